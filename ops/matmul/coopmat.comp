@@ -11,6 +11,7 @@
 
 #define BLOCKS (TILE_M / BLOCK_M * TILE_N / BLOCK_N)
 #define INVOCATIONS (BLOCKS * SLICES * SUBGROUP_SIZE)
+#define invocation (gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID)
 #define Matrix(type, use) coopmat<type, gl_ScopeSubgroup, SIDE, SIDE, use>
 #define Sums Matrix(float, gl_MatrixUseAccumulator)
 
@@ -26,7 +27,12 @@ const uint ACROSS = BLOCK_N / SIDE;
 
 // The rows of a, and then those of b. The spare run after each keeps a matrix's rows in different banks.
 const uint PITCH = RUNS + 1u;
-shared uvec4 staged[(TILE_M + TILE_N) * PITCH];
+const uint TERMS_SIZE = (TILE_M + TILE_N) * PITCH;
+// Afterwards, a panel of sums for each slice: see put_sums.
+const uint PANEL_ROWS = TILE_M / DOWN;
+const uint PANEL_PITCH = TILE_N / 4u + 2u;
+const uint PANELS_SIZE = SLICES * PANEL_ROWS * PANEL_PITCH;
+shared uvec4 staged[TERMS_SIZE > PANELS_SIZE ? TERMS_SIZE : PANELS_SIZE];
 
 // Each invocation copies one run from every ROWS-th row.
 const uint ROWS = INVOCATIONS / RUNS;
@@ -43,7 +49,6 @@ Sums sums[DOWN][ACROSS];
 
 // A row past the end repeats the last; its results are never stored.
 void find_sources(uvec3 tile) {
-  uint invocation = gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID;
   uint row = invocation / RUNS;
   // Eight neighbours store to rows that are RUNS apart, and so to eight different banks.
   const uint together = max(8u / RUNS, 1u);
@@ -63,8 +68,10 @@ void read_terms(uint first_run) {
   [[unroll]] for (uint i = A_COPIES; i < COPIES; ++i) held[i] = b_runs[sources[i] + first_run];
 }
 
-void stage_terms() {
-  [[unroll]] for (uint i = 0u; i < COPIES; ++i) staged[(own_row + i * ROWS) * PITCH + own_run] = held[i];
+void stage_terms(uint first, uint count) {
+  [[unroll]] for (uint i = 0u; i < COPIES; ++i) {
+    if (i >= first && i < first + count) staged[(own_row + i * ROWS) * PITCH + own_run] = held[i];
+  }
 }
 
 void load_step(uint step, uvec2 block) {
@@ -78,9 +85,21 @@ void load_step(uint step, uvec2 block) {
   }
 }
 
+void multiply_row(uint step, uint i) {
+  [[unroll]] for (uint j = 0u; j < ACROSS; ++j) sums[i][j] = coopMatMulAdd(a[step % 2u][i], b[step % 2u][j], sums[i][j]);
+}
+
 void multiply(uint step) {
+  [[unroll]] for (uint i = 0u; i < DOWN; ++i) multiply_row(step, i);
+}
+
+// The barriers only keep the compiler from putting all the stores first, which leaves the matrix units idle.
+void stage_and_multiply_last_step() {
+  const uint SHARE = (COPIES + DOWN - 1u) / DOWN;
   [[unroll]] for (uint i = 0u; i < DOWN; ++i) {
-    [[unroll]] for (uint j = 0u; j < ACROSS; ++j) sums[i][j] = coopMatMulAdd(a[step % 2u][i], b[step % 2u][j], sums[i][j]);
+    if (i > 0u) subgroupBarrier();
+    stage_terms(i * SHARE, SHARE);
+    multiply_row(STEPS - 1u, i);
   }
 }
 
@@ -99,74 +118,105 @@ void add_products(uvec2 block) {
   uint last = (max(runs, 1u) - 1u) / RUNS * RUNS;
   [[unroll]] for (uint i = 0u; i < COPIES; ++i) held[i] = uvec4(0u);
   if (last + own_run < runs) read_terms(last);
-  stage_terms();
+  stage_terms(0u, COPIES);
   if (last > 0u) read_terms(0u);
   barrier();
   [[dont_unroll]] for (uint run = 0u; run < last; run += RUNS) {
     take_staged(block);
     barrier();
-    stage_terms();
+    stage_and_multiply_last_step();
     read_terms(min(run + RUNS, last - RUNS));
-    multiply(STEPS - 1u);
     barrier();
   }
   take_staged(block);
   multiply(STEPS - 1u);
 }
 
-// Adds the second slice's sums to the first's, a row of matrices at a time.
-void join_slices() {
-  uint own = gl_SubgroupID % BLOCKS * ACROSS;
-  [[unroll]] for (uint i = 0u; i < DOWN; ++i) {
-    [[unroll]] for (uint j = 0u; j < ACROSS; ++j) {
-      if (gl_SubgroupID < BLOCKS) break;
-      coopMatStore(sums[i][j], staged, (own + j) * SIDE * SIDE / 4u, SIDE / 4u, gl_CooperativeMatrixLayoutRowMajor);
-    }
-    barrier();
-    [[unroll]] for (uint j = 0u; j < ACROSS; ++j) {
-      Sums other;
-      coopMatLoad(other, staged, (own + j) * SIDE * SIDE / 4u, SIDE / 4u, gl_CooperativeMatrixLayoutRowMajor);
-      sums[i][j] += other;
-    }
-    barrier();
-  }
+// The whole sums of four neighbouring columns of the panel.
+vec4 panel_quad(uint row, uint quad) {
+  vec4 sum = uintBitsToFloat(staged[row * PANEL_PITCH + quad]);
+  if (SLICES == 2) sum += uintBitsToFloat(staged[(PANEL_ROWS + row) * PANEL_PITCH + quad]);
+  return sum;
 }
 
-// Which invocation holds which element of a matrix is not known, so it goes out through shared memory.
-void put_matrix(Sums sum, uvec2 starts, uvec2 corner) {
-  uint own = gl_SubgroupID * SIDE * SIDE / 4u;
-  coopMatStore(sum, staged, own, SIDE / 4u, gl_CooperativeMatrixLayoutRowMajor);
-  subgroupBarrier();
-  [[dont_unroll]] for (uint i = gl_SubgroupInvocationID; i < SIDE * SIDE; i += SUBGROUP_SIZE) {
-    put(uintBitsToFloat(staged[own + i / 4u][i % 4u]), starts, corner.x + i / SIDE, corner.y + i % SIDE);
-  }
-  subgroupBarrier();
+float panel_sum(uint row, uint column) {
+  float sum = uintBitsToFloat(staged[row * PANEL_PITCH + column / 4u][column % 4u]);
+  if (SLICES == 2) sum += uintBitsToFloat(staged[(PANEL_ROWS + row) * PANEL_PITCH + column / 4u][column % 4u]);
+  return sum;
 }
 
-#ifdef Result
-layout(std430, binding = 4) writeonly buffer Results { Result results[]; };
-#endif
+uint row_in_tile(uint panel_row) { return panel_row / SIDE * BLOCK_M + panel_row % SIDE; }
 
-// Stores a tile that needs neither guards nor c straight from its matrices, and says whether it did. All the
-// subgroups must agree: lavapipe loses results when some end while others still have subgroup barriers ahead.
-bool put_whole_tile(uint start, uvec2 tile, uvec2 corner) {
-#ifdef Result
-  if (params.y_aligned == 0u || params.has_c != 0u) return false;
-  if (tile.x + TILE_M > params.m || tile.y + TILE_N > params.n) return false;
-  // Never taken. The validation layer (1.4.341) does not count coopMatStore as an access, and reports a hazard
-  // for a buffer that seems to have none, whatever barrier comes before it.
-  if (params.y.count == 0u) results[0] = Result(0);
-  [[unroll]] for (uint i = 0u; i < DOWN; ++i) {
-    [[unroll]] for (uint j = 0u; j < ACROSS; ++j) {
-      Matrix(Result, gl_MatrixUseAccumulator) rounded = Matrix(Result, gl_MatrixUseAccumulator)(sums[i][j] * params.alpha);
-      coopMatStore(rounded, results, start + (corner.x + i * SIDE) * params.y_steps.x + corner.y + j * SIDE,
-                   params.y_steps.x, gl_CooperativeMatrixLayoutRowMajor);
-    }
-  }
-  return true;
+// The device rounds to f16: doing it in integers would add a twentieth to a large product's time.
+#if Y_F16
+#define Quad uvec2
+Quad encode_quad(vec4 y) { return Quad(packFloat2x16(f16vec2(y.xy)), packFloat2x16(f16vec2(y.zw))); }
+void store_one(uint address, float y) { y_data[address] = uint16_t(packFloat2x16(f16vec2(y))); }
 #else
-  return false;
+#define Quad vec4
+#define encode_quad(y) y
+#define store_one store_y
 #endif
+
+layout(std430, binding = 4) writeonly buffer YQuads { Quad y_quads[]; };
+
+void put_singly(uvec2 starts, uvec2 corner) {
+  [[dont_unroll]] for (uint first = invocation; first < PANEL_ROWS * TILE_N; first += 4u * INVOCATIONS) {
+    [[unroll]] for (uint turn = 0u; turn < 4u; ++turn) {
+      uint i = first + turn * INVOCATIONS;
+      uvec2 at = corner + uvec2(row_in_tile(i / TILE_N), i % TILE_N);
+      if (i < PANEL_ROWS * TILE_N && at.x < params.m && at.y < params.n) {
+        store_one(starts.y + at.x * params.y_steps.x + at.y * params.y_steps.y,
+                  finished(panel_sum(i / TILE_N, i % TILE_N), starts.x, at.x, at.y));
+      }
+    }
+  }
+}
+
+// Each stage covers all of an invocation's quads, so that no load waits on a branch.
+void put_in_quads(uvec2 starts, uvec2 corner) {
+  const uint QUADS = TILE_N / 4u;
+  const uint TURNS = (PANEL_ROWS * QUADS + INVOCATIONS - 1u) / INVOCATIONS;
+  uint column = corner.y + invocation % QUADS * 4u;
+  uint rows[TURNS];
+  vec4 y[TURNS];
+  [[unroll]] for (uint turn = 0u; turn < TURNS; ++turn) {
+    uint row = invocation / QUADS + turn * (INVOCATIONS / QUADS);
+    rows[turn] = corner.x + row_in_tile(row);
+    y[turn] = panel_quad(row % PANEL_ROWS, invocation % QUADS) * params.alpha;
+  }
+  if (params.has_c != 0u) {
+    [[unroll]] for (uint turn = 0u; turn < TURNS; ++turn) {
+      uint row = min(rows[turn], params.m - 1u);
+      [[unroll]] for (uint lane = 0u; lane < 4u; ++lane) y[turn][lane] += addend(starts.x, row, column + lane);
+    }
+  }
+  [[unroll]] for (uint turn = 0u; turn < TURNS; ++turn) {
+    if (rows[turn] < min(params.m, corner.x + TILE_M)) {
+      y_quads[(starts.y + rows[turn] * params.y_steps.x + column) / 4u] = encode_quad(y[turn]);
+    }
+  }
+}
+
+// Which invocation holds which element of a matrix is not known, and NVIDIA's driver stores one to a buffer an
+// element at a time. So the sums go out through shared memory, in panels: one row of matrices from each block.
+void put_sums(uvec3 tile, uvec2 block) {
+  uvec2 starts = uvec2(locate_c(tile.z), locate_y(tile.z));
+  bool in_quads = (Y_F16 == 1 || y_bits == 32) && params.y_aligned != 0u && tile.y + TILE_N <= params.n;
+  uint own = (gl_SubgroupID / BLOCKS * PANEL_ROWS + block.x / DOWN) * PANEL_PITCH + block.y / 4u;
+  [[unroll]] for (uint i = 0u; i < DOWN; ++i) {
+    barrier();
+    [[unroll]] for (uint j = 0u; j < ACROSS; ++j) {
+      coopMatStore(sums[i][j], staged, own + j * SIDE / 4u, PANEL_PITCH, gl_CooperativeMatrixLayoutRowMajor);
+    }
+    barrier();
+    uvec2 corner = tile.xy + uvec2(i * SIDE, 0u);
+    if (in_quads) {
+      put_in_quads(starts, corner);
+    } else {
+      put_singly(starts, corner);
+    }
+  }
 }
 
 void main() {
@@ -178,16 +228,5 @@ void main() {
     [[unroll]] for (uint j = 0u; j < ACROSS; ++j) sums[i][j] = Sums(0.0);
   }
   add_products(block);
-  barrier();
-#if SLICES == 2
-  join_slices();
-  if (gl_SubgroupID >= BLOCKS) return;
-#endif
-
-  uvec2 starts = uvec2(locate_c(tile.z), locate_y(tile.z));
-  uvec2 corner = tile.xy + block;
-  if (put_whole_tile(starts.y, tile.xy, corner)) return;
-  [[unroll]] for (uint i = 0u; i < DOWN; ++i) {
-    [[unroll]] for (uint j = 0u; j < ACROSS; ++j) put_matrix(sums[i][j], starts, corner + uvec2(i, j) * SIDE);
-  }
+  put_sums(tile, block);
 }

@@ -39,6 +39,35 @@ DispatchBuilder tiled_product(const std::string& kernel, const char* shader, con
   return builder;
 }
 
+DispatchBuilder matvec_product(const std::string& kernel, const Product& product, int64_t across,
+                               const DeviceTraits& device) {
+  const bool halves = size_of(product.a.desc.dtype) == 2 && size_of(product.b.desc.dtype) == 2;
+  const int64_t lanes = across > 1 && !device.software ? 1024 : 256;
+  return product_dispatch(kernel, "ops/matmul/matvec.comp", product, halves ? 8 : 4)
+      .define("LANES", std::to_string(std::min(lanes, device.max_invocations / 16 * 16)))
+      .define("ACROSS", std::to_string(across));
+}
+
+/// The elements in 16 bytes.
+int64_t run_of(DType dtype) { return static_cast<int64_t>(16 / size_of(dtype)); }
+
+bool is_packed(const Matrices& matrices, int64_t length) {
+  const int64_t run = run_of(matrices.desc.dtype);
+  return matrices.padded || (matrices.has_aligned_rows(run) && matrices.row >= length && length % run == 0);
+}
+
+/// Adds scratch memory for a batch of `sizes`, in rows of whole 128-byte cache lines, and gives it broadcast
+/// to `batch`.
+Matrices add_packed(Plan& plan, DType dtype, const Shape& sizes, const Shape& batch, int64_t rows,
+                    int64_t length) {
+  const int64_t pitch = round_up(length, 8 * run_of(dtype));
+  plan.scratch.push_back({dtype, {numel(sizes) * rows * pitch}});
+  Strides strides = broadcast_strides(sizes, dense_strides(sizes), batch);
+  for (int64_t& stride : strides) stride *= rows * pitch;
+  return {
+      Binding::scratch(plan.scratch.size() - 1, Access::read), plan.scratch.back(), strides, pitch, 1, true};
+}
+
 }  // namespace
 
 Dispatch simple_dispatch(const std::string& kernel, const Product& product,
@@ -54,13 +83,24 @@ Dispatch simple_dispatch(const std::string& kernel, const Product& product,
 
 Dispatch matvec_dispatch(const std::string& kernel, const Product& product, const DeviceTraits& device) {
   const Product p = product.m > product.n ? product.transposed() : product;
-  const bool halves = size_of(p.a.desc.dtype) == 2 && size_of(p.b.desc.dtype) == 2;
   const int64_t across = p.b.row == 1 && p.n >= 32 ? 16 : 1;
-  const int64_t lanes = across > 1 && !device.software ? 1024 : 256;
-  return product_dispatch(kernel, "ops/matmul/matvec.comp", p, halves ? 8 : 4)
-      .define("LANES", std::to_string(std::min(lanes, device.max_invocations / 16 * 16)))
-      .define("ACROSS", std::to_string(across))
-      .workgroups(Tiling{1, 2 * across}.tiles(p));
+  return matvec_product(kernel, p, across, device).workgroups(Tiling{1, 2 * across}.tiles(p));
+}
+
+Matrices append_matvec_aligning_b(Plan& plan, const std::string& kernel, const Product& product,
+                                  const DeviceTraits& device) {
+  const Matrices& b = product.b;
+  if (product.accumulator != DType::f32 || numel(product.batch) != 1 || b.column != 1 ||
+      size_of(product.a.desc.dtype) != size_of(b.desc.dtype) || is_packed(b, product.k)) {
+    plan.dispatches.push_back(matvec_dispatch(kernel, product, device));
+    return b;
+  }
+  Matrices copy = add_packed(plan, b.desc.dtype, product.batch, product.batch, product.n, product.k);
+  plan.dispatches.push_back(matvec_product(kernel, product, 1, device)
+                                .define("COPY")
+                                .bind("copy", Binding::scratch(copy.binding.index, Access::write), copy.desc)
+                                .workgroups(Tiling{1, 2}.tiles(product)));
+  return copy;
 }
 
 Dispatch tiled_dispatch(const std::string& kernel, const Product& product, const Tiling& tiling,
@@ -72,16 +112,9 @@ Dispatch tiled_dispatch(const std::string& kernel, const Product& product, const
 
 Dispatch coopmat_dispatch(const std::string& kernel, const Product& product, const Tiling& tiling, int side,
                           const DeviceTraits& device) {
-  DispatchBuilder builder = tiled_product(kernel, "ops/matmul/coopmat.comp", product, tiling, 8);
-  // The types that the device can hold a result in.
-  if (product.y.desc.dtype == DType::f32) builder.define("Result", "float");
-  const auto sums_in_f16 = [side](const MatrixTile& tile) {
-    return tile.m == side && tile.n == side && tile.accumulator == DType::f16;
-  };
-  if (product.y.desc.dtype == DType::f16 && std::ranges::any_of(device.matrix_tiles, sums_in_f16)) {
-    builder.define("Result", "float16_t");
-  }
-  return builder.define("SIDE", std::to_string(side))
+  return tiled_product(kernel, "ops/matmul/coopmat.comp", product, tiling, 8)
+      .define("Y_F16", product.y.desc.dtype == DType::f16 ? "1" : "0")
+      .define("SIDE", std::to_string(side))
       .define("SLICES", std::to_string(tiling.slices))
       .define("SUBGROUP_SIZE", std::to_string(device.subgroup_size))
       .subgroup_size(device.subgroup_size)
@@ -90,30 +123,23 @@ Dispatch coopmat_dispatch(const std::string& kernel, const Product& product, con
 
 Matrices with_aligned_rows(Plan& plan, const Matrices& matrices, const Shape& batch, int64_t rows,
                            int64_t length) {
-  const DType dtype = matrices.desc.dtype;
-  const auto run = static_cast<int64_t>(16 / size_of(dtype));
-  if (matrices.has_aligned_rows(run) && matrices.row >= length && length % run == 0) return matrices;
+  if (is_packed(matrices, length)) return matrices;
 
   // A matrix that is broadcast along a batch dim is copied once.
   Shape sizes = batch;
   for (size_t dim = 0; dim < sizes.size(); ++dim) {
     if (matrices.batch[dim] == 0) sizes[dim] = std::min<int64_t>(sizes[dim], 1);
   }
-  // Rows of whole 128-byte cache lines.
-  const int64_t pitch = round_up(length, 8 * run);
-  const size_t scratch = plan.scratch.size();
-  plan.scratch.push_back({dtype, {numel(sizes) * rows * pitch}});
+  Matrices copy = add_packed(plan, matrices.desc.dtype, sizes, batch, rows, length);
+  const int64_t run = run_of(copy.desc.dtype);
   DispatchBuilder builder("matmul_pack", "ops/matmul/pack.comp");
   builder
       .tensor("x", matrices.binding, as_bits(matrices.desc),
               {sizes, matrices.batch, matrices.desc.layout.offset})
-      .bind("copy", Binding::scratch(scratch, Access::write), as_bits(plan.scratch.back()));
-  builder.u32(matrices.row).u32(matrices.column).u32(rows).u32(length).u32(pitch / run);
-  plan.dispatches.push_back(builder.workgroups(ceil_div(plan.scratch.back().numel() / run, 256)));
-
-  Strides strides = broadcast_strides(sizes, dense_strides(sizes), batch);
-  for (int64_t& stride : strides) stride *= rows * pitch;
-  return {Binding::scratch(scratch, Access::read), plan.scratch.back(), strides, pitch, 1};
+      .bind("copy", Binding::scratch(copy.binding.index, Access::write), as_bits(copy.desc));
+  builder.u32(matrices.row).u32(matrices.column).u32(rows).u32(length).u32(copy.row / run);
+  plan.dispatches.push_back(builder.workgroups(ceil_div(copy.desc.numel() / run, 256)));
+  return copy;
 }
 
 }  // namespace opgate::matmul

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -22,6 +23,10 @@ struct Tiling {
   int64_t slices = 1;  ///< The subgroups that share a block, each with some of the terms.
 
   int64_t blocks() const { return m / block_m * (n / block_n) * slices; }
+  /// What coopmat.comp declares, in bytes: the more of its staged terms and its panels of sums.
+  int64_t coopmat_memory(int64_t side) const {
+    return std::max((m + n) * (k + 8) * 2, slices * m / block_m * side * (n + 8) * 4);
+  }
   int64_t tiles(const Product& product) const {
     return numel(product.batch) * ceil_div(product.m, m) * ceil_div(product.n, n);
   }
@@ -39,5 +44,10 @@ Dispatch coopmat_dispatch(const std::string& kernel, const Product& product, con
 /// dispatch that it adds to the plan.
 Matrices with_aligned_rows(Plan& plan, const Matrices& matrices, const Shape& batch, int64_t rows,
                            int64_t length);
+
+/// Adds a matvec of a few rows to the plan. As that reads all of b, it also makes with_aligned_rows's copy
+/// where one is needed and b is one matrix with dense rows. Gives the copy, or else b.
+Matrices append_matvec_aligning_b(Plan& plan, const std::string& kernel, const Product& product,
+                                  const DeviceTraits& device);
 
 }  // namespace opgate::matmul

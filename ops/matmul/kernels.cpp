@@ -75,7 +75,7 @@ Product without_fringe(Plan& plan, Product p, const DeviceTraits& device) {
   for (int side = 0; side < 2; ++side) {
     const int64_t fringe = p.m % kWideTiling.m;
     if (is_at_least(p, 256, 64) && fringe > 0 && fringe <= 2) {
-      plan.dispatches.push_back(matvec_dispatch(kMatvecName, p.rows(p.m - fringe, fringe), device));
+      p.b = append_matvec_aligning_b(plan, kMatvecName, p.rows(p.m - fringe, fringe), device);
       p = p.rows(0, p.m - fringe);
     }
     p = p.transposed();
@@ -101,7 +101,7 @@ std::optional<Tiling> coopmat_tiling(const Product& product, const DeviceTraits&
     const int64_t rows_copied = invocations / (tiling.k / 8);
     const bool fits = tiling.block_n >= coopmat_side(device) && invocations <= device.max_invocations &&
                       rows_copied >= std::max<int64_t>(256 / tiling.k, 1) && rows_copied <= tiling.n &&
-                      (tiling.m + tiling.n) * (tiling.k + 8) * 2 <= device.shared_memory;
+                      tiling.coopmat_memory(coopmat_side(device)) <= device.shared_memory;
     // With few tiles, only a deep step keeps enough loads in flight.
     const bool pays =
         tiling.m <= 32 ? product.k >= 2 * tiling.k
@@ -122,7 +122,7 @@ Refusal refuse_coopmat(const Job& job) {
 
 void append_coopmat(Plan& plan, const char* name, const Job& job) {
   const DeviceTraits& device = job.device;
-  const Product product = without_fringe(plan, with_aligned_factors(plan, job.product), device);
+  const Product product = with_aligned_factors(plan, without_fringe(plan, job.product, device));
   plan.dispatches.push_back(
       coopmat_dispatch(name, product, *coopmat_tiling(product, device), coopmat_side(device), device));
 }
@@ -149,7 +149,7 @@ Refusal refuse_tiled(const Job& job) {
 
 template <const Tiling& tiling>
 void append_tiled(Plan& plan, const char* name, const Job& job) {
-  const Product product = without_fringe(plan, aligned_if_it_pays(plan, job.product), job.device);
+  const Product product = aligned_if_it_pays(plan, without_fringe(plan, job.product, job.device));
   plan.dispatches.push_back(tiled_dispatch(name, product, tiling, job.device));
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ops/core/testing/calls.hpp"
+#include "ops/matmul/kernels.hpp"
 #include "ops/matmul/product.hpp"
 #include "support/error.hpp"
 
@@ -121,6 +122,24 @@ TEST(Matmul, ChoosesAVariantByShapeAndDevice) {
   EXPECT_EQ(variant(4096, 4096, DType::f16), "matmul_coopmat");
   device = {.software = true};
   EXPECT_EQ(variant(32, 100000, DType::f32), "matmul_matvec") << "the others' loops would stop early";
+}
+
+TEST(Matmul, AFringeMakesTheAlignedCopyOfTheFactorThatItReads) {
+  const DeviceTraits device{.subgroup_size_control = true,
+                            .shared_memory = 49152,
+                            .max_invocations = 1024,
+                            .matrix_tiles = {{16, 16, 16}}};
+  const auto kernels = [&](int64_t m, int64_t n) {
+    Plan plan;
+    append_product(plan, product_of(call_on("linear", {{m, 1001}, {n, 1001}}, {}, DType::f16)), device);
+    std::vector<std::string> names;
+    names.reserve(plan.dispatches.size());
+    for (const Dispatch& dispatch : plan.dispatches) names.push_back(dispatch.recorded.kernel);
+    return names;
+  };
+  EXPECT_THAT(kernels(511, 4095), ElementsAre("matmul_pack", "matmul_pack", "matmul_coopmat"));
+  EXPECT_THAT(kernels(513, 4095), ElementsAre("matmul_matvec", "matmul_pack", "matmul_coopmat"));
+  EXPECT_THAT(kernels(513, 4097), ElementsAre("matmul_matvec", "matmul_matvec", "matmul_coopmat"));
 }
 
 }  // namespace

@@ -1,9 +1,11 @@
 // One workgroup for a few elements of one row of the output, with the terms dealt round its lanes. It reads b once
 // at the memory's speed when a has few rows, and takes sums of any length. ACROSS neighbouring lanes take
-// neighbouring columns: one where b's terms lie together, and sixteen where its columns do.
+// neighbouring columns: one where b's terms lie together, and sixteen where its columns do. With COPY, it
+// also leaves b as pack.comp would.
 #version 460
 #include "ops/matmul/product.glsl"
 #include "ops/matmul/runs.glsl"
+#include "ops/matmul/padded_runs.glsl"
 
 layout(local_size_x = LANES) in;
 
@@ -18,9 +20,8 @@ uint a_row;
 uint b_rows[COLUMNS];
 Sum sums[COLUMNS];
 
-// Returns the number of terms that it added.
+// These two return the number of terms that they added.
 uint add_runs() {
-  if (ACROSS > 1 || !has_runs_a() || !has_runs_b()) return 0u;
   uint whole = params.k / RUN * RUN;
   for (uint k = gl_LocalInvocationIndex * RUN; k < whole; k += LANES * RUN) {
     Sum a[RUN], b[COLUMNS][RUN];
@@ -32,6 +33,35 @@ uint add_runs() {
   }
   return whole;
 }
+
+#if a_float && b_float && a_bits * RUN == 128 && b_bits * RUN == 128
+PADDED_RUNS(1, a)
+PADDED_RUNS(2, b)
+#ifdef COPY
+layout(std430, binding = 5) writeonly buffer Copy { uvec4 copy[]; };
+#endif
+
+uint add_unaligned_runs(uvec2 corner) {
+  if (params.b_steps.y != 1u) return 0u;
+  uint runs = ceil_div(params.k, 8u * RUN) * 8u;
+  for (uint run = gl_LocalInvocationIndex; run < runs; run += LANES) {
+    uvec4 a = padded_run_a(a_row, params.a_steps.y, run * RUN, params.k);
+    uvec4 b[COLUMNS];
+    [[unroll]] for (uint j = 0u; j < COLUMNS; ++j) b[j] = padded_run_b(b_rows[j], 1u, run * RUN, params.k);
+    [[unroll]] for (uint j = 0u; j < COLUMNS; ++j) {
+#ifdef COPY
+      if (corner.x == 0u && corner.y + j < params.n) copy[(corner.y + j) * runs + run] = b[j];
+#endif
+      [[unroll]] for (uint i = 0u; i < RUN; ++i) {
+        sums[j] += Sum(PASTE(unpack_, a_dtype)(a, i)) * Sum(PASTE(unpack_, b_dtype)(b[j], i));
+      }
+    }
+  }
+  return params.k;
+}
+#else
+uint add_unaligned_runs(uvec2 corner) { return 0u; }
+#endif
 
 void add_term(uint k) {
   Sum a = Sum(load_a(a_row + k * params.a_steps.y));
@@ -56,7 +86,11 @@ void main() {
     b_rows[j] = b_start + min(tile.y + j * ACROSS + lane % ACROSS, params.n - 1u) * params.b_steps.x;
     sums[j] = Sum(0);
   }
-  add_terms(add_runs());
+#ifdef COPY
+  add_unaligned_runs(tile.xy);
+#else
+  add_terms(ACROSS > 1 ? 0u : has_runs_a() && has_runs_b() ? add_runs() : add_unaligned_runs(tile.xy));
+#endif
 
   // Sixteen lanes gather each row of partial sums, and then one lane each column's.
   [[unroll]] for (uint j = 0u; j < COLUMNS; ++j) partial[j][lane] = sums[j];

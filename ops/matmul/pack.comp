@@ -2,6 +2,7 @@
 // zeros. An invocation writes one run.
 #version 460
 #include "ops/core/glsl/tensor.glsl"
+#include "ops/matmul/padded_runs.glsl"
 
 layout(local_size_x = 256) in;
 
@@ -14,10 +15,9 @@ layout(binding = 0) uniform Params {
 } params;
 
 INPUT(1, x)
+PADDED_RUNS(1, x)
 layout(std430, binding = 2) writeonly buffer Copy { uvec4 copy[]; };
 LOCATOR(locate_x, params.x)
-
-const uint PER_WORD = 32 / x_bits;
 
 void main() {
   uint index = workgroup_index() * gl_WorkGroupSize.x + gl_LocalInvocationID.x;
@@ -28,13 +28,7 @@ void main() {
   bool along = params.steps.y <= params.steps.x;
   uint row = along ? index / params.runs : index / 2u % params.rows;
   uint run = along ? index % params.runs : index / 2u / params.rows * 2u + index % 2u;
-
   uint start = locate_x(batch) + row * params.steps.x;
-  uvec4 words = uvec4(0u);
-  [[unroll]] for (uint i = 0u; i < 4u * PER_WORD; ++i) {
-    uint term = run * 4u * PER_WORD + i;
-    uint bits = load_x(start + min(term, params.terms - 1u) * params.steps.y);
-    words[i / PER_WORD] |= (term < params.terms ? bits : 0u) << i % PER_WORD * 16u;
-  }
-  copy[(batch * params.rows + row) * params.runs + run] = words;
+  copy[(batch * params.rows + row) * params.runs + run] =
+      padded_run_x(start, params.steps.y, run * (128u / x_bits), params.terms);
 }

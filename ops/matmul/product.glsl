@@ -35,12 +35,14 @@ LOCATOR(locate_y, params.y)
 
 uint ceil_div(uint a, uint b) { return (a + b - 1u) / b; }
 
+Sum addend(uint c_start, uint row, uint column) {
+  return params.beta * Sum(load_c(c_start + row * params.c_steps.x + column * params.c_steps.y));
+}
+
 // The output element whose dot product is `sum`, in a batch whose c starts at `c_start`.
 VALUE(y_dtype) finished(Sum sum, uint c_start, uint row, uint column) {
   sum *= params.alpha;
-  if (params.has_c != 0u) {
-    sum += params.beta * Sum(load_c(c_start + row * params.c_steps.x + column * params.c_steps.y));
-  }
+  if (params.has_c != 0u) sum += addend(c_start, row, column);
   return VALUE(y_dtype)(sum);
 }
 

@@ -32,6 +32,7 @@ struct Matrices {
   Strides batch;
   int64_t row = 0;
   int64_t column = 0;
+  bool padded = false;  ///< A copy made by the plan, whose aligned rows end in zeros.
 
   /// `desc` broadcast to `shape`, whose last two dims are the matrix's.
   static Matrices of(Binding binding, const TensorDesc& desc, const Shape& shape);
