@@ -10,7 +10,7 @@ namespace opgate::elementwise {
 namespace {
 
 constexpr int64_t kQuad = 4;
-constexpr int64_t kVectorWorkgroup = 256 * 2 * kQuad;  // Elements, as in map_vector.comp.
+constexpr int64_t kVectorWorkgroup = 128 * 4 * kQuad;  // Elements, as in map_vector.comp.
 /// Below this a dispatch is too short for its speed to repay a second, larger pipeline.
 constexpr int64_t kVectorWorthwhile = 1 << 18;
 

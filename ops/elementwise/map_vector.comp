@@ -3,8 +3,8 @@
 #version 460
 #include "ops/elementwise/glsl/map.glsl"
 
-layout(local_size_x = 256) in;
-const uint QUADS = 2u;  // For each invocation. All are loaded first, so that the loads overlap.
+layout(local_size_x = 128) in;
+const uint QUADS = 4u;  // For each invocation. All are loaded first, so that the loads overlap.
 
 // For each stored type: a vector of four, and the type to hold it in, since narrow types are for storage only.
 #define quad_float vec4

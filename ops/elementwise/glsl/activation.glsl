@@ -4,25 +4,43 @@
 // x * gate(x), given its value for a finite x. At -infinity that is infinity times zero, as in PyTorch.
 fp gated(fp x, fp value) { return is_finite(x) ? value : sign_bit(x) ? fp(FLOAT_NAN) : x; }
 
-// factor * Phi(-a), where Phi is the normal distribution and `exponent` is -a^2 / 2.
-fp normal_tail(fp factor, fp a, fp2 exponent) {
-  int n;
-  fp p = exp_parts(exponent, n);
+// Gives p and n for which e^(-scale * a^2) is (1 + p) * 2^n, where `scale` is a power of two. It squares the
+// upper half of a, which is exact, and adds the rest after the reduction.
+fp gauss_parts(fp a, fp scale, out int n) {
+  precise fp steps = roundEven(a * a * (-scale * LOG2_E));
+  fp high = upper_half(a);
+  precise fp leading = high * high + steps * (LN2_HIGH / scale);
+  precise fp rest = fma(a - high, a + high, steps * (LN2_LOW / scale));
+  precise fp r = -scale * (leading + rest);
+  n = int(steps);
+  precise fp p = fma(r * r, exp_series(r), r);
+  return p;
+}
+
+// factor * Phi(-a), where Phi is the normal distribution, given the gauss_parts of e^(-a^2 / 2).
+fp normal_tail(fp factor, fp a, fp p, int n) {
   precise fp t = fp(1) / (a + fp(4));
   precise fp ratio = factor * (t * tail_series(fma(a, t, fp(-0.5))));
-  return times_two_to(fma(ratio, p, ratio), n);
+  // Up to tail_limit, this keeps the first power normal.
+  int lift = max_exponent_of(a) / 2;
+  precise fp tail = fma(ratio, p, ratio) * two_to(n + lift, a) * two_to(-lift, a);
+  return tail;
 }
 
 fp op_erf(fp x) {
   fp t = min(abs(x), fp(7));
   precise fp near = fma(t, erf_series(t * t), t);
-  precise fp far = fp(1) - normal_tail(fp(2), t * fp(1.4142135623730951lf), -exact_product(t, t));
+  int n;
+  fp p = gauss_parts(t, fp(1), n);
+  precise fp far = fp(1) - normal_tail(fp(2), t * fp(1.4142135623730951lf), p, n);
   return odd(x, t < fp(1) ? near : far);
 }
 
 fp op_gelu(fp x) {
   fp a = min(abs(x), tail_limit(x));
-  fp tail = normal_tail(a, a, fp(-0.5) * exact_product(a, a));
+  int n;
+  fp p = gauss_parts(a, fp(0.5), n);
+  fp tail = normal_tail(a, a, p, n);
   return gated(x, sign_bit(x) ? -tail : x - tail);
 }
 
