@@ -15,6 +15,7 @@ void main() {
 
   vec4 sums = vec4(0.0);
   EACH_SLOT(slot) {
+    if (slot * gl_WorkGroupSize.x >= quad_count) break;
     precise vec4 gap = held[slot] - top;
     vec4 term = exp_quad(gap);
     sums += term;

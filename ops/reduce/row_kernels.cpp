@@ -20,7 +20,9 @@ constexpr int64_t kEnoughRows = 256;
 /// Room for any shader's `State`, in u32.
 constexpr int64_t kStateWords = 6;
 /// glsl/dense.glsl gives each invocation this many elements, and a few invocations one more.
-constexpr int64_t kDenseElements = 16;
+constexpr int64_t kDenseElements = 32;
+/// A workgroup for each row is too many for shorter ones.
+constexpr int64_t kShortestDenseRow = 257;
 
 /// How one dispatch divides the rows: see glsl/rows.glsl.
 struct Stage {
@@ -113,7 +115,7 @@ Kernel dense_kernel(const std::string& op_name, const RowOp& op, int64_t invocat
   };
   // A software device gains nothing from vector loads, and pays dearly for each invocation at a barrier.
   kernel.suits = [=](const Request& request) {
-    return !request.device.software && op.rows(request.call).length() > capacity / 4;
+    return !request.device.software && op.rows(request.call).length() >= kShortestDenseRow;
   };
   kernel.plan = [=](const Request& request) {
     const Call& call = request.call;
@@ -137,7 +139,8 @@ Kernel dense_kernel(const std::string& op_name, const RowOp& op, int64_t invocat
 std::vector<Kernel> row_kernels(const std::string& name, const RowOp& op) {
   std::vector<Kernel> kernels;
   if (!op.dense.path.empty()) {
-    for (const int64_t invocations : {64, 256, 1024}) kernels.push_back(dense_kernel(name, op, invocations));
+    for (const int64_t invocations : {32, 64, 128, 256, 512})
+      kernels.push_back(dense_kernel(name, op, invocations));
   }
   kernels.push_back(whole_rows_kernel(name + "_rows", op));
   kernels.push_back(split_rows_kernel(name + "_split", op));

@@ -34,7 +34,7 @@ INPUT(1, x)
 QUADS(2, readonly, x)
 OUTPUT(3, y)
 
-const uint kSlots = 4u;
+const uint kSlots = 8u;
 
 uint row;
 uint row_start;
@@ -82,11 +82,15 @@ float row_sum(uint turn, vec4 quads, float edge) {
   return sum;
 }
 
-float held_sum(uint turn) { return row_sum(turn, (held[0] + held[1]) + (held[2] + held[3]), held_edge); }
+float held_sum(uint turn) {
+  vec4 quads = ((held[0] + held[1]) + (held[2] + held[3])) + ((held[4] + held[5]) + (held[6] + held[7]));
+  return row_sum(turn, quads, held_edge);
+}
 
 // With a NaN in the row, the result may be anything.
 float held_max(uint turn) {
-  vec4 quads = max(max(held[0], held[1]), max(held[2], held[3]));
+  vec4 quads = held[0];
+  EACH_SLOT(slot) quads = max(quads, held[slot]);
   post(turn, subgroupMax(max(max(max(quads.x, quads.y), max(quads.z, quads.w)), held_edge)));
   float top = subgroup_results[turn][0];
   for (uint group = 1u; group < gl_NumSubgroups; ++group) top = max(top, subgroup_results[turn][group]);
