@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t kVectorBytes = 16;
 constexpr int64_t kDenseGroupBytes = 128 * 4 * kVectorBytes;  // As in copy_dense.comp.
-constexpr int64_t kTileLanes = 256;                           // As in copy_tiled.comp.
+constexpr int64_t kLeastTileLanes = 256;
 /// Smaller copies gain nothing from a variant, and the general one goes on serving after any resize.
 constexpr int64_t kLeastForVariant = 1 << 14;
 constexpr int64_t kLeastTileSide = 16;
@@ -83,7 +83,7 @@ Dispatch dense_copy(const Call& call, const View& source) {
       .workgroups(ceil_div(y.numel() * static_cast<int64_t>(size_of(y.dtype)), kDenseGroupBytes));
 }
 
-Dispatch tiled_copy(const Call& call, const View& source) {
+Dispatch tiled_copy(const Call& call, const View& source, const DeviceTraits& device) {
   const TensorDesc x = as_bits(call.in(0));
   const TensorDesc y = as_bits(call.out());
   const std::vector<CopyDim> dims = tile_dims(source, y);
@@ -97,8 +97,10 @@ Dispatch tiled_copy(const Call& call, const View& source) {
   to.sizes = from.sizes;
   // The largest that fits the 16 KiB of shared memory that every device has.
   const int64_t tile = size_of(y.dtype) == 8 ? 32 : 64;
+  const int64_t lanes = device.max_invocations >= 512 && !device.software ? 512 : kLeastTileLanes;
   DispatchBuilder builder("copy_tiled", "ops/movement/copy_tiled.comp");
   builder.define("TILE", std::to_string(tile) + "u")
+      .define("LANES", std::to_string(lanes) + "u")
       .tensor("x", Binding::input(0), x, from)
       .tensor("y", Binding::output(), y, to);
   for (const CopyDim& dim : {dims[0], dims[1]}) builder.u32(dim.size).i32(dim.from).i32(dim.to);
@@ -127,7 +129,7 @@ Kernel tiled_copy_kernel(const SourceView& source) {
       .name = "copy_tiled",
       .refusal = [source](const Request& request) -> std::optional<std::string> {
         if (has_image(request.call)) return kBuffersOnly;
-        if (request.device.max_invocations < kTileLanes) return "it needs workgroups of 256 invocations";
+        if (request.device.max_invocations < kLeastTileLanes) return "it needs workgroups of 256 invocations";
         if (shares_dims(source(request.call), request.call.out())) return std::nullopt;
         return "it changes a shape only into a contiguous output";
       },
@@ -139,7 +141,7 @@ Kernel tiled_copy_kernel(const SourceView& source) {
           },
       .plan =
           [source](const Request& request) {
-            return Plan{.dispatches = {tiled_copy(request.call, source(request.call))}};
+            return Plan{.dispatches = {tiled_copy(request.call, source(request.call), request.device)}};
           },
       .images = true,
   };

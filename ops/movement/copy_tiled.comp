@@ -3,11 +3,10 @@
 #version 460
 #include "ops/core/glsl/tensor.glsl"
 
-const uint kLanes = 256u;
-const uint kRowsAtOnce = kLanes / TILE;
+const uint kRowsAtOnce = LANES / TILE;
 const uint kSteps = TILE / kRowsAtOnce;
 
-layout(local_size_x = kLanes) in;
+layout(local_size_x = LANES) in;
 
 struct Dim {
   uint size;
@@ -36,14 +35,21 @@ void main() {
   uvec2 sizes = uvec2(params.written.size, params.fetched.size);
   uvec2 tiles = (sizes + TILE - 1u) / TILE;
   uint group = workgroup_index();
-  uint plane = group / (tiles.x * tiles.y);
-  if (plane >= params.y.count) return;
-  uvec2 corner = uvec2(group % tiles.x, group / tiles.x % tiles.y) * TILE;
+  uint band = group / tiles.x;
+  // A workgroup is short-lived, and each division before its loads shows in the bandwidth.
+  uint plane = 0u;
+  uvec2 starts = uvec2(params.x.offset, params.y.offset);
+  if (band >= tiles.y) {
+    plane = band / tiles.y;
+    if (plane >= params.y.count) return;
+    starts = uvec2(locate_x(plane), locate_y(plane));
+  }
+  uvec2 corner = uvec2(group - band * tiles.x, band - plane * tiles.y) * TILE;
   uint lane = gl_LocalInvocationID.x % TILE;
   uint row = gl_LocalInvocationID.x / TILE;
 
   // A partial tile reads its last row and column again, so that no load waits on a branch.
-  uint source = locate_x(plane) + min(corner.y + lane, sizes.y - 1u) * uint(params.fetched.x_stride);
+  uint source = starts.x + min(corner.y + lane, sizes.y - 1u) * uint(params.fetched.x_stride);
   VALUE(x_dtype) held[kSteps];
   [[unroll]] for (uint i = 0u; i < kSteps; ++i) {
     uint written = min(corner.x + row + i * kRowsAtOnce, sizes.x - 1u);
@@ -52,13 +58,11 @@ void main() {
   [[unroll]] for (uint i = 0u; i < kSteps; ++i) tile[slot(row + i * kRowsAtOnce, lane)] = held[i];
   barrier();
 
+  [[unroll]] for (uint i = 0u; i < kSteps; ++i) held[i] = tile[slot(lane, row + i * kRowsAtOnce)];
   if (corner.x + lane >= sizes.x) return;
-  uint target = locate_y(plane) + (corner.x + lane) * uint(params.written.y_stride);
+  uint target = starts.y + (corner.x + lane) * uint(params.written.y_stride);
   [[unroll]] for (uint i = 0u; i < kSteps; ++i) {
-    uint fetched = row + i * kRowsAtOnce;
-    VALUE(x_dtype) value = tile[slot(lane, fetched)];
-    if (corner.y + fetched < sizes.y) {
-      store_y(target + (corner.y + fetched) * uint(params.fetched.y_stride), value);
-    }
+    uint fetched = corner.y + row + i * kRowsAtOnce;
+    if (fetched < sizes.y) store_y(target + fetched * uint(params.fetched.y_stride), held[i]);
   }
 }
