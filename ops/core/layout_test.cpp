@@ -23,6 +23,25 @@ std::vector<int> laid_out(const Shape& shape, const Layout& layout) {
   return values;
 }
 
+TEST(Layout, ATensorLargeEnoughForThreadsLiesTheSameWay) {
+  const int64_t rows = 1001;
+  const int64_t columns = 777;
+  Tensor tensor(DType::i32, {rows, columns});
+  for (int64_t index = 0; index < tensor.numel(); ++index) tensor.set_integer(index, index);
+  const TensorDesc transposed{DType::i32, {rows, columns}, parse_layout("transposed")};
+  Tensor stored(DType::i32, {columns, rows});
+  scatter(tensor, transposed, stored.bytes());
+  for (int64_t index = 0; index < tensor.numel(); ++index) {
+    ASSERT_EQ(stored.integer(index), index % rows * columns + index / rows);
+  }
+  EXPECT_EQ(gather(transposed, stored.bytes()), tensor);
+
+  // Row r starts at address r, so the last element written there is the first of that row.
+  scatter(tensor, {DType::i32, {rows, columns}, {.kind = LayoutKind::strided, .strides = {1, 1}}},
+          stored.bytes());
+  for (int64_t row = 0; row < rows; ++row) ASSERT_EQ(stored.integer(row), row * columns);
+}
+
 TEST(Layout, BuffersLieAsTheirLayoutSays) {
   EXPECT_EQ(laid_out({2, 3}, parse_layout("transposed")), (std::vector{1, 4, 2, 5, 3, 6}));
   EXPECT_EQ(laid_out({1, 2, 1, 3}, parse_layout("channels_last")), (std::vector{1, 4, 2, 5, 3, 6}));

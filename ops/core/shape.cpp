@@ -82,6 +82,13 @@ Strides broadcast_strides(const Shape& shape, const Strides& strides, const Shap
 Walker::Walker(Shape shape, Strides strides, int64_t offset)
     : shape_(std::move(shape)), strides_(std::move(strides)), position_(shape_.size()), address_(offset) {}
 
+void Walker::start_at(int64_t index) {
+  for (size_t dim = shape_.size(); dim-- > 0; index /= shape_[dim]) {
+    position_[dim] = index % shape_[dim];
+    address_ += position_[dim] * strides_[dim];
+  }
+}
+
 Walker broadcast_walker(const Shape& shape, const Shape& target) {
   return {target, broadcast_strides(shape, dense_strides(shape), target)};
 }

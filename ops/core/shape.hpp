@@ -47,6 +47,9 @@ class Walker {
 
   int64_t address() const { return address_; }
 
+  /// Moves from the first element to the one at a row-major index, which must exist.
+  void start_at(int64_t index);
+
   void next() {
     for (size_t dim = shape_.size(); dim-- > 0;) {
       address_ += strides_[dim];

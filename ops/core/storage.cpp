@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "ops/core/parallel.hpp"
+
 namespace opgate {
 namespace {
 
@@ -29,20 +31,23 @@ void each_texture_address(const TensorDesc& desc, const Visit& visit) {
 }
 
 template <class Visit>
-void each_address(const TensorDesc& desc, const Visit& visit) {
+void each_address(const TensorDesc& desc, bool in_order, const Visit& visit) {
   if (desc.is_texture()) {
     each_texture_address(desc, visit);
     return;
   }
-  Walker walker(desc.shape, desc.strides(), desc.layout.offset);
-  for (int64_t index = 0, count = desc.numel(); index < count; ++index, walker.next()) {
-    visit(index, walker.address());
-  }
+  parallel_for(desc.numel(), in_order ? 0 : 1, [&](int64_t begin, int64_t end) {
+    Walker walker(desc.shape, desc.strides(), desc.layout.offset);
+    walker.start_at(begin);
+    for (int64_t index = begin; index < end; ++index, walker.next()) visit(index, walker.address());
+  });
 }
 
 template <int64_t kSize>
 void copy_sized(const TensorDesc& desc, bool to_storage, const std::byte* from, std::byte* to) {
-  each_address(desc, [=](int64_t index, int64_t address) {
+  // Given strides may put several elements at one address, which then holds the last.
+  const bool in_order = to_storage && desc.layout.kind == LayoutKind::strided;
+  each_address(desc, in_order, [=](int64_t index, int64_t address) {
     std::memcpy(to + (to_storage ? address : index) * kSize, from + (to_storage ? index : address) * kSize,
                 kSize);
   });
