@@ -155,6 +155,21 @@ TEST(Executable, ARobustKernelReadsZeroAndWritesNothingPastTheEnd) {
   EXPECT_THAT(run_guarded(direct_backend(), plan), ElementsAre(1063, 66, 0, 0, 1067, 1068));
 }
 
+TEST(Executable, ATensorThatOneDispatchWritesMayBeTheUniformBlockOfTheNext) {
+  const Dispatch reads = glsl_dispatch(R"(
+      layout(binding = 0) uniform X { vec4 x; };
+      layout(binding = 1) buffer Y { vec4 y; };
+      void main() { y = x.wzyx; })",
+                                       {Binding::scratch(0, Access::read), Binding::output()});
+  const Dispatch writes =
+      x_to_y("y[I] = 2 * x[I];", 4, Binding::input(0), Binding::scratch(0, Access::write));
+  const Graph graph = graph_of({{desc_of({4})}, {writes, reads}}, {desc_of({4})}, desc_of({4}));
+  const auto executable = direct_backend().prepare(graph, {});
+  put(*executable, graph, 0, ramp(4));
+  executable->time(2, false);
+  EXPECT_THAT(get(*executable, graph, 1), ElementsAre(6, 4, 2, 0));
+}
+
 TEST(Executable, FieldsTakeTheShadersOffsetsAndWidths) {
   Dispatch dispatch = glsl_dispatch(R"(
       #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require

@@ -12,11 +12,11 @@ namespace {
 
 constexpr size_t kGridBytes = sizeof(vk::DispatchIndirectCommand);
 
-void dispatch_barrier(const vk::raii::CommandBuffer& commands) {
+void dispatch_barrier(const vk::raii::CommandBuffer& commands, vk::AccessFlags other_reads) {
   using Use = vk::AccessFlagBits;
   constexpr auto kStage = vk::PipelineStageFlagBits::eComputeShader;
   const vk::MemoryBarrier barrier{.srcAccessMask = Use::eShaderWrite,
-                                  .dstAccessMask = Use::eShaderRead | Use::eUniformRead | Use::eShaderWrite};
+                                  .dstAccessMask = Use::eShaderRead | Use::eShaderWrite | other_reads};
   commands.pipelineBarrier(kStage, kStage, {}, barrier, {}, {});
 }
 
@@ -123,6 +123,7 @@ void Program::place_barriers(std::span<const Launch> launches) {
     for (const Descriptor& descriptor : launches[i].pipeline->shader.descriptors) {
       const Resource* resource = resource_for(launches[i], descriptor);
       if (resource == nullptr) continue;
+      if (descriptor.kind == DescriptorKind::uniform_buffer) other_reads_ = vk::AccessFlagBits::eUniformRead;
       const Binding& binding = launches[i].dispatch->recorded.bindings[descriptor.binding];
       const bool writes = launches[i].tensors[descriptor.binding] == nullptr ? descriptor.writable
                                                                              : binding.access != Access::read;
@@ -153,7 +154,7 @@ void Program::record_dispatches(const vk::raii::CommandBuffer& target, Grids gri
   for (size_t i = 0; i < commands_.size(); ++i) {
     const Command& command = commands_[i];
     const Pipeline& pipeline = *command.pipeline;
-    if (command.after_barrier) dispatch_barrier(target);
+    if (command.after_barrier) dispatch_barrier(target, other_reads_);
     for (const Resource* image : command.claims) claim_image(target, *image);
     if (std::exchange(bound, &pipeline) != &pipeline) target.bindPipeline(kPoint, *pipeline.handle);
     target.bindDescriptorSets(kPoint, *pipeline.layout, 0, command.set, {});
@@ -181,7 +182,7 @@ void Program::record(const vk::raii::CommandBuffer& target, uint32_t intervals, 
     if (cold) device_.evict_caches(target);
     stamp(2 * interval);
     for (int run = 0; run < runs; ++run) {
-      if (run > 0) dispatch_barrier(target);
+      if (run > 0) dispatch_barrier(target, other_reads_);
       record_dispatches(target, &target == &recording_ ? Grids::live : Grids::fixed);
     }
     stamp(2 * interval + 1);

@@ -71,6 +71,8 @@ class Program {
 
   Device& device_;
   std::vector<Command> commands_;
+  /// Uniform reads, if a tensor is bound as a uniform block. They make each barrier 1 µs longer on an H100.
+  vk::AccessFlags other_reads_;
   Memory live_;  ///< All the grids, and then the uniforms.
   std::vector<vk::raii::DescriptorPool> pools_;
   size_t sets_left_ = 0;
