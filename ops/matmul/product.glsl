@@ -60,6 +60,8 @@ uvec3 tile_of_workgroup(uvec2 tile) {
   const uint BAND = 4u;
   uint down = ceil_div(params.m, tile.x);
   uint across = ceil_div(params.n, tile.y);
+  // A single row of tiles is soon done, so the divisions below would show in its time.
+  if (down == 1u && workgroup_index() < across) return uvec3(0u, workgroup_index() * tile.y, 0u);
   uint index = workgroup_index() % (down * across);
   uint top = index / (BAND * across) * BAND;
   uint height = min(BAND, down - top);
