@@ -24,6 +24,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 SPEED_CASES = HERE / "speed.json"
+ROUND = "/size=round"
 MEMORY_POLL_SECONDS = 0.02
 
 
@@ -145,14 +146,28 @@ class Meter:
         print("| work | cold, s | warm, s |\n| --- | --- | --- |")
         self.cold_and_warm("the 4,096³ product", 1, 1, SPEED_CASES, "--filter", "*/gemm_f32/size=round")
 
+    def bench(self, results: Path, repetitions: int, *selection: str) -> dict[str, float]:
+        """The microseconds of some of the speed cases, which must all pass."""
+        command: list[str | Path] = [self.opgate, "bench", SPEED_CASES, "--repetitions", str(repetitions)]
+        subprocess.run([*command, *selection, "--json", results, *self.options], check=True)
+        timed = json.loads(results.read_text())["opgate"]["results"]
+        return {result["id"]: result["device_us"] for result in timed if result.get("timing")}
+
     def kernels(self) -> None:
-        times = self.folder / "bench.json"
-        bench: list[str | Path] = [self.opgate, "bench", SPEED_CASES, "--repetitions", "3", "--json", times]
-        subprocess.run([*bench, *self.options], check=True)
+        results = self.folder / "round.json"
+        times = self.bench(results, 3, "--filter", f"*{ROUND}")
         if importlib.util.find_spec("torch"):
-            subprocess.run(
-                [sys.executable, HERE / "peer_pytorch.py", SPEED_CASES, "--opgate", times], check=True
-            )
+            print(flush=True)
+            peer: list[str | Path] = [sys.executable, HERE / "peer_pytorch.py", SPEED_CASES]
+            subprocess.run([*peer, "--filter", f"*{ROUND}", "--opgate", results], check=True)
+        print(flush=True)
+        beside = self.bench(self.folder / "beside.json", 1, "--exclude", f"*{ROUND}")
+        print("\n| case | round, µs | one less | one more |\n| --- | --- | --- | --- |")
+        for case_id, own in times.items():
+            name = case_id.removesuffix(ROUND)
+            others = (beside.get(f"{name}/size={size}") for size in ("less", "more"))
+            cells = [f"{other:,.1f} ({own / other:.0%})" if other else "" for other in others]
+            print(f"| {name} | {own:,.1f} | {' | '.join(cells)} |")
 
 
 def main() -> None:

@@ -31,10 +31,12 @@ DTYPES = {
     "f64": torch.float64,
     "bool": torch.bool,
 }
-WARM_UP_SECONDS = 0.05
+COPY_WARM_UP_SECONDS = 0.5
 REPLAY_MICROSECONDS = 2000
 REPLAYS = 25
 COPY_BYTES = 1 << 30
+# A case that moves this much is not served by any cache, so its rate is the memory's.
+UNCACHED_BYTES = 1 << 28
 
 
 class NoPeerError(Exception):
@@ -140,12 +142,12 @@ def capture(run: Run, runs: int) -> torch.cuda.CUDAGraph:
     return graph
 
 
-def microseconds(run: Run) -> float:
+def microseconds(run: Run, warm_up_seconds: float) -> float:
     """The median time of one run. A graph holds enough runs to hide its own launch."""
     once = capture(run, 1)
     runs = max(1, round(REPLAY_MICROSECONDS / min(replay_microseconds(once) for _ in range(3))))
     graph = capture(run, runs)
-    warm = time.monotonic() + WARM_UP_SECONDS
+    warm = time.monotonic() + warm_up_seconds
     while time.monotonic() < warm:
         replay_microseconds(graph)
     return statistics.median(replay_microseconds(graph) for _ in range(REPLAYS)) / runs
@@ -155,9 +157,8 @@ def copy_bandwidth() -> float:
     """In GB/s, counting the bytes read and written: the better of the driver's copy and a kernel's."""
     source = torch.rand(COPY_BYTES // 4, device="cuda")
     target = torch.empty_like(source)
-    best = min(
-        microseconds(lambda: target.copy_(source)), microseconds(lambda: torch.neg(source, out=target))
-    )
+    copies: list[Run] = [lambda: target.copy_(source), lambda: torch.neg(source, out=target)]
+    best = min(microseconds(copy, COPY_WARM_UP_SECONDS) for copy in copies)
     return 2 * COPY_BYTES / best / 1000
 
 
@@ -171,11 +172,33 @@ def opgate_times(path: Path) -> dict[str, tuple[float, float]]:
     }
 
 
+def print_table(theirs: dict[str, float], ours: dict[str, tuple[float, float]], copy: float) -> None:
+    rates = [
+        size / min(own, theirs.get(case_id, own)) / 1000
+        for case_id, (own, size) in ours.items()
+        if size >= UNCACHED_BYTES
+    ]
+    best = max([copy, *rates])
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
+    print(f"A copy moves {copy:,.0f} GB/s; the best bandwidth of any run here is {best:,.0f} GB/s.\n")
+    print("| case | PyTorch, µs | opgate, µs | of PyTorch's speed | of the best bandwidth |")
+    print("| --- | --- | --- | --- | --- |")
+    for case_id, peer in theirs.items():
+        cells = " | | "
+        if case_id in ours:
+            own, size = ours[case_id]
+            cells = f"{own:,.1f} | {peer / own:.2f} | {size / own / 1000 / best:.1%}"
+        print(f"| {case_id} | {peer:,.1f} | {cells} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("files", nargs="+", type=Path, help="case files")
     parser.add_argument("--opgate", type=Path, help="what `opgate bench --json` wrote for them on this card")
     parser.add_argument("--filter", default="*", help="time only the ids that match this glob")
+    parser.add_argument(
+        "--warmup", type=float, default=2, help="seconds; by default 2, as opgate gives a large case"
+    )
     options = parser.parse_args()
     try:
         cases = [case for path in options.files for case in read_cases(path)]
@@ -186,25 +209,14 @@ def main() -> None:
         sys.exit("PyTorch finds no CUDA device")
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
 
-    bandwidth = copy_bandwidth()
-    print(
-        f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}; a copy moves {bandwidth:,.0f} GB/s\n"
-    )
-    print("| case | PyTorch, µs | opgate, µs | of PyTorch's speed | of the copy's bandwidth |")
-    print("| --- | --- | --- | --- | --- |")
+    theirs: dict[str, float] = {}
     for case_id, case in cases:
-        if not fnmatch.fnmatchcase(case_id, options.filter):
-            continue
-        try:
-            theirs = microseconds(make_run(case))
-        except NoPeerError as reason:
-            print(f"{case_id} is left out: {reason}", file=sys.stderr)
-            continue
-        cells = " | | "
-        if case_id in ours:
-            own, size = ours[case_id]
-            cells = f"{own:,.1f} | {theirs / own:.2f} | {size / own / 1000 / bandwidth:.0%}"
-        print(f"| {case_id} | {theirs:,.1f} | {cells} |", flush=True)
+        if fnmatch.fnmatchcase(case_id, options.filter):
+            try:
+                theirs[case_id] = microseconds(make_run(case), options.warmup)
+            except NoPeerError as reason:
+                print(f"{case_id} is left out: {reason}", file=sys.stderr)
+    print_table(theirs, ours, copy_bandwidth())
 
 
 if __name__ == "__main__":
