@@ -77,6 +77,15 @@ class Arithmetic {
   R max_;
 };
 
+/// The size below which a kernel may take a float of this dtype for zero, as it converts it or computes with
+/// it. f16's subnormals are normal floats, so only `vulkan` math may lose them in a conversion.
+template <class R>
+R flush_limit(const Arithmetic<R>& math, DType dtype) {
+  if (!is_float(dtype)) return 0;
+  if (dtype == DType::f16 && math.strict()) return math.tiny();
+  return std::max<R>(math.tiny(), float_format(dtype).min_normal);
+}
+
 extern template class Arithmetic<double>;
 extern template class Arithmetic<long double>;
 

@@ -53,6 +53,7 @@ enum class Subnormals : uint8_t {
   blended,  ///< `evaluate` gives such an input its magnitude as a radius, and lets such a result be zero.
   listed,   ///< The reference lists the results for flushed inputs, as elementwise ops and selections do.
   kept,     ///< The op copies, so nothing is flushed.
+  exact,    ///< As `listed`, but under `strict` math no result is flushed, even from f64.
 };
 
 /// A valid use of an op, drawn at random. Layouts and values are drawn elsewhere.

@@ -39,6 +39,13 @@ void release_nonfinite(Expected& expected) {
   }
 }
 
+bool asks_for_f64(const Call& call) {
+  return std::ranges::any_of(call.op->attrs, [&](const AttrSpec& spec) {
+    return spec.type == AttrType::dtype && call.attrs.has(spec.name) &&
+           call.attrs.dtype(spec.name) == DType::f64;
+  });
+}
+
 template <class R>
 std::vector<Expected> evaluate_in(const Call& call, std::span<const Argument> arguments,
                                   const Precision& precision) {
@@ -64,7 +71,8 @@ std::vector<Expected> evaluate_in(const Call& call, std::span<const Argument> ar
 
   for (Expected& expected : evaluation.out) {
     if (!is_float(expected.dtype())) continue;
-    const bool may_flush = flushes || (blended && converts(expected.dtype()));
+    const bool may_flush =
+        flushes || (call.op->subnormals != Subnormals::exact && converts(expected.dtype()));
     if (may_flush && call.op->subnormals != Subnormals::kept) expected.allow_flush();
     if (!precision.nonfinite) release_nonfinite(expected);
   }
@@ -130,8 +138,9 @@ std::vector<Expected> evaluate(const Call& call, std::span<const Argument> argum
                                const Precision& precision) {
   if (!call.op->reference) fail("{} has no reference: give the case goldens and a tolerance", call.op->name);
   // Indices are exact in a double; only data can need more.
-  bool wide =
-      std::ranges::any_of(call.outputs, [](const TensorDesc& out) { return out.dtype == DType::f64; });
+  bool wide = asks_for_f64(call) || std::ranges::any_of(call.outputs, [](const TensorDesc& out) {
+                return out.dtype == DType::f64;
+              });
   for (size_t index = 0; index < call.inputs.size(); ++index) {
     wide = wide || (call.has(index) && call.op->input(index).role != Role::index &&
                     size_of(call.in(index).dtype) == 8);

@@ -68,7 +68,7 @@ Op cast_op() {
       .attrs = {{"dtype", AttrType::dtype}},
       .dtypes = kAllDTypes,
       .bound = "exact; vulkan: either neighbour of a float result, and subnormals may be flushed",
-      .subnormals = Subnormals::listed,
+      .subnormals = Subnormals::exact,
       .infer =
           [](Call& call) { return std::vector<TensorType>{{call.attrs.dtype("dtype"), call.in(0).shape}}; },
       .reference = [](auto& evaluation) { cast_reference(evaluation); },

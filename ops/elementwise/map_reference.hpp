@@ -9,12 +9,4 @@ namespace opgate::elementwise {
 template <class R>
 void evaluate_map(const Formula& formula, Evaluation<R>& evaluation);
 
-/// The size below which a kernel may read a float of this dtype as zero. Only under `vulkan` math may a
-/// narrow float be flushed as it is widened.
-template <class R>
-R flush_limit(const Arithmetic<R>& math, DType dtype) {
-  if (!is_float(dtype)) return 0;
-  return math.strict() ? math.tiny() : std::max<R>(math.tiny(), float_format(dtype).min_normal);
-}
-
 }  // namespace opgate::elementwise

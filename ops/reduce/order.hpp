@@ -25,9 +25,7 @@ inline uint64_t order_key(const Tensor& tensor, int64_t index, double zero_below
 /// The size below which a kernel may take an element of the first input for zero.
 template <class R>
 double flush_limit(const Evaluation<R>& e) {
-  const DType dtype = e.in[0].dtype();
-  if (!is_float(dtype)) return 0;
-  return std::max(static_cast<double>(e.math.tiny()), e.math.strict() ? 0 : float_format(dtype).min_normal);
+  return static_cast<double>(opgate::flush_limit(e.math, e.in[0].dtype()));
 }
 
 template <class R>

@@ -24,8 +24,8 @@ class SortedRows {
   int64_t column(int64_t place) const { return columns_[static_cast<size_t>(place)]; }
 
   bool index_passes(const Tensor& indices, int64_t place) const;
-  /// Whether a value is the element that its index names.
-  bool value_passes(const Tensor& values, const Tensor& indices, int64_t place) const;
+  /// Whether a value is the element that its index names. One below `lost_below` may be stored as zero.
+  bool value_passes(const Tensor& values, const Tensor& indices, int64_t place, double lost_below) const;
 
  private:
   /// Ascending in the order asked for. Elements that a kernel can't tell apart share a rank.
@@ -87,14 +87,16 @@ bool SortedRows::index_passes(const Tensor& indices, int64_t place) const {
   return !sorting_.stable || std::abs(x_.real(source(place, got))) < flush_limit_;
 }
 
-bool SortedRows::value_passes(const Tensor& values, const Tensor& indices, int64_t place) const {
+bool SortedRows::value_passes(const Tensor& values, const Tensor& indices, int64_t place,
+                              double lost_below) const {
   if (!in_row(indices.integer(place))) return false;
   const int64_t index = source(place, indices.integer(place));
   if (!is_float(x_.dtype())) return values.integer(place) == x_.integer(index);
   const double want = x_.real(index);
   const Interval interval{want, round_to(values.dtype(), want, Rounding::down),
                           round_to(values.dtype(), want, Rounding::up)};
-  return interval.admits(values.real(place)) || (values.real(place) == 0 && std::abs(want) < flush_limit_);
+  return interval.admits(values.real(place)) ||
+         (values.real(place) == 0 && std::abs(want) < std::max(flush_limit_, lost_below));
 }
 
 /// A sorted element moves no further than the row's largest radius, but its index may be any.
@@ -139,8 +141,9 @@ void expect_sorted(Evaluation<R>& e) {
     });
   }
   if (!sorting.ordered) {
-    e.out[0].judge_by([sorted](std::span<const Tensor> outputs, int64_t place) {
-      return sorted->value_passes(outputs[0], outputs[1], place);
+    const auto lost_below = static_cast<double>(opgate::flush_limit(e.math, e.out[0].dtype()));
+    e.out[0].judge_by([sorted, lost_below](std::span<const Tensor> outputs, int64_t place) {
+      return sorted->value_passes(outputs[0], outputs[1], place, lost_below);
     });
   }
 }

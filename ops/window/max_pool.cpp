@@ -26,11 +26,7 @@ class MaxPool {
         indices_(e.out.size() > 1 ? &e.out[1] : nullptr),
         geometry_(pool_geometry(e.call)),
         windows_(geometry_),
-        flushed_below_(e.math.tiny()) {
-    if (is_float(x_.dtype()) && !e.math.strict()) {
-      flushed_below_ = std::max<R>(flushed_below_, float_format(x_.dtype()).min_normal);
-    }
-  }
+        flushed_below_(flush_limit(e.math, x_.dtype())) {}
 
   void run() {
     std::vector<uint8_t> open(values_.numel());
