@@ -8,12 +8,12 @@
 #include <string>
 #include <vector>
 
-#include "ops/core/graph.hpp"
+#include "ops/graph/graph.hpp"
 
 namespace opgate {
 
 // A backend moves raw bytes and runs graphs. It never grades itself and never falls back.
-// Besides Unsupported (ops/core/kernel.hpp) it throws the three errors below, and Error for anything else
+// Besides Unsupported (ops/plan/kernel.hpp) it throws the three errors below, and Error for anything else
 // that costs one case, such as a lack of device memory.
 
 /// There is nothing to run on. `what()` says what to install.
@@ -59,7 +59,7 @@ struct Timing {
 /// A graph that is ready to run. It must not outlive its backend.
 ///
 /// `write` and `read` take a graph's inputs and outputs, and move the whole of the guard before, the
-/// storage (ops/core/storage.hpp) at the present shape, and the guard after. Writing an output is how it is
+/// storage (ops/tensor/storage.hpp) at the present shape, and the guard after. Writing an output is how it is
 /// poisoned, and reading an input is how it is checked. Tensors that no one can write, intermediates and
 /// scratch, start as 0xff bytes, so that reading one too early shows.
 class Executable {

@@ -14,7 +14,7 @@ endforeach()
 set_target_properties(opgate PROPERTIES EXPORT_NAME program INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS opgate EXPORT opgate-program DESTINATION bin COMPONENT program)
 install(TARGETS opgate_library opgate_plugin EXPORT opgate-library LIBRARY DESTINATION lib COMPONENT library)
-install(DIRECTORY backends/library/opgate DESTINATION include COMPONENT library)
+install(DIRECTORY backends/include/opgate DESTINATION include COMPONENT library)
 
 write_basic_package_version_file("${PROJECT_BINARY_DIR}/opgate-config-version.cmake" COMPATIBILITY SameMajorVersion)
 foreach(component program library)

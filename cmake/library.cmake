@@ -13,13 +13,7 @@ set_target_properties(opgate_plugin PROPERTIES EXPORT_NAME plugin)
 
 foreach(target opgate_library opgate_plugin)
   target_include_directories(${target} INTERFACE
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/backends/library> $<INSTALL_INTERFACE:include>)
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/backends/include> $<INSTALL_INTERFACE:include>)
 endforeach()
 add_library(opgate::opgate ALIAS opgate_library)
 add_library(opgate::plugin ALIAS opgate_plugin)
-
-if(OPGATE_BUILD_TESTS)
-  add_executable(graph_benchmark backends/library/benchmark/main.cpp)
-  opgate_compile_options(graph_benchmark)
-  target_link_libraries(graph_benchmark PRIVATE opgate_backends benchmark::benchmark)
-endif()

@@ -2,7 +2,7 @@
 # then parsed once a folder. The target is never built; it only puts them in compile_commands.json.
 
 set(files "")
-foreach(top support ops backends reports harness examples/library)
+foreach(top support ops backends reports harness tests tools examples/library)
   file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" ${top}/*.hpp ${top}/*.cpp)
   list(APPEND files ${found})
 endforeach()
@@ -18,7 +18,7 @@ list(REMOVE_DUPLICATES folders)
 add_library(tidy_units OBJECT EXCLUDE_FROM_ALL)
 opgate_test_options(tidy_units)
 target_link_libraries(tidy_units PRIVATE opgate_harness opgate::plugin)
-foreach(layer opgate_ops opgate_backends opgate_reports opgate_harness)
+foreach(layer opgate_support opgate_ops opgate_backends opgate_reports opgate_harness)
   target_compile_definitions(tidy_units PRIVATE $<TARGET_PROPERTY:${layer},COMPILE_DEFINITIONS>)
   target_include_directories(tidy_units PRIVATE $<TARGET_PROPERTY:${layer},INCLUDE_DIRECTORIES>)
 endforeach()

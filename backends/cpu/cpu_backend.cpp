@@ -4,7 +4,7 @@
 #include <chrono>
 #include <utility>
 
-#include "ops/core/storage.hpp"
+#include "ops/tensor/storage.hpp"
 
 namespace opgate {
 namespace {

@@ -1,8 +1,8 @@
 #include "backends/library/entries.hpp"
 #include "backends/library/host.hpp"
 #include "backends/vulkan/errors.hpp"
-#include "ops/core/dispatch_builder.hpp"
-#include "ops/core/registry.hpp"
+#include "ops/graph/registry.hpp"
+#include "ops/plan/dispatch_builder.hpp"
 #include "support/error.hpp"
 
 namespace opgate::runtime {

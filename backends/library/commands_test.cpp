@@ -1,5 +1,5 @@
-#include "backends/library/opgate/opgate.hpp"
-#include "backends/vulkan/testing/rig.hpp"
+#include "backends/include/opgate/opgate.hpp"
+#include "tests/helpers/rig.hpp"
 
 namespace opgate::runtime {
 namespace {
@@ -72,11 +72,11 @@ TEST_F(CommandsTest, ABuiltInShaderIsFoundByName) {
 
 TEST_F(CommandsTest, AUsersShaderMayBuildOnTheBuiltInSkeleton) {
   context.register_shader("square", R"(#version 460
-      #include "ops/core/glsl/tensor.glsl"
+      #include "ops/plan/glsl/tensor.glsl"
       layout(binding = 0) uniform Params { Tensor x; Tensor y; } params;
       INPUT(1, x) OUTPUT(2, y) LOCATOR(locate_x, params.x)
       VALUE(y_dtype) compute(uint index) { VALUE(x_dtype) v = load_x(locate_x(index)); return v * v; }
-      #include "ops/core/glsl/each_element.glsl"
+      #include "ops/plan/glsl/each_element.glsl"
   )");
   const Tensor x(context, {{2, 2}, "i16", "texture_channels"});
   const Tensor y(context, {{2, 2}, "i16", "transposed"});

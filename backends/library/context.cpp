@@ -3,9 +3,9 @@
 #include "backends/library/host.hpp"
 #include "backends/library/inside.hpp"
 #include "backends/vulkan/errors.hpp"
-#include "ops/core/embedded_shaders.hpp"
+#include "ops/plan/embedded_shaders.hpp"
 #include "support/error.hpp"
-#include "support/suggest.hpp"
+#include "support/text/suggest.hpp"
 
 namespace opgate::runtime {
 

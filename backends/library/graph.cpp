@@ -1,9 +1,9 @@
-#include "backends/library/opgate/graph.hpp"
+#include "backends/include/opgate/graph.hpp"
 
 #include <set>
 
 #include "backends/library/host.hpp"
-#include "ops/core/registry.hpp"
+#include "ops/graph/registry.hpp"
 #include "support/error.hpp"
 
 namespace opgate::runtime {

@@ -1,5 +1,5 @@
-#include "backends/library/opgate/opgate.hpp"
-#include "backends/vulkan/testing/rig.hpp"
+#include "backends/include/opgate/opgate.hpp"
+#include "tests/helpers/rig.hpp"
 
 namespace opgate::runtime {
 namespace {

@@ -1,6 +1,6 @@
 #include "backends/library/host.hpp"
 
-#include "ops/core/storage.hpp"
+#include "ops/tensor/storage.hpp"
 #include "support/error.hpp"
 
 namespace opgate::runtime {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/backend.hpp"
-#include "backends/library/opgate/tensor.hpp"
+#include "backends/include/opgate/tensor.hpp"
 
 namespace opgate::runtime {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/library/opgate/commands.hpp"
+#include "backends/include/opgate/commands.hpp"
 #include "backends/vulkan/gpu_backend.hpp"
 
 namespace opgate::runtime {

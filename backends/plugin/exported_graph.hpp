@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backends/backend.hpp"
-#include "backends/library/opgate/plugin.h"
+#include "backends/include/opgate/plugin.h"
 
 namespace opgate::plugin {
 

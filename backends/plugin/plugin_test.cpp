@@ -4,8 +4,8 @@
 #include <fstream>
 
 #include "backends/plugin/exported_graph.hpp"
-#include "backends/vulkan/testing/rig.hpp"
 #include "support/error.hpp"
+#include "tests/helpers/rig.hpp"
 
 namespace opgate::testing {
 namespace {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "backends/backend.hpp"
-#include "backends/vulkan/abilities.hpp"
+#include "backends/shader/abilities.hpp"
 #include "backends/vulkan/instance.hpp"
 
 namespace opgate::vulkan {

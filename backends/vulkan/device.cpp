@@ -1,6 +1,6 @@
 #include "backends/vulkan/device.hpp"
 
-#include "backends/vulkan/checks.hpp"
+#include "backends/shader/checks.hpp"
 #include "backends/vulkan/features.hpp"
 #include "support/error.hpp"
 

@@ -3,8 +3,8 @@
 #include <cstring>
 #include <set>
 
-#include "backends/vulkan/testing/rig.hpp"
 #include "support/error.hpp"
+#include "tests/helpers/rig.hpp"
 
 namespace opgate::testing {
 namespace {

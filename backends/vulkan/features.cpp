@@ -1,6 +1,6 @@
 #include "backends/vulkan/features.hpp"
 
-#include "backends/vulkan/spirv/compile.hpp"
+#include "backends/shader/compile.hpp"
 
 namespace opgate::vulkan {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 #include <vulkan/vulkan_raii.hpp>
 
-#include "backends/vulkan/abilities.hpp"
+#include "backends/shader/abilities.hpp"
 
 namespace opgate::vulkan {
 

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "backends/vulkan/checks.hpp"
-#include "backends/vulkan/disk_cache.hpp"
-#include "backends/vulkan/fields.hpp"
+#include "backends/shader/checks.hpp"
+#include "backends/shader/disk_cache.hpp"
+#include "backends/shader/fields.hpp"
 
 namespace opgate::vulkan {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "backends/shader/lru.hpp"
 #include "backends/vulkan/gpu.hpp"
-#include "backends/vulkan/lru.hpp"
 
 namespace opgate::vulkan {
 

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <unordered_map>
 
-#include "backends/vulkan/fields.hpp"
+#include "backends/shader/fields.hpp"
 
 namespace opgate::vulkan {
 namespace {

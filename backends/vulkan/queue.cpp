@@ -4,7 +4,7 @@
 #include <cstring>
 #include <limits>
 
-#include "backends/vulkan/checks.hpp"
+#include "backends/shader/checks.hpp"
 #include "support/error.hpp"
 
 namespace opgate::vulkan {

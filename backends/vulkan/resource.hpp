@@ -1,7 +1,7 @@
 #pragma once
 
+#include "backends/shader/tensor_use.hpp"
 #include "backends/vulkan/memory.hpp"
-#include "backends/vulkan/tensor_use.hpp"
 
 namespace opgate::vulkan {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backends/vulkan/checks.hpp"
+#include "backends/shader/checks.hpp"
 #include "backends/vulkan/errors.hpp"
 
 namespace opgate::vulkan {

@@ -5,9 +5,9 @@
 #include <memory>
 #include <set>
 
+#include "backends/shader/schedule.hpp"
 #include "backends/vulkan/program.hpp"
-#include "backends/vulkan/schedule.hpp"
-#include "ops/core/tensor.hpp"
+#include "ops/tensor/tensor.hpp"
 
 namespace opgate::vulkan {
 

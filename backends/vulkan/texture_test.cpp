@@ -1,6 +1,6 @@
-#include "backends/vulkan/checks.hpp"
-#include "backends/vulkan/testing/rig.hpp"
+#include "backends/shader/checks.hpp"
 #include "support/error.hpp"
+#include "tests/helpers/rig.hpp"
 
 namespace opgate::testing {
 namespace {

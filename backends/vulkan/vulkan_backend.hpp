@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "backends/backend.hpp"
-#include "backends/library/opgate/counters.hpp"
+#include "backends/include/opgate/counters.hpp"
 
 namespace opgate {
 

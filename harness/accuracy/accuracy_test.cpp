@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "harness/accuracy/errors.hpp"
-#include "harness/testing/program.hpp"
+#include "tests/helpers/program.hpp"
 
 namespace opgate::testing {
 namespace {
@@ -29,7 +29,7 @@ TEST(Accuracy, TakesEveryInputOfASixteenBitDType) {
 TEST(Accuracy, ShowsWhereAUsersKernelGoesWrong) {
   const Outcome outcome =
       shell(TempFolder(), "opgate accuracy tanh --dtype f32 --json - --kernel " +
-                              source_path("cases/faults/elementwise/tanh_exp.overflows.json"));
+                              source_path("tests/faults/elementwise/tanh_exp.overflows.json"));
   EXPECT_EQ(outcome.status, 1);
   EXPECT_EQ(overall(outcome).worst, INFINITY);
   EXPECT_GT(std::abs(overall(outcome).worst_input), 40);

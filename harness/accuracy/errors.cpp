@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/core/float_format.hpp"
+#include "ops/tensor/float_format.hpp"
 
 namespace opgate {
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "ops/core/dtype.hpp"
-#include "reports/json/reader.hpp"
+#include "ops/tensor/dtype.hpp"
+#include "support/json/reader.hpp"
 
 namespace opgate {
 

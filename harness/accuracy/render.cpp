@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "reports/text.hpp"
+#include "reports/render/text.hpp"
 
 namespace opgate {
 namespace {

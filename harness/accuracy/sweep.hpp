@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "harness/accuracy/errors.hpp"
-#include "harness/run/actions.hpp"
-#include "harness/run/pool.hpp"
+#include "harness/worker/pool.hpp"
+#include "harness/worker/session.hpp"
 
 namespace opgate {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/bench/sampler.hpp"
-#include "harness/run/actions.hpp"
+#include "harness/worker/session.hpp"
 
 namespace opgate {
 

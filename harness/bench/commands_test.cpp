@@ -1,8 +1,8 @@
 // `bench`, `compare` and `report` as a user runs them. No test depends on how long anything took.
 #include <gmock/gmock.h>
 
-#include "harness/testing/program.hpp"
-#include "reports/merge.hpp"
+#include "reports/results/merge.hpp"
+#include "tests/helpers/program.hpp"
 
 namespace opgate {
 namespace {

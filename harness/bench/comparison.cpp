@@ -4,7 +4,7 @@
 #include <map>
 
 #include "harness/bench/interval.hpp"
-#include "reports/speed.hpp"
+#include "reports/results/speed.hpp"
 #include "support/error.hpp"
 
 namespace opgate {

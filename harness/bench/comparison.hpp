@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <span>
 
-#include "reports/results.hpp"
+#include "reports/results/results.hpp"
 
 namespace opgate {
 

@@ -4,8 +4,8 @@
 
 #include <sstream>
 
-#include "reports/speed.hpp"
-#include "reports/text.hpp"
+#include "reports/render/text.hpp"
+#include "reports/results/speed.hpp"
 
 namespace opgate {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reports/results.hpp"
+#include "reports/results/results.hpp"
 
 namespace opgate {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "harness/bench/sampler.hpp"
-#include "ops/core/registry.hpp"
-#include "reports/speed.hpp"
+#include "ops/graph/registry.hpp"
+#include "reports/results/speed.hpp"
 #include "support/error.hpp"
 
 namespace opgate {

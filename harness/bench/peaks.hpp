@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/backend.hpp"
-#include "reports/json/json.hpp"
+#include "support/json/json.hpp"
 
 namespace opgate {
 

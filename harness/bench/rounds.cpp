@@ -4,10 +4,10 @@
 #include <numeric>
 
 #include "harness/bench/actions.hpp"
-#include "harness/run/interrupt.hpp"
-#include "harness/run/tell.hpp"
-#include "reports/progress.hpp"
-#include "reports/speed.hpp"
+#include "reports/render/progress.hpp"
+#include "reports/results/speed.hpp"
+#include "support/os/interrupt.hpp"
+#include "support/text/tell.hpp"
 
 namespace opgate {
 namespace {

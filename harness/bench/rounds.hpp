@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "harness/bench/comparison.hpp"
-#include "harness/run/pool.hpp"
+#include "harness/worker/pool.hpp"
 
 namespace opgate {
 

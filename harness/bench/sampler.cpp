@@ -4,7 +4,7 @@
 #include <chrono>
 #include <cmath>
 
-#include "reports/speed.hpp"
+#include "reports/results/speed.hpp"
 
 namespace opgate {
 namespace {

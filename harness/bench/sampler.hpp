@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "backends/backend.hpp"
-#include "reports/results.hpp"
+#include "reports/results/results.hpp"
 
 namespace opgate {
 

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "harness/cases/fill.hpp"
-#include "ops/core/graph.hpp"
-#include "ops/core/tensor.hpp"
-#include "reports/json/json.hpp"
+#include "ops/graph/graph.hpp"
+#include "ops/tensor/tensor.hpp"
+#include "support/json/json.hpp"
 
 namespace opgate {
 

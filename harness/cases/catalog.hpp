@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "harness/cases/case.hpp"
-#include "reports/json/json.hpp"
+#include "support/json/json.hpp"
 
 namespace opgate {
 

@@ -5,7 +5,7 @@
 
 #include "harness/cases/generators.hpp"
 #include "harness/cases/numbers.hpp"
-#include "ops/core/float_format.hpp"
+#include "ops/tensor/float_format.hpp"
 
 namespace opgate::cases {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/core/registry.hpp"
+#include "ops/graph/registry.hpp"
 
 namespace opgate::cases {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "harness/cases/case.hpp"
-#include "reports/json/reader.hpp"
+#include "support/json/reader.hpp"
 
 namespace opgate::cases {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "ops/core/op.hpp"
+#include "ops/graph/op.hpp"
 
 namespace opgate {
 

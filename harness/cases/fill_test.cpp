@@ -2,8 +2,8 @@
 #include <cmath>
 #include <set>
 
-#include "harness/cases/testing/case_files.hpp"
-#include "ops/core/float_format.hpp"
+#include "ops/tensor/float_format.hpp"
+#include "tests/helpers/case_files.hpp"
 
 namespace opgate {
 namespace {

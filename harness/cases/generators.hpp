@@ -6,7 +6,7 @@
 
 #include "harness/cases/fill.hpp"
 #include "harness/cases/uses.hpp"
-#include "ops/core/parallel.hpp"
+#include "support/os/parallel.hpp"
 
 namespace opgate::cases {
 

@@ -11,8 +11,8 @@
 
 #include "harness/cases/fields.hpp"
 #include "harness/cases/numbers.hpp"
-#include "ops/core/storage.hpp"
-#include "support/text.hpp"
+#include "ops/tensor/storage.hpp"
+#include "support/text/strings.hpp"
 
 namespace opgate::cases {
 namespace {

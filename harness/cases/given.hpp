@@ -5,9 +5,9 @@
 #include <string>
 
 #include "harness/cases/npy.hpp"
-#include "ops/core/layout.hpp"
-#include "ops/core/tensor.hpp"
-#include "reports/json/reader.hpp"
+#include "ops/tensor/layout.hpp"
+#include "ops/tensor/tensor.hpp"
+#include "support/json/reader.hpp"
 
 namespace opgate::cases {
 

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "harness/cases/testing/case_files.hpp"
+#include "tests/helpers/case_files.hpp"
 
 namespace opgate {
 namespace {

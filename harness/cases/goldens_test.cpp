@@ -4,7 +4,7 @@
 
 #include "harness/cases/catalog.hpp"
 #include "harness/verify/verify.hpp"
-#include "ops/core/registry.hpp"
+#include "ops/graph/registry.hpp"
 
 namespace opgate {
 namespace {

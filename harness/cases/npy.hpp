@@ -4,8 +4,8 @@
 #include <istream>
 #include <optional>
 
-#include "ops/core/dtype.hpp"
-#include "ops/core/shape.hpp"
+#include "ops/tensor/dtype.hpp"
+#include "ops/tensor/shape.hpp"
 
 namespace opgate::cases {
 

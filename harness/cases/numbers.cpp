@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "ops/core/float_format.hpp"
+#include "ops/tensor/float_format.hpp"
 
 namespace opgate::cases {
 

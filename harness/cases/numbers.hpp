@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "ops/core/tensor.hpp"
+#include "ops/tensor/tensor.hpp"
 
 namespace opgate::cases {
 

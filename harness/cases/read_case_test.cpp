@@ -1,4 +1,4 @@
-#include "harness/cases/testing/case_files.hpp"
+#include "tests/helpers/case_files.hpp"
 
 namespace opgate {
 namespace {

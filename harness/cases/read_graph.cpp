@@ -6,7 +6,7 @@
 #include <map>
 
 #include "harness/cases/fields.hpp"
-#include "support/suggest.hpp"
+#include "support/text/suggest.hpp"
 
 namespace opgate::cases {
 namespace {

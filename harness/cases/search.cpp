@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <set>
 
-#include "reports/files.hpp"
 #include "support/error.hpp"
+#include "support/files/files.hpp"
 
 namespace opgate::cases {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "reports/json/json.hpp"
+#include "support/json/json.hpp"
 
 namespace opgate::cases {
 

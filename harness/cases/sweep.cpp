@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "support/suggest.hpp"
+#include "support/text/suggest.hpp"
 
 namespace opgate::cases {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "reports/json/reader.hpp"
+#include "support/json/reader.hpp"
 
 namespace opgate::cases {
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "ops/core/graph.hpp"
+#include "ops/graph/graph.hpp"
 
 namespace opgate::cases {
 

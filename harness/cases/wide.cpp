@@ -2,7 +2,7 @@
 #include <bit>
 
 #include "harness/cases/generators.hpp"
-#include "ops/core/float_format.hpp"
+#include "ops/tensor/float_format.hpp"
 
 namespace opgate::cases {
 namespace {

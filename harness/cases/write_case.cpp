@@ -6,7 +6,7 @@
 #include "harness/cases/case.hpp"
 #include "harness/cases/fields.hpp"
 #include "harness/cases/numbers.hpp"
-#include "ops/core/float_format.hpp"
+#include "ops/tensor/float_format.hpp"
 
 namespace opgate {
 namespace {

@@ -4,9 +4,9 @@
 #include "harness/accuracy/render.hpp"
 #include "harness/cases/fields.hpp"
 #include "harness/cli/options.hpp"
-#include "harness/run/workload.hpp"
-#include "ops/core/registry.hpp"
-#include "reports/files.hpp"
+#include "harness/select/workload.hpp"
+#include "ops/graph/registry.hpp"
+#include "support/files/files.hpp"
 
 namespace opgate {
 namespace {

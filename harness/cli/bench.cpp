@@ -9,10 +9,10 @@
 #include "harness/bench/rounds.hpp"
 #include "harness/cli/compare_options.hpp"
 #include "harness/cli/options.hpp"
-#include "harness/run/interrupt.hpp"
-#include "harness/run/run.hpp"
-#include "harness/run/tell.hpp"
-#include "reports/render.hpp"
+#include "harness/gate/run.hpp"
+#include "reports/render/render.hpp"
+#include "support/os/interrupt.hpp"
+#include "support/text/tell.hpp"
 
 namespace opgate {
 namespace {

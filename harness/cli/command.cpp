@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "backends/backend.hpp"
-#include "harness/run/interrupt.hpp"
-#include "harness/run/tell.hpp"
-#include "reports/results.hpp"
+#include "reports/results/results.hpp"
 #include "support/error.hpp"
+#include "support/os/interrupt.hpp"
+#include "support/text/tell.hpp"
 
 namespace opgate {
 

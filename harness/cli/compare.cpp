@@ -4,8 +4,8 @@
 
 #include "harness/cli/compare_options.hpp"
 #include "harness/cli/options.hpp"
-#include "reports/merge.hpp"
-#include "reports/render.hpp"
+#include "reports/render/render.hpp"
+#include "reports/results/merge.hpp"
 
 namespace opgate {
 namespace {

@@ -1,8 +1,8 @@
 #include <memory>
 
 #include "harness/cli/command.hpp"
-#include "reports/files.hpp"
 #include "support/error.hpp"
+#include "support/files/files.hpp"
 
 namespace opgate {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "backends/backend.hpp"
 #include "harness/cli/command.hpp"
-#include "reports/files.hpp"
+#include "support/files/files.hpp"
 
 namespace opgate {
 

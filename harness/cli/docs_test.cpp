@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "harness/testing/program.hpp"
-#include "reports/files.hpp"
+#include "support/files/files.hpp"
+#include "tests/helpers/program.hpp"
 
 namespace opgate {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "harness/cli/options.hpp"
 #include "harness/fuzz/campaign.hpp"
-#include "harness/run/interrupt.hpp"
-#include "reports/render.hpp"
+#include "reports/render/render.hpp"
+#include "support/os/interrupt.hpp"
 
 namespace opgate {
 namespace {

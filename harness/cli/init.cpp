@@ -2,12 +2,12 @@
 #include <memory>
 
 #include "harness/cli/command.hpp"
+#include "harness/gate/rerun.hpp"
 #include "harness/manifest/draft.hpp"
 #include "harness/manifest/manifest.hpp"
-#include "harness/run/rerun.hpp"
-#include "harness/run/tell.hpp"
-#include "ops/core/registry.hpp"
-#include "reports/files.hpp"
+#include "ops/graph/registry.hpp"
+#include "support/files/files.hpp"
+#include "support/text/tell.hpp"
 
 namespace opgate {
 namespace {

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "harness/testing/program.hpp"
+#include "tests/helpers/program.hpp"
 
 namespace opgate {
 namespace {

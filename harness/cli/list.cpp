@@ -1,9 +1,9 @@
 #include <memory>
 
 #include "harness/cli/options.hpp"
-#include "harness/run/tell.hpp"
-#include "harness/run/workload.hpp"
-#include "reports/files.hpp"
+#include "harness/select/workload.hpp"
+#include "support/files/files.hpp"
+#include "support/text/tell.hpp"
 
 namespace opgate {
 

@@ -2,10 +2,11 @@
 #include <cstdio>
 #include <string_view>
 
+#include "harness/cli/actions.hpp"
 #include "harness/cli/command.hpp"
-#include "harness/run/serve.hpp"
+#include "harness/worker/serve.hpp"
 #include "support/error.hpp"
-#include "support/suggest.hpp"
+#include "support/text/suggest.hpp"
 
 namespace opgate {
 namespace {
@@ -90,5 +91,5 @@ int dispatch_command(int argc, char** argv) {
 int main(int argc, char** argv) {
   const bool is_worker = argc == 2 && argv[1] == opgate::kWorkerArgument;
   return opgate::exit_status_of(
-      [&] { return is_worker ? opgate::serve() : opgate::dispatch_command(argc, argv); });
+      [&] { return is_worker ? opgate::serve(opgate::perform) : opgate::dispatch_command(argc, argv); });
 }

@@ -5,8 +5,8 @@
 
 #include "harness/cli/command.hpp"
 #include "harness/manifest/scope.hpp"
-#include "ops/core/registry.hpp"
-#include "reports/files.hpp"
+#include "ops/graph/registry.hpp"
+#include "support/files/files.hpp"
 
 namespace opgate {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <charconv>
 
-#include "harness/run/run.hpp"
-#include "reports/files.hpp"
-#include "reports/render.hpp"
+#include "harness/gate/run.hpp"
+#include "reports/render/render.hpp"
+#include "support/files/files.hpp"
 
 namespace opgate {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "harness/bench/google_json.hpp"
 #include "harness/cli/options.hpp"
-#include "reports/merge.hpp"
-#include "reports/render.hpp"
+#include "reports/render/render.hpp"
+#include "reports/results/merge.hpp"
 
 namespace opgate {
 namespace {

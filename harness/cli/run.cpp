@@ -1,16 +1,16 @@
-#include "harness/run/run.hpp"
+#include "harness/gate/run.hpp"
 
 #include <algorithm>
 #include <filesystem>
 #include <memory>
 
 #include "harness/cli/options.hpp"
-#include "harness/run/interrupt.hpp"
-#include "harness/run/journal.hpp"
-#include "harness/run/reproduce.hpp"
-#include "harness/run/tell.hpp"
-#include "harness/run/watch.hpp"
-#include "reports/render.hpp"
+#include "harness/gate/journal.hpp"
+#include "harness/gate/reproduce.hpp"
+#include "harness/gate/watch.hpp"
+#include "reports/render/render.hpp"
+#include "support/os/interrupt.hpp"
+#include "support/text/tell.hpp"
 
 namespace opgate {
 namespace {

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "harness/cli/command.hpp"
-#include "harness/testing/program.hpp"
-#include "reports/render.hpp"
+#include "reports/render/render.hpp"
+#include "tests/helpers/program.hpp"
 
 namespace opgate {
 namespace {

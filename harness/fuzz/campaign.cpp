@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "harness/fuzz/draw_case.hpp"
-#include "harness/run/rerun.hpp"
-#include "ops/core/registry.hpp"
-#include "reports/progress.hpp"
+#include "harness/gate/rerun.hpp"
+#include "ops/graph/registry.hpp"
+#include "reports/render/progress.hpp"
 
 namespace opgate {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "harness/run/pool.hpp"
-#include "harness/run/reproduce.hpp"
-#include "harness/run/workload.hpp"
+#include "harness/gate/reproduce.hpp"
+#include "harness/select/workload.hpp"
+#include "harness/worker/pool.hpp"
 
 namespace opgate {
 

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "ops/core/registry.hpp"
+#include "ops/graph/registry.hpp"
 #include "support/error.hpp"
 
 namespace opgate {

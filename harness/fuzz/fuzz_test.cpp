@@ -4,8 +4,8 @@
 
 #include "harness/cases/catalog.hpp"
 #include "harness/fuzz/draw_case.hpp"
-#include "harness/testing/program.hpp"
-#include "ops/core/registry.hpp"
+#include "ops/graph/registry.hpp"
+#include "tests/helpers/program.hpp"
 
 namespace opgate::testing {
 namespace {
@@ -31,7 +31,7 @@ TEST(Fuzz, DrawnCasesAreValidVariedAndSurviveJson) {
 TEST(Fuzz, FindsAFaultWithinWhatTheKernelTakes) {
   const TempFolder folder;
   const std::string command =
-      "opgate fuzz --examples 60 --jobs 1 --shrink 1 --kernel " + source_path("cases/faults/elementwise/");
+      "opgate fuzz --examples 60 --jobs 1 --shrink 1 --kernel " + source_path("tests/faults/elementwise/");
   EXPECT_THAT(shell(folder, command + "mul_vec4.json").out, HasSubstr("60 cases: 60 pass"));
   const Outcome faulty = shell(folder, command + "mul_vec4.drops_remainder.json --fail-fast");
   EXPECT_EQ(faulty.status, 1);

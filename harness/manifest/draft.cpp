@@ -5,8 +5,8 @@
 #include <filesystem>
 
 #include "harness/manifest/guess.hpp"
-#include "reports/json/json.hpp"
 #include "support/error.hpp"
+#include "support/json/json.hpp"
 
 namespace opgate::manifest {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "ops/core/op.hpp"
+#include "ops/graph/op.hpp"
 
 namespace opgate::manifest {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "harness/manifest/datum.hpp"
-#include "reports/json/reader.hpp"
+#include "support/json/reader.hpp"
 
 namespace opgate::manifest {
 

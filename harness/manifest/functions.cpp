@@ -4,7 +4,7 @@
 
 #include "harness/manifest/datum.hpp"
 #include "support/error.hpp"
-#include "support/suggest.hpp"
+#include "support/text/suggest.hpp"
 
 namespace opgate::manifest {
 namespace {

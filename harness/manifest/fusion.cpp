@@ -4,8 +4,8 @@
 
 #include "harness/cases/fields.hpp"
 #include "harness/manifest/scope.hpp"
-#include "ops/core/registry.hpp"
-#include "support/suggest.hpp"
+#include "ops/graph/registry.hpp"
+#include "support/text/suggest.hpp"
 
 namespace opgate::manifest {
 namespace {

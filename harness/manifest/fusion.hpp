@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "harness/manifest/manifest.hpp"
-#include "ops/core/graph.hpp"
+#include "ops/graph/graph.hpp"
 
 namespace opgate::manifest {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "backends/vulkan/checks.hpp"
+#include "backends/shader/checks.hpp"
 #include "harness/manifest/scope.hpp"
 
 namespace opgate::manifest {

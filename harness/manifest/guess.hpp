@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "backends/vulkan/spirv/reflect.hpp"
-#include "ops/core/op.hpp"
+#include "backends/shader/reflect.hpp"
+#include "ops/graph/op.hpp"
 
 namespace opgate::manifest {
 

@@ -5,9 +5,9 @@
 
 #include "harness/cases/fields.hpp"
 #include "harness/manifest/fusion.hpp"
-#include "harness/manifest/one_or_many.hpp"
 #include "harness/manifest/read_pass.hpp"
 #include "harness/manifest/scope.hpp"
+#include "support/json/one_or_many.hpp"
 
 namespace opgate::manifest {
 namespace {

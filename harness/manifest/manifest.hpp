@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "harness/manifest/expression.hpp"
-#include "ops/core/op.hpp"
+#include "ops/graph/op.hpp"
 
 namespace opgate::manifest {
 

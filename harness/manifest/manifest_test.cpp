@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "harness/run/workload.hpp"
-#include "harness/testing/folder.hpp"
+#include "harness/select/workload.hpp"
+#include "tests/helpers/folder.hpp"
 
 namespace opgate::manifest {
 namespace {

@@ -1,7 +1,7 @@
 #include "harness/manifest/preflight.hpp"
 
-#include "backends/vulkan/checks.hpp"
-#include "backends/vulkan/fields.hpp"
+#include "backends/shader/checks.hpp"
+#include "backends/shader/fields.hpp"
 
 namespace opgate::manifest {
 namespace {

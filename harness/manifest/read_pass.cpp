@@ -5,9 +5,9 @@
 #include <filesystem>
 
 #include "harness/cases/fields.hpp"
-#include "harness/manifest/one_or_many.hpp"
 #include "harness/manifest/scope.hpp"
-#include "reports/files.hpp"
+#include "support/files/files.hpp"
+#include "support/json/one_or_many.hpp"
 
 namespace opgate::manifest {
 namespace {

@@ -5,7 +5,7 @@
 #include <limits>
 #include <type_traits>
 
-#include "support/suggest.hpp"
+#include "support/text/suggest.hpp"
 
 namespace opgate::manifest {
 namespace {

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <sstream>
 
-#include "support/suggest.hpp"
+#include "support/text/suggest.hpp"
 
 namespace opgate::manifest {
 namespace {

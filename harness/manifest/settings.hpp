@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "reports/json/reader.hpp"
+#include "support/json/reader.hpp"
 
 namespace opgate::manifest {
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "reports/results.hpp"
+#include "reports/results/results.hpp"
 
 namespace opgate {
 

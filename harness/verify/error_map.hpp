@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "ops/core/shape.hpp"
+#include "ops/tensor/shape.hpp"
 
 namespace opgate {
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "ops/core/storage.hpp"
+#include "ops/tensor/storage.hpp"
 #include "support/error.hpp"
 
 namespace opgate {

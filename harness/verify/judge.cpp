@@ -7,7 +7,7 @@
 #include <cmath>
 #include <mutex>
 
-#include "ops/core/parallel.hpp"
+#include "support/os/parallel.hpp"
 
 namespace opgate {
 namespace {

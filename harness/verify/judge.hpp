@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "harness/cases/case.hpp"
-#include "ops/core/expected.hpp"
-#include "reports/results.hpp"
+#include "ops/numerics/expected.hpp"
+#include "reports/results/results.hpp"
 
 namespace opgate {
 

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "ops/core/graph.hpp"
+#include "ops/graph/graph.hpp"
 
 namespace opgate {
 

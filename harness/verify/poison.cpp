@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "ops/core/float_format.hpp"
-#include "ops/core/parallel.hpp"
+#include "ops/tensor/float_format.hpp"
+#include "support/os/parallel.hpp"
 
 namespace opgate {
 namespace {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "harness/verify/poison.hpp"
-#include "ops/core/storage.hpp"
+#include "ops/tensor/storage.hpp"
 
 namespace opgate {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/cases/case.hpp"
-#include "ops/core/expected.hpp"
+#include "ops/numerics/expected.hpp"
 
 namespace opgate {
 

@@ -6,7 +6,7 @@
 
 #include "backends/backend.hpp"
 #include "harness/cases/case.hpp"
-#include "reports/results.hpp"
+#include "reports/results/results.hpp"
 
 namespace opgate {
 

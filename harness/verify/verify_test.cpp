@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "backends/cpu/cpu_backend.hpp"
-#include "harness/verify/testing/cases.hpp"
+#include "tests/helpers/cases.hpp"
 
 namespace opgate {
 namespace {

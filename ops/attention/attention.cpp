@@ -5,10 +5,10 @@
 #include "ops/attention/geometry.hpp"
 #include "ops/attention/kernels.hpp"
 #include "ops/attention/reference.hpp"
-#include "ops/core/draw.hpp"
-#include "ops/core/exact.hpp"
-#include "ops/core/registry.hpp"
+#include "ops/graph/exact.hpp"
+#include "ops/graph/registry.hpp"
 #include "ops/matmul/exact_fill.hpp"
+#include "ops/tensor/draw.hpp"
 #include "support/error.hpp"
 
 namespace opgate {

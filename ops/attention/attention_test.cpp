@@ -3,8 +3,8 @@
 
 #include <cmath>
 
-#include "ops/core/testing/calls.hpp"
 #include "support/error.hpp"
+#include "tests/helpers/calls.hpp"
 
 namespace opgate::attention {
 namespace {

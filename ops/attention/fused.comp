@@ -2,7 +2,7 @@
 // head past KEYS keys at a time; HEAD is at least the depth and the width. Scores are kept in units of log(2).
 #version 460
 #include "ops/attention/matrix2.glsl"
-#include "ops/core/glsl/tensor.glsl"
+#include "ops/plan/glsl/tensor.glsl"
 
 #define Score float
 #define Sums(columns) Matrix(float, QUERIES, columns, gl_MatrixUseAccumulator)

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "ops/core/dispatch_builder.hpp"
 #include "ops/matmul/product.hpp"
+#include "ops/plan/dispatch_builder.hpp"
 
 namespace opgate::attention {
 

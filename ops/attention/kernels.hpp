@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "ops/core/kernel.hpp"
+#include "ops/plan/kernel.hpp"
 
 namespace opgate::attention {
 

@@ -5,9 +5,9 @@
 #include <numeric>
 
 #include "ops/attention/geometry.hpp"
-#include "ops/core/parallel.hpp"
 #include "ops/matmul/dots.hpp"
-#include "ops/norm/softmax_row.hpp"
+#include "ops/rows/softmax_row.hpp"
+#include "support/os/parallel.hpp"
 
 namespace opgate::attention {
 namespace {

@@ -1,10 +1,10 @@
 // Turns rows of scores into weights, in place, a workgroup to a row. A row that is all masked out gets zeros.
 #version 460
-#include "ops/core/glsl/tensor.glsl"
+#include "ops/plan/glsl/tensor.glsl"
 #if scores_bits == 64
 #define MATH_F64
 #endif
-#include "ops/core/glsl/math.glsl"
+#include "ops/plan/glsl/math.glsl"
 
 #define Score VALUE(scores_dtype)
 

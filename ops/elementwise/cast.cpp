@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/core/draw.hpp"
-#include "ops/core/parallel.hpp"
 #include "ops/elementwise/formula.hpp"
 #include "ops/elementwise/map_kernels.hpp"
 #include "ops/elementwise/map_reference.hpp"
+#include "ops/tensor/draw.hpp"
+#include "support/os/parallel.hpp"
 
 namespace opgate::elementwise {
 namespace {

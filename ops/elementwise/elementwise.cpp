@@ -1,7 +1,7 @@
 #include <utility>
 
-#include "ops/core/registry.hpp"
 #include "ops/elementwise/formula.hpp"
+#include "ops/graph/registry.hpp"
 
 namespace opgate {
 

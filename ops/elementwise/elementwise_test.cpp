@@ -6,8 +6,8 @@
 #include <numbers>
 #include <tuple>
 
-#include "ops/core/testing/calls.hpp"
 #include "support/error.hpp"
+#include "tests/helpers/calls.hpp"
 
 namespace opgate {
 namespace {

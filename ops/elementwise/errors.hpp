@@ -4,7 +4,7 @@
 #include <cmath>
 #include <type_traits>
 
-#include "ops/core/arithmetic.hpp"
+#include "ops/numerics/arithmetic.hpp"
 
 // What one function may lose on an exact argument: the entries of Vulkan's precision table that the rules
 // share. Unlike Arithmetic's steps these take a subnormal argument as it is, since its flushed result is

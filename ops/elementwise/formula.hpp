@@ -9,7 +9,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "ops/core/op.hpp"
+#include "ops/graph/op.hpp"
 
 namespace opgate::elementwise {
 

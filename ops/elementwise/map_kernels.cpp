@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "ops/core/dispatch_builder.hpp"
 #include "ops/elementwise/formula.hpp"
+#include "ops/plan/dispatch_builder.hpp"
 
 namespace opgate::elementwise {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "ops/core/kernel.hpp"
+#include "ops/plan/kernel.hpp"
 
 namespace opgate::elementwise {
 

@@ -4,8 +4,8 @@
 #include <mutex>
 #include <utility>
 
-#include "ops/core/parallel.hpp"
 #include "ops/elementwise/carry.hpp"
+#include "support/os/parallel.hpp"
 
 namespace opgate::elementwise {
 namespace {

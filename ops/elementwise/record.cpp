@@ -2,10 +2,10 @@
 #include <memory>
 #include <utility>
 
-#include "ops/core/draw.hpp"
 #include "ops/elementwise/formula.hpp"
 #include "ops/elementwise/map_kernels.hpp"
 #include "ops/elementwise/map_reference.hpp"
+#include "ops/tensor/draw.hpp"
 
 namespace opgate::elementwise {
 namespace {

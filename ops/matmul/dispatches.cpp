@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/core/dispatch_builder.hpp"
+#include "ops/plan/dispatch_builder.hpp"
 
 namespace opgate::matmul {
 namespace {

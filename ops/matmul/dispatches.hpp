@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string>
 
-#include "ops/core/kernel.hpp"
 #include "ops/matmul/product.hpp"
+#include "ops/plan/kernel.hpp"
 
 namespace opgate::matmul {
 

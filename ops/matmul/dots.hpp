@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "ops/core/reference.hpp"
-#include "ops/core/sum.hpp"
+#include "ops/graph/reference.hpp"
 #include "ops/matmul/product.hpp"
+#include "ops/numerics/sum.hpp"
 
 namespace opgate::matmul {
 

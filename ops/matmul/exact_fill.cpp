@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/core/exact.hpp"
-#include "ops/core/parallel.hpp"
-#include "ops/core/sum.hpp"
+#include "ops/graph/exact.hpp"
 #include "ops/matmul/product.hpp"
+#include "ops/numerics/sum.hpp"
+#include "support/os/parallel.hpp"
 
 namespace opgate::matmul {
 namespace {

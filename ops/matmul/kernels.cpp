@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "ops/core/op.hpp"
+#include "ops/graph/op.hpp"
 #include "ops/matmul/dispatches.hpp"
 
 namespace opgate::matmul {

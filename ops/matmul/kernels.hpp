@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "ops/core/kernel.hpp"
 #include "ops/matmul/product.hpp"
+#include "ops/plan/kernel.hpp"
 
 namespace opgate::matmul {
 

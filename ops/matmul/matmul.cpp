@@ -1,12 +1,12 @@
 // The records of the ops that multiply matrices.
 #include <algorithm>
 
-#include "ops/core/draw.hpp"
-#include "ops/core/registry.hpp"
+#include "ops/graph/registry.hpp"
 #include "ops/matmul/exact_fill.hpp"
 #include "ops/matmul/kernels.hpp"
 #include "ops/matmul/product.hpp"
 #include "ops/matmul/reference.hpp"
+#include "ops/tensor/draw.hpp"
 #include "support/error.hpp"
 
 namespace opgate {

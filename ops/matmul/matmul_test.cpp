@@ -3,10 +3,10 @@
 
 #include <cmath>
 
-#include "ops/core/testing/calls.hpp"
 #include "ops/matmul/kernels.hpp"
 #include "ops/matmul/product.hpp"
 #include "support/error.hpp"
+#include "tests/helpers/calls.hpp"
 
 namespace opgate::matmul {
 namespace {

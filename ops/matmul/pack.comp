@@ -1,7 +1,7 @@
 // Copies a batch of 16- or 32-bit matrices with any strides to dense rows of whole 16-byte runs, padded with
 // zeros. An invocation writes one run.
 #version 460
-#include "ops/core/glsl/tensor.glsl"
+#include "ops/plan/glsl/tensor.glsl"
 #include "ops/matmul/padded_runs.glsl"
 
 layout(local_size_x = 256) in;

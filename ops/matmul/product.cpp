@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "ops/core/op.hpp"
+#include "ops/graph/op.hpp"
 
 namespace opgate::matmul {
 namespace {

@@ -1,6 +1,6 @@
 // The operands of y = alpha * a * transpose(b) + beta * c, as product_dispatch binds them. Each Tensor is the
 // view of a batch, and gives the address of a matrix; each `steps` is that matrix's row and column stride.
-#include "ops/core/glsl/tensor.glsl"
+#include "ops/plan/glsl/tensor.glsl"
 
 #define Sum VALUE(sum_dtype)
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "ops/core/call.hpp"
-#include "ops/core/plan.hpp"
+#include "ops/graph/call.hpp"
+#include "ops/plan/plan.hpp"
 
 namespace opgate::matmul {
 

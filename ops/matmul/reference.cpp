@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/core/parallel.hpp"
 #include "ops/matmul/dots.hpp"
 #include "ops/matmul/product.hpp"
+#include "support/os/parallel.hpp"
 
 namespace opgate::matmul {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/core/reference.hpp"
+#include "ops/graph/reference.hpp"
 
 namespace opgate::matmul {
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "ops/core/draw.hpp"
 #include "ops/movement/copy_kernels.hpp"
 #include "ops/movement/records.hpp"
 #include "ops/movement/walk.hpp"
+#include "ops/tensor/draw.hpp"
 #include "support/error.hpp"
 
 namespace opgate::movement {

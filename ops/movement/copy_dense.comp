@@ -1,6 +1,6 @@
 // Copies one run of elements 16 bytes at a time, and the few that are left one by one.
 #version 460
-#include "ops/core/glsl/tensor.glsl"
+#include "ops/plan/glsl/tensor.glsl"
 
 const uint kLanes = 128u;
 const uint kVectorsEach = 4u;

@@ -168,7 +168,7 @@ DispatchBuilder strided_copy(std::string kernel, const Call& call, size_t input,
   const TensorDesc& y = call.out();
   // An image's texels are values, so a buffer on the other side must be read or written as values too.
   const bool images = x.is_texture() || y.is_texture();
-  DispatchBuilder builder(std::move(kernel), "ops/core/repack.comp");
+  DispatchBuilder builder(std::move(kernel), "ops/plan/repack.comp");
   builder.tensor("x", Binding::input(input), images ? x : as_bits(x), from)
       .tensor("y", Binding::output(), images ? y : as_bits(y), to);
   return builder;

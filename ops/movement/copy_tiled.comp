@@ -1,7 +1,7 @@
 // Copies between tensors whose innermost dims differ. A workgroup reads a tile along the source's innermost
 // dim and writes it along the output's, so that both are coalesced.
 #version 460
-#include "ops/core/glsl/tensor.glsl"
+#include "ops/plan/glsl/tensor.glsl"
 
 const uint kRowsAtOnce = LANES / TILE;
 const uint kSteps = TILE / kRowsAtOnce;

@@ -1,6 +1,6 @@
 // Reads a tensor along one dim at the indices that another holds.
 #version 460
-#include "ops/core/glsl/tensor.glsl"
+#include "ops/plan/glsl/tensor.glsl"
 
 layout(binding = 0) uniform Params {
   Tensor x;  // In the output's shape, at index 0.
@@ -22,4 +22,4 @@ VALUE(y_dtype) compute(uint index) {
   return load_x(locate_x(index) + along * params.stride);
 }
 
-#include "ops/core/glsl/each_element.glsl"
+#include "ops/plan/glsl/each_element.glsl"

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "ops/core/draw.hpp"
 #include "ops/movement/records.hpp"
 #include "ops/movement/walk.hpp"
+#include "ops/tensor/draw.hpp"
 #include "support/error.hpp"
 
 namespace opgate::movement {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "ops/core/registry.hpp"
+#include "ops/graph/registry.hpp"
 #include "ops/movement/copy_kernels.hpp"
 #include "ops/movement/records.hpp"
 #include "ops/movement/walk.hpp"

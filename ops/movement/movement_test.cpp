@@ -3,8 +3,8 @@
 #include <limits>
 #include <string>
 
-#include "ops/core/testing/calls.hpp"
-#include "ops/core/testing/refusal.hpp"
+#include "tests/helpers/calls.hpp"
+#include "tests/helpers/refusal.hpp"
 
 namespace opgate::movement {
 namespace {

@@ -3,9 +3,9 @@
 #include <limits>
 #include <utility>
 
-#include "ops/core/draw.hpp"
 #include "ops/movement/placement.hpp"
 #include "ops/movement/records.hpp"
+#include "ops/tensor/draw.hpp"
 #include "support/error.hpp"
 
 namespace opgate::movement {

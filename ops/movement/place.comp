@@ -1,6 +1,6 @@
 // Places a tensor in another: shifted, repeated or cut along a diagonal, with one value everywhere else.
 #version 460
-#include "ops/core/glsl/tensor.glsl"
+#include "ops/plan/glsl/tensor.glsl"
 
 struct Dim {
   uint size;    // In the output.
@@ -40,4 +40,4 @@ VALUE(y_dtype) compute(uint index) {
   return load_x(address);
 }
 
-#include "ops/core/glsl/each_element.glsl"
+#include "ops/plan/glsl/each_element.glsl"

@@ -4,8 +4,8 @@
 #include <optional>
 #include <variant>
 
-#include "ops/core/float_format.hpp"
 #include "ops/movement/walk.hpp"
+#include "ops/tensor/float_format.hpp"
 #include "support/error.hpp"
 
 namespace opgate::movement {

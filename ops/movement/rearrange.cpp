@@ -3,8 +3,8 @@
 #include <numeric>
 #include <utility>
 
-#include "ops/core/draw.hpp"
 #include "ops/movement/records.hpp"
+#include "ops/tensor/draw.hpp"
 #include "support/error.hpp"
 
 namespace opgate::movement {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "ops/core/dispatch_builder.hpp"
-#include "ops/core/op.hpp"
+#include "ops/graph/op.hpp"
+#include "ops/plan/dispatch_builder.hpp"
 
 namespace opgate::movement {
 

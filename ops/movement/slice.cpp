@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "ops/core/draw.hpp"
 #include "ops/movement/records.hpp"
+#include "ops/tensor/draw.hpp"
 #include "support/error.hpp"
 
 namespace opgate::movement {

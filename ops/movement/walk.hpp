@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "ops/core/dispatch_builder.hpp"
-#include "ops/core/parallel.hpp"
-#include "ops/core/reference.hpp"
+#include "ops/graph/reference.hpp"
+#include "ops/plan/dispatch_builder.hpp"
+#include "support/os/parallel.hpp"
 
 namespace opgate::movement {
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "ops/core/dispatch_builder.hpp"
-#include "ops/core/op.hpp"
+#include "ops/graph/op.hpp"
+#include "ops/plan/dispatch_builder.hpp"
 
 namespace opgate::norm {
 

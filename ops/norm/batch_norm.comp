@@ -1,6 +1,6 @@
 // batch_norm with running statistics, which are broadcast to x as the weight and bias are.
 #version 460
-#include "ops/reduce/glsl/real.glsl"
+#include "ops/rows/glsl/real.glsl"
 
 layout(binding = 0) uniform Params {
   Tensor x;
@@ -27,4 +27,4 @@ VALUE(y_dtype) compute(uint index) {
   return affine(deviation * strict_rsqrt(Real(load_variance(locate_variance(index))) + params.eps), index);
 }
 
-#include "ops/core/glsl/each_element.glsl"
+#include "ops/plan/glsl/each_element.glsl"

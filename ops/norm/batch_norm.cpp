@@ -1,9 +1,9 @@
-#include "ops/core/draw.hpp"
 #include "ops/norm/affine.hpp"
 #include "ops/norm/norm.hpp"
 #include "ops/norm/normalize.hpp"
-#include "ops/reduce/reduction.hpp"
-#include "ops/reduce/row_kernels.hpp"
+#include "ops/rows/reduction.hpp"
+#include "ops/rows/row_kernels.hpp"
+#include "ops/tensor/draw.hpp"
 #include "support/error.hpp"
 
 namespace opgate::norm {

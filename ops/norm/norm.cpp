@@ -1,6 +1,6 @@
 #include "ops/norm/norm.hpp"
 
-#include "ops/core/registry.hpp"
+#include "ops/graph/registry.hpp"
 
 namespace opgate {
 

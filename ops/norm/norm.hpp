@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "ops/core/op.hpp"
+#include "ops/graph/op.hpp"
 
 namespace opgate::norm {
 

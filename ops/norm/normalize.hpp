@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "ops/core/reference.hpp"
+#include "ops/graph/reference.hpp"
 
 namespace opgate::norm {
 

@@ -5,7 +5,7 @@
 #else
 #define EXTRA_PARAMS Tensor weight; Tensor bias; Real eps;
 #endif
-#include "ops/reduce/glsl/rows.glsl"
+#include "ops/rows/glsl/rows.glsl"
 #define AFFINE_SLOT 4
 #include "ops/norm/affine.glsl"
 
@@ -26,7 +26,7 @@ State lift(VALUE(x_dtype) x, uint column) { return State(Real(x) * Real(x)); }
 State combine(State a, State b) { return State(a.squares + b.squares); }
 Real center_of(State state) { return Real(0); }
 #else
-#include "ops/reduce/glsl/moments.glsl"
+#include "ops/rows/glsl/moments.glsl"
 Real center_of(State state) { return state.mean; }
 #endif
 
@@ -45,4 +45,4 @@ void finish(Share share, State state) {
 #endif
 }
 
-#include "ops/reduce/glsl/fold.glsl"
+#include "ops/rows/glsl/fold.glsl"

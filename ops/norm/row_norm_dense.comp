@@ -2,7 +2,7 @@
 // if STATISTICS is.
 #version 460
 #define EXTRA_PARAMS uint has_weight; uint has_bias; float eps;
-#include "ops/reduce/glsl/dense.glsl"
+#include "ops/rows/glsl/dense.glsl"
 
 QUADS(4, writeonly, y)
 INPUT(5, weight)

@@ -1,13 +1,13 @@
 #include <algorithm>
 
-#include "ops/core/draw.hpp"
 #include "ops/norm/affine.hpp"
 #include "ops/norm/norm.hpp"
 #include "ops/norm/normalize.hpp"
-#include "ops/reduce/fills.hpp"
-#include "ops/reduce/mean.hpp"
-#include "ops/reduce/moments.hpp"
-#include "ops/reduce/reduction.hpp"
+#include "ops/rows/fills.hpp"
+#include "ops/rows/mean.hpp"
+#include "ops/rows/moments.hpp"
+#include "ops/rows/reduction.hpp"
+#include "ops/tensor/draw.hpp"
 #include "support/error.hpp"
 
 namespace opgate::norm {

@@ -1,8 +1,8 @@
 // softmax and log_softmax, with an online maximum.
 #version 460
 #define EXTRA_PARAMS uint logarithm;
-#include "ops/reduce/glsl/rows.glsl"
-#include "ops/reduce/glsl/exp_sum.glsl"
+#include "ops/rows/glsl/rows.glsl"
+#include "ops/rows/glsl/exp_sum.glsl"
 
 void finish(Share share, State state) {
   Real sum = is_inf(state.top) ? Real(FLOAT_NAN) : state.sum;
@@ -16,4 +16,4 @@ void finish(Share share, State state) {
   }
 }
 
-#include "ops/reduce/glsl/fold.glsl"
+#include "ops/rows/glsl/fold.glsl"

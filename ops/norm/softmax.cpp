@@ -1,9 +1,9 @@
-#include "ops/core/draw.hpp"
 #include "ops/norm/norm.hpp"
-#include "ops/norm/softmax_row.hpp"
-#include "ops/reduce/fills.hpp"
-#include "ops/reduce/read_row.hpp"
-#include "ops/reduce/reduction.hpp"
+#include "ops/rows/fills.hpp"
+#include "ops/rows/read_row.hpp"
+#include "ops/rows/reduction.hpp"
+#include "ops/rows/softmax_row.hpp"
+#include "ops/tensor/draw.hpp"
 #include "support/error.hpp"
 
 namespace opgate::norm {

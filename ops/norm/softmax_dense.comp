@@ -2,7 +2,7 @@
 // NaN, and so the sum.
 #version 460
 #define EXTRA_PARAMS uint logarithm;
-#include "ops/reduce/glsl/dense.glsl"
+#include "ops/rows/glsl/dense.glsl"
 
 QUADS(4, writeonly, y)
 

@@ -1,8 +1,8 @@
 // sum and mean; prod if PRODUCT is defined.
 #version 460
 #define EXTRA_PARAMS uint average;
-#include "ops/reduce/glsl/rows.glsl"
-#include "ops/reduce/glsl/total.glsl"
+#include "ops/rows/glsl/rows.glsl"
+#include "ops/rows/glsl/total.glsl"
 
 struct State {
   Total total;
@@ -26,4 +26,4 @@ void finish(Share share, State state) {
   store_y(locate_y(share.row), VALUE(y_dtype)(state.total));
 }
 
-#include "ops/reduce/glsl/fold.glsl"
+#include "ops/rows/glsl/fold.glsl"

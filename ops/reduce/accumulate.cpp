@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include "ops/core/sum.hpp"
-#include "ops/reduce/fills.hpp"
-#include "ops/reduce/mean.hpp"
+#include "ops/numerics/sum.hpp"
 #include "ops/reduce/product.hpp"
-#include "ops/reduce/read_row.hpp"
-#include "ops/reduce/reduction.hpp"
+#include "ops/rows/fills.hpp"
+#include "ops/rows/mean.hpp"
+#include "ops/rows/read_row.hpp"
+#include "ops/rows/reduction.hpp"
 #include "support/error.hpp"
 
 namespace opgate::reduce {

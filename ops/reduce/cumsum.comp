@@ -2,8 +2,8 @@
 // That total is built by adding alone: subtracting a later term would lose accuracy, and spread its NaN.
 #version 460
 #define EXTRA_PARAMS
-#include "ops/reduce/glsl/rows.glsl"
-#include "ops/reduce/glsl/total.glsl"
+#include "ops/rows/glsl/rows.glsl"
+#include "ops/rows/glsl/total.glsl"
 
 STATES(Total)
 shared Total lane_totals[gl_WorkGroupSize.x];

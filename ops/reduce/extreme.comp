@@ -1,8 +1,8 @@
 // amax and amin; argmax and argmin if INDEX is defined. The first NaN wins, or else the first extreme.
 #version 460
 #define EXTRA_PARAMS uint smallest;
-#include "ops/reduce/glsl/rows.glsl"
-#include "ops/reduce/glsl/key.glsl"
+#include "ops/rows/glsl/rows.glsl"
+#include "ops/rows/glsl/key.glsl"
 
 struct State {
   Key rank;
@@ -31,4 +31,4 @@ void finish(Share share, State state) {
 #endif
 }
 
-#include "ops/reduce/glsl/fold.glsl"
+#include "ops/rows/glsl/fold.glsl"

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <limits>
 
-#include "ops/reduce/fills.hpp"
 #include "ops/reduce/order.hpp"
-#include "ops/reduce/reduction.hpp"
-#include "ops/reduce/row_kernels.hpp"
+#include "ops/rows/fills.hpp"
+#include "ops/rows/reduction.hpp"
+#include "ops/rows/row_kernels.hpp"
 
 namespace opgate::reduce {
 namespace {

@@ -1,7 +1,7 @@
 // `any` looks for an element that is not zero, and `all` for one that is.
 #version 460
 #define EXTRA_PARAMS uint every;
-#include "ops/reduce/glsl/rows.glsl"
+#include "ops/rows/glsl/rows.glsl"
 
 struct State {
   uint found;
@@ -24,4 +24,4 @@ void finish(Share share, State state) {
   if (share.lane == 0u) store_y(locate_y(share.row), state.found ^ params.every);
 }
 
-#include "ops/reduce/glsl/fold.glsl"
+#include "ops/rows/glsl/fold.glsl"

@@ -1,7 +1,7 @@
-#include "ops/reduce/fills.hpp"
 #include "ops/reduce/order.hpp"
-#include "ops/reduce/reduction.hpp"
-#include "ops/reduce/row_kernels.hpp"
+#include "ops/rows/fills.hpp"
+#include "ops/rows/reduction.hpp"
+#include "ops/rows/row_kernels.hpp"
 
 namespace opgate::reduce {
 namespace {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "ops/core/reference.hpp"
+#include "ops/graph/reference.hpp"
 
 namespace opgate::reduce {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <span>
 
-#include "ops/core/sum.hpp"
-#include "ops/reduce/read_row.hpp"
+#include "ops/numerics/sum.hpp"
+#include "ops/rows/read_row.hpp"
 
 namespace opgate::reduce {
 

@@ -1,5 +1,5 @@
-#include "ops/core/registry.hpp"
-#include "ops/reduce/reduction.hpp"
+#include "ops/graph/registry.hpp"
+#include "ops/rows/reduction.hpp"
 
 namespace opgate {
 

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <limits>
 
-#include "ops/core/testing/calls.hpp"
-#include "ops/reduce/fills.hpp"
-#include "ops/reduce/rows.hpp"
+#include "ops/rows/fills.hpp"
+#include "ops/rows/rows.hpp"
 #include "support/error.hpp"
+#include "tests/helpers/calls.hpp"
 
 namespace opgate::reduce {
 namespace {

@@ -2,7 +2,7 @@
 // invocation finds the place of one element by a binary search of the other runs. A run keeps only its first
 // `keep` elements, which makes a sort a topk. The first pass reads x, and the last writes the results.
 #version 460
-#include "ops/reduce/glsl/real.glsl"
+#include "ops/rows/glsl/real.glsl"
 
 layout(local_size_x = 128) in;
 
@@ -23,7 +23,7 @@ OUTPUT(3, indices)
 LOCATOR(locate_x, params.x)
 LOCATOR(locate_y, params.y)
 LOCATOR(locate_indices, params.indices)
-#include "ops/reduce/glsl/key.glsl"
+#include "ops/rows/glsl/key.glsl"
 
 struct Entry {
   Key key;

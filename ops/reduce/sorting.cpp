@@ -1,6 +1,6 @@
 #include "ops/reduce/sorting.hpp"
 
-#include "ops/reduce/reduction.hpp"
+#include "ops/rows/reduction.hpp"
 #include "support/error.hpp"
 
 namespace opgate::reduce {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "ops/core/kernel.hpp"
-#include "ops/core/reference.hpp"
+#include "ops/graph/reference.hpp"
+#include "ops/plan/kernel.hpp"
 
 namespace opgate::reduce {
 

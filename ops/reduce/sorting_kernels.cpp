@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "ops/reduce/reduction.hpp"
-#include "ops/reduce/row_kernels.hpp"
 #include "ops/reduce/sorting.hpp"
+#include "ops/rows/reduction.hpp"
+#include "ops/rows/row_kernels.hpp"
 
 namespace opgate::reduce {
 namespace {

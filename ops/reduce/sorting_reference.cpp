@@ -2,8 +2,8 @@
 #include <memory>
 
 #include "ops/reduce/order.hpp"
-#include "ops/reduce/reduction.hpp"
 #include "ops/reduce/sorting.hpp"
+#include "ops/rows/reduction.hpp"
 
 namespace opgate::reduce {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "ops/norm/softmax_row.hpp"
-#include "ops/reduce/fills.hpp"
-#include "ops/reduce/moments.hpp"
-#include "ops/reduce/reduction.hpp"
+#include "ops/rows/fills.hpp"
+#include "ops/rows/moments.hpp"
+#include "ops/rows/reduction.hpp"
+#include "ops/rows/softmax_row.hpp"
 #include "support/error.hpp"
 
 namespace opgate::reduce {

@@ -1,7 +1,7 @@
 // sum and mean of a contiguous row.
 #version 460
 #define EXTRA_PARAMS uint average;
-#include "ops/reduce/glsl/dense.glsl"
+#include "ops/rows/glsl/dense.glsl"
 
 void main() {
   if (!load_row(0.0)) return;

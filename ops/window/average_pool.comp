@@ -1,7 +1,7 @@
 // The sum of each window, over a divisor.
 #version 460
 #include "ops/window/glsl/frame.glsl"
-#include "ops/core/glsl/math.glsl"
+#include "ops/plan/glsl/math.glsl"
 
 layout(binding = 0) uniform Params {
   FRAME_MEMBERS

@@ -3,13 +3,13 @@
 #include <cmath>
 #include <utility>
 
-#include "ops/core/draw.hpp"
-#include "ops/core/exact.hpp"
-#include "ops/core/parallel.hpp"
-#include "ops/core/sum.hpp"
+#include "ops/graph/exact.hpp"
+#include "ops/numerics/sum.hpp"
+#include "ops/tensor/draw.hpp"
 #include "ops/window/kernels.hpp"
 #include "ops/window/records.hpp"
 #include "support/error.hpp"
+#include "support/os/parallel.hpp"
 
 namespace opgate::window {
 namespace {

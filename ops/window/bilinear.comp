@@ -53,4 +53,4 @@ NUMBER compute(uint index) {
 #endif
 }
 
-#include "ops/core/glsl/each_element.glsl"
+#include "ops/plan/glsl/each_element.glsl"

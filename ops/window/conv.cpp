@@ -5,7 +5,7 @@
 #include <utility>
 #include <variant>
 
-#include "ops/core/draw.hpp"
+#include "ops/tensor/draw.hpp"
 #include "ops/window/records.hpp"
 #include "support/error.hpp"
 

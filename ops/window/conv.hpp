@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "ops/core/op.hpp"
+#include "ops/graph/op.hpp"
 #include "ops/window/geometry.hpp"
 
 namespace opgate::window {

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "ops/core/overloads.hpp"
-#include "ops/core/registry.hpp"
+#include "ops/graph/overloads.hpp"
+#include "ops/graph/registry.hpp"
 #include "support/error.hpp"
-#include "support/text.hpp"
+#include "support/text/strings.hpp"
 
 namespace opgate {
 

@@ -2,10 +2,10 @@
 #include <cmath>
 #include <limits>
 
-#include "ops/core/exact.hpp"
-#include "ops/core/parallel.hpp"
-#include "ops/core/sum.hpp"
+#include "ops/graph/exact.hpp"
+#include "ops/numerics/sum.hpp"
 #include "ops/window/conv.hpp"
+#include "support/os/parallel.hpp"
 
 namespace opgate::window {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "ops/core/layout.hpp"
+#include "ops/tensor/layout.hpp"
 
 namespace opgate::window {
 

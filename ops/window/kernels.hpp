@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "ops/core/dispatch_builder.hpp"
-#include "ops/core/kernel.hpp"
+#include "ops/plan/dispatch_builder.hpp"
+#include "ops/plan/kernel.hpp"
 #include "ops/window/geometry.hpp"
 
 namespace opgate::window {

@@ -2,7 +2,7 @@
 // the plane goes to a second output; with ONLY_INDICES that is what y holds.
 #version 460
 #include "ops/window/glsl/frame.glsl"
-#include "ops/core/glsl/float_bits.glsl"
+#include "ops/plan/glsl/float_bits.glsl"
 
 layout(binding = 0) uniform Params {
   FRAME_MEMBERS

@@ -3,9 +3,9 @@
 #include <limits>
 #include <utility>
 
-#include "ops/core/parallel.hpp"
 #include "ops/window/kernels.hpp"
 #include "ops/window/records.hpp"
+#include "support/os/parallel.hpp"
 
 namespace opgate::window {
 namespace {

@@ -22,4 +22,4 @@ NUMBER compute(uint index) {
                                       source_of(params.frame.rows, place.row, params.row_scale), 0u));
 }
 
-#include "ops/core/glsl/each_element.glsl"
+#include "ops/plan/glsl/each_element.glsl"

@@ -1,7 +1,7 @@
 // The attributes that the max and average pools share.
 #include <algorithm>
 
-#include "ops/core/draw.hpp"
+#include "ops/tensor/draw.hpp"
 #include "ops/window/records.hpp"
 #include "support/error.hpp"
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ops/core/op.hpp"
+#include "ops/graph/op.hpp"
 #include "ops/window/geometry.hpp"
 
 namespace opgate::window {

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <utility>
 
-#include "ops/core/draw.hpp"
+#include "ops/tensor/draw.hpp"
 #include "ops/window/kernels.hpp"
 #include "ops/window/records.hpp"
 #include "support/error.hpp"

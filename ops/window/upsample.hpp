@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/core/op.hpp"
+#include "ops/graph/op.hpp"
 #include "ops/window/geometry.hpp"
 
 namespace opgate::window {

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <limits>
 
-#include "ops/core/parallel.hpp"
 #include "ops/movement/walk.hpp"
 #include "ops/window/upsample.hpp"
+#include "support/os/parallel.hpp"
 
 namespace opgate::window {
 namespace {

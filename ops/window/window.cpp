@@ -1,7 +1,7 @@
 #include <utility>
 
-#include "ops/core/draw.hpp"
-#include "ops/core/registry.hpp"
+#include "ops/graph/registry.hpp"
+#include "ops/tensor/draw.hpp"
 #include "ops/window/records.hpp"
 #include "support/error.hpp"
 

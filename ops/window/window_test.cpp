@@ -4,9 +4,9 @@
 #include <limits>
 #include <string>
 
-#include "ops/core/graph.hpp"
-#include "ops/core/testing/calls.hpp"
-#include "ops/core/testing/refusal.hpp"
+#include "ops/graph/graph.hpp"
+#include "tests/helpers/calls.hpp"
+#include "tests/helpers/refusal.hpp"
 
 namespace opgate::window {
 namespace {

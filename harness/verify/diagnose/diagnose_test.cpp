@@ -2,10 +2,10 @@
 #include <gmock/gmock.h>
 
 #include "harness/cases/catalog.hpp"
-#include "harness/run/reproduce.hpp"
-#include "harness/testing/program.hpp"
+#include "harness/gate/reproduce.hpp"
 #include "harness/verify/diagnose/hypotheses.hpp"
-#include "reports/prose.hpp"
+#include "reports/render/prose.hpp"
+#include "tests/helpers/program.hpp"
 
 namespace opgate::testing {
 namespace {
@@ -14,7 +14,7 @@ using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
 std::string kernel(const std::string& name) {
-  return " --kernel " + source_path("cases/faults/" + name + ".json");
+  return " --kernel " + source_path("tests/faults/" + name + ".json");
 }
 
 std::string diagnosis_of(const std::string& name, const std::string& json) {

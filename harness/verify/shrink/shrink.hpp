@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "harness/cases/case.hpp"
-#include "reports/results.hpp"
+#include "reports/results/results.hpp"
 
 namespace opgate {
 

@@ -1,6 +1,6 @@
 // The ops on floats, written once over `fp`, which is float or double. `precise` keeps a driver from reordering
 // the steps whose order cancels an error.
-#include "ops/core/glsl/math.glsl"
+#include "ops/plan/glsl/math.glsl"
 
 #define fp work
 #define pair_f32 vec2

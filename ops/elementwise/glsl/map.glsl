@@ -1,7 +1,7 @@
 // What the map kernels share: y = FUNCTION(a, ...), with ARITY arguments of the dtype WORK. The second and third
 // arguments are the tensors b and c where those are bound; every other one is among `params.scalars`.
-#include "ops/core/glsl/tensor.glsl"
-#include "ops/core/glsl/float_bits.glsl"
+#include "ops/plan/glsl/tensor.glsl"
+#include "ops/plan/glsl/float_bits.glsl"
 
 #define work VALUE(WORK)
 

@@ -128,6 +128,6 @@ VALUE(y_dtype) compute(uint index) {
   return finish(place, partial, window.counts.xy);
 }
 
-#include "ops/core/glsl/each_element.glsl"
+#include "ops/plan/glsl/each_element.glsl"
 
 #endif

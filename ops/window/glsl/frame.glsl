@@ -1,6 +1,6 @@
 // The geometry of a window op, as `add_frame` gives it. A shader's `params` start with FRAME_MEMBERS; it then
 // includes place.glsl, which binds x at 1 and y at 2.
-#include "ops/core/glsl/tensor.glsl"
+#include "ops/plan/glsl/tensor.glsl"
 
 struct Axis {
   uint inputs;

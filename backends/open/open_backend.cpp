@@ -1,0 +1,22 @@
+#include "backends/backend.hpp"
+
+#include "backends/cpu/cpu_backend.hpp"
+#include "backends/plugin/plugin_backend.hpp"
+#include "backends/vulkan/vulkan_backend.hpp"
+#include "support/error.hpp"
+#include "support/text/suggest.hpp"
+
+namespace opgate {
+
+std::unique_ptr<Backend> open_backend(const BackendOptions& options) {
+  const std::string& name = options.backend;
+  if (name == "vulkan") return make_vulkan_backend({.device = options.device, .validate = options.validate});
+  if (name == "cpu") return make_cpu_backend();
+  if (name.find_first_of("./") != std::string::npos) return make_plugin_backend(name, options.device);
+  fail("there is no backend \"{}\": it is vulkan, cpu or a plugin's path{}", name,
+       did_you_mean(name, {"vulkan", "cpu"}));
+}
+
+std::vector<DeviceInfo> list_devices() { return vulkan_devices(); }
+
+}  // namespace opgate

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "backends/shader/reflect.hpp"
+#include "ops/plan/kernel.hpp"
+
+namespace opgate::vulkan {
+
+constexpr uint32_t kMatrixCapability = 6022;
+
+/// What a device can run, in plain terms: all that a dispatch is checked against.
+struct Abilities {
+  /// A SPIR-V capability, by the name of the Vulkan feature behind it.
+  struct Capability {
+    std::string_view feature;
+    bool present = false;
+  };
+
+  DeviceTraits traits;
+  uint32_t spirv_version = 0;
+  std::map<uint32_t, Capability> capabilities;
+  std::set<std::string> spirv_extensions;
+  std::set<FloatMode> float_modes;
+  std::set<MatrixType> matrices;
+
+  std::array<int64_t, 3> max_workgroup{};
+  uint32_t min_subgroup_size = 0;
+  uint32_t max_subgroup_size = 0;
+  int64_t max_subgroups = 0;  ///< In a workgroup that requires a subgroup size.
+  size_t max_push_constants = 0;
+  size_t max_uniform_range = 0;
+  size_t max_storage_range = 0;
+  std::map<DescriptorKind, size_t> max_descriptors;
+
+  int64_t max_extent_2d = 0;
+  int64_t max_extent_3d = 0;
+  bool views_3d_as_2d = false;
+  DTypeSet texture_dtypes;
+  Robustness robustness = Robustness::none;  ///< The most that it can promise.
+
+  bool has(uint32_t capability) const {
+    return capabilities.contains(capability) && capabilities.at(capability).present;
+  }
+};
+
+}  // namespace opgate::vulkan

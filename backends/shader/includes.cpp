@@ -1,0 +1,57 @@
+#include "backends/shader/includes.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "ops/plan/embedded_shaders.hpp"
+
+namespace opgate::vulkan {
+namespace {
+
+std::optional<SourceFile> file_on_disk(const std::filesystem::path& path) {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error)) return std::nullopt;
+  const std::ifstream file(path, std::ios::binary);
+  if (!file) return std::nullopt;
+  std::ostringstream text;
+  text << file.rdbuf();
+  return SourceFile{path.string(), std::string(without_mark(text.view()))};
+}
+
+std::optional<SourceFile> file_embedded(const std::filesystem::path& path) {
+  const std::string name = path.lexically_normal().string();
+  const auto text = embedded_text(name);
+  if (!text) return std::nullopt;
+  return SourceFile{name, std::string(*text)};
+}
+
+}  // namespace
+
+std::optional<std::string_view> embedded_text(std::string_view path) {
+  const auto shaders = embedded_shaders();
+  const auto found = std::ranges::find(shaders, path, &EmbeddedShader::path);
+  if (found == shaders.end()) return std::nullopt;
+  return found->text;
+}
+
+std::optional<SourceFile> find_include(const ShaderSource& source, const std::string& name,
+                                       const std::string& includer) {
+  const std::filesystem::path beside = std::filesystem::path(includer).parent_path() / name;
+  if (source.code) {
+    if (auto file = file_on_disk(beside)) return file;
+    for (const std::filesystem::path folder : source.include_dirs) {
+      if (auto file = file_on_disk(folder / name)) return file;
+    }
+  }
+  if (auto file = file_embedded(beside)) return file;
+  return file_embedded(name);
+}
+
+std::string_view without_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  return text.starts_with(kMark) ? text.substr(kMark.size()) : text;
+}
+
+}  // namespace opgate::vulkan

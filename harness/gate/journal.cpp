@@ -1,0 +1,57 @@
+#include "harness/gate/journal.hpp"
+
+#include <xxhash.h>
+
+#include "support/text/tell.hpp"
+
+namespace opgate {
+
+namespace fs = std::filesystem;
+
+// The first line is the time at which the run began, in the clock's ticks. Each result follows a line break
+// and does not end with one, so that a line which a kill cut short never runs into the next.
+
+Journal::Journal(const std::string& folder, std::string_view key, Time begun)
+    : path_(fs::path(folder) / fmt::format(".journal-{:016x}", XXH3_64bits(key.data(), key.size()))),
+      begun_(begun) {}
+
+std::vector<Result> Journal::recover(Time last_change) {
+  std::ifstream old(path_);
+  Time::rep ticks = 0;
+  if (!(old >> ticks) || ticks < last_change.time_since_epoch().count()) return {};
+  std::vector<Result> results;
+  for (std::string line; std::getline(old, line);) {
+    try {
+      results.push_back(read_result(JsonReader::parse(line, path_)));
+    } catch (const Error&) {
+      continue;  // Its case will be run again.
+    }
+  }
+  file_.open(path_, std::ios::app);
+  return results;
+}
+
+void Journal::start_afresh() {
+  std::error_code ignored;
+  made_folder_ = fs::create_directories(path_.parent_path(), ignored);
+  fs::remove(path_, ignored);  // A run beside this one keeps its own.
+  file_.open(path_);
+  file_ << begun_.time_since_epoch().count();
+}
+
+void Journal::add(const Result& result) {
+  if (given_up_) return;
+  if (!file_.is_open()) start_afresh();
+  file_ << '\n' << dump_json(to_json(result)) << std::flush;
+  given_up_ = !file_;
+  if (given_up_)
+    tell(fmt::format("warning: {}: cannot write the journal, which --resume needs", path_.string()));
+}
+
+void Journal::discard() {
+  std::error_code ignored;
+  fs::remove(path_, ignored);
+  if (made_folder_) fs::remove(path_.parent_path(), ignored);
+}
+
+}  // namespace opgate

@@ -1,0 +1,92 @@
+#include "harness/gate/reproduce.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <chrono>
+#include <filesystem>
+#include <map>
+#include <utility>
+
+#include "harness/cases/catalog.hpp"
+#include "harness/verify/diagnose/diagnose.hpp"
+#include "harness/verify/poison.hpp"
+#include "harness/verify/shrink/shrink.hpp"
+#include "reports/render/prose.hpp"
+#include "support/files/files.hpp"
+#include "support/os/interrupt.hpp"
+#include "support/text/tell.hpp"
+
+namespace opgate {
+namespace {
+
+constexpr int kShrunkPerCause = 2;
+constexpr int kRaceRepeats = 20;
+
+void write_reproducer(const Failing& failing, Pool& pool, const std::string& out,
+                      std::optional<std::chrono::steady_clock::time_point> deadline) {
+  Result& result = *failing.result;
+  Job job = failing.job();
+  Case the_case = load_job(job.the_case);
+  the_case.seed = the_case.seed.value_or(job.seed);
+  the_case.poison = poison_of(the_case);
+  // A race may show only now and then, or only in memory that other cases have used.
+  const bool races = diagnosis_kind(result.diagnosis) == "race";
+  if (deadline) {
+    const size_t device = pool.device_of(result);
+    const Verdict verdict = [&](const Case& candidate) {
+      job.the_case = case_job(candidate);
+      return (races ? call_fresh(pool.options(device), job) : pool.call(job, device)).result;
+    };
+    the_case = shrink(std::move(the_case), result, verdict, *deadline);
+  }
+  if (races) the_case.repeat = std::max(the_case.repeat, kRaceRepeats);
+  Json json = to_json(the_case);
+  json.set("description",
+           fmt::format("Reproduces: {}", result.diagnosis.empty() ? result.message : result.diagnosis));
+  const std::string path = std::filesystem::path(out) / reproducer_name(result.id);
+  write_file(path, pretty_json(json));
+  result.reproducer = path;
+}
+
+}  // namespace
+
+bool is_reproducible(const Result& result) {
+  return fails_gate(result.status) && result.status != Status::xpass;
+}
+
+void write_reproducers(std::span<const Failing> failures, Pool& pool, const std::string& out,
+                       int64_t shrink_seconds) {
+  // Each try at a case that hangs would cost the whole timeout.
+  std::map<std::string, int> seen;
+  std::vector<bool> chosen;
+  chosen.reserve(failures.size());
+  for (const Failing& failing : failures) {
+    const Status status = failing.result->status;
+    chosen.push_back((status == Status::fail || status == Status::crash) &&
+                     ++seen[cause_of(*failing.result)] <= kShrunkPerCause);
+  }
+
+  const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(shrink_seconds);
+  auto waiting = std::ranges::count(chosen, true);
+  for (size_t index = 0; index < failures.size(); ++index) {
+    const auto now = std::chrono::steady_clock::now();
+    // One that resists may take up to a quarter of what is left, however many are waiting.
+    std::optional<std::chrono::steady_clock::time_point> deadline;
+    if (chosen[index] && now < end && !interrupted())
+      deadline = now + (end - now) / std::min<int64_t>(waiting--, 4);
+    try {
+      write_reproducer(failures[index], pool, out, deadline);
+    } catch (const Error& error) {
+      tell(fmt::format("no reproducer for {}: {}", failures[index].result->id, error.what()));
+    }
+  }
+}
+
+std::string reproducer_name(const std::string& id) {
+  constexpr size_t kLongest = 100;
+  std::string name = id.substr(0, kLongest);
+  std::ranges::replace_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
+  return fmt::format("{}-{:012x}.json", name, Random(0).fork(id).at(0) >> 16);
+}
+
+}  // namespace opgate

@@ -1,0 +1,157 @@
+#include "harness/gate/run.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+#include <unordered_map>
+#include <utility>
+
+#include "harness/gate/reproduce.hpp"
+#include "harness/gate/rerun.hpp"
+#include "reports/render/progress.hpp"
+#include "reports/results/merge.hpp"
+#include "support/os/interrupt.hpp"
+#include "support/text/tell.hpp"
+
+namespace opgate {
+namespace {
+
+std::unordered_set<std::string> ids_that_ran(const std::string& file) {
+  StoredResults stored = open_results(file);
+  if (!stored.results.context.complete)
+    fail("{}: that run is incomplete, so its coverage is not known", file);
+  std::unordered_set<std::string> ids;
+  for (Result& result : stored.results.results) {
+    if (result.status != Status::unsupported) ids.insert(std::move(result.id));
+  }
+  return ids;
+}
+
+}  // namespace
+
+Run::Run(const Workload& workload, Pool& pool, GateOptions gate)
+    : workload_(workload), pool_(pool), gate_(std::move(gate)) {
+  std::vector<Expectation> expectations;
+  for (const std::string& file : gate_.expectation_files) {
+    std::ranges::move(read_expectations(JsonReader::open(file)), std::back_inserter(expectations));
+  }
+  if (!gate_.coverage_file.empty()) covered_ = ids_that_ran(gate_.coverage_file);
+  results_.results.resize(workload.size());
+  Context& context = results_.context;
+  context.backend = pool.options().backend.backend;
+  context.seed = workload.options().seed;
+  context.shard = workload.options().shard;
+  context.shards = workload.options().shards;
+  context.selected = static_cast<int64_t>(workload.selected());
+  if (workload.size() == 0) return;
+  std::set<std::string> names;
+  std::set<std::string> drivers;
+  for (size_t device = 0; device < pool.device_count(); ++device) {
+    names.insert(pool.device(device).name);
+    drivers.insert(pool.device(device).driver);
+    expectations_.push_back(expectations_for(expectations, pool.device(device)));
+  }
+  context.device = fmt::to_string(fmt::join(names, " + "));
+  context.driver = fmt::to_string(fmt::join(drivers, " + "));
+}
+
+size_t Run::resume(std::vector<Result> earlier) {
+  std::unordered_map<std::string, Result*> by_id;
+  for (Result& result : earlier) by_id[result.id] = &result;
+  size_t taken = 0;
+  for (size_t task = 0; task < workload_.size(); ++task) {
+    const auto found = by_id.find(workload_.id(task));
+    if (found == by_id.end()) continue;
+    record(task, std::move(*found->second));
+    ++taken;
+  }
+  return taken;
+}
+
+Ending Run::verify_all(const std::function<void(const Result&)>& note) {
+  const auto goes_on = [&](const Result& result) { return !gate_.fail_fast || !fails_gate(result.status); };
+  if (!std::ranges::all_of(results_.results, goes_on)) return Ending::stopped;
+  std::vector<size_t> tasks;
+  for (size_t task = 0; task < workload_.size(); ++task) {
+    if (result(task) == nullptr) tasks.push_back(task);
+  }
+  Ending ending = Ending::finished;
+  if (!tasks.empty()) {
+    Progress progress(tasks.size());
+    const auto take = [&](size_t job, Reply reply) {
+      Result verdict = retried(tasks[job], std::move(reply.result));
+      verdict.id = workload_.id(tasks[job]);
+      if (note) note(verdict);
+      const Result& recorded = record(tasks[job], std::move(verdict));
+      progress.add(recorded);
+      return goes_on(recorded);
+    };
+    ending = pool_.run(tasks.size(), [&](size_t job) { return workload_.job(tasks[job]); }, take);
+  }
+  const auto left = std::ranges::count(results_.results, std::string(), &Result::id);
+  if (ending == Ending::interrupted) tell(fmt::format("interrupted, with {} cases not run", left));
+  if (ending == Ending::device_failing) {
+    tell(fmt::format("a device keeps failing, whatever it is given, so the run ends with {} cases not run",
+                     left));
+  }
+  return ending;
+}
+
+void Run::reproduce_failures(int64_t shrink_seconds) {
+  std::vector<Failing> failures;
+  for (size_t task = 0; task < workload_.size(); ++task) {
+    Result& result = results_.results[task];
+    if (is_reproducible(result)) failures.push_back({&result, [this, task] { return workload_.job(task); }});
+  }
+  write_reproducers(failures, pool_, workload_.options().out, shrink_seconds);
+}
+
+/// Each retry has a process of its own, so that what broke the last one is left behind.
+Result Run::retried(size_t task, Result first) {
+  if (gate_.retries == 0) return first;
+  Result judged{.id = workload_.id(task), .status = first.status};
+  const size_t device = pool_.device_of(first);
+  apply_expectations(expectations_[device], judged);
+  if (!fails_gate(first.status) || !fails_gate(judged.status)) return first;
+  for (int64_t retry = 1; retry <= gate_.retries && !interrupted(); ++retry) {
+    Result again = call_fresh(pool_.options(device), workload_.job(task)).result;
+    if (again.status != Status::pass) continue;
+    again.flaky = true;
+    again.device = first.device;
+    again.message =
+        fmt::format("flaky: passed on retry {}, after {}: {}", retry, to_string(first.status), first.message);
+    return again;
+  }
+  return first;
+}
+
+void Run::demand_support(Result& result) const {
+  if (result.status != Status::unsupported || !(gate_.require_supported || covered_.contains(result.id)))
+    return;
+  result.status = Status::fail;
+  result.message = gate_.require_supported ? "unsupported, under --require-supported: " + result.message
+                                           : fmt::format("unsupported, though it ran in {}: {}",
+                                                         gate_.coverage_file, result.message);
+}
+
+const Result& Run::record(size_t task, Result result) {
+  if (result.op.empty()) result = without_verdict(workload_.entry(task).check(), result);
+  result.id = workload_.id(task);
+  demand_support(result);
+  const size_t device = pool_.device_of(result);
+  apply_expectations(expectations_[device], result);
+  if (fails_gate(result.status)) result.rerun = rerun_command(workload_, task, pool_.options(device));
+  return results_.results[task] = std::move(result);
+}
+
+Results Run::finish() && {
+  std::erase_if(results_.results, [](const Result& result) { return result.id.empty(); });
+  const bool kernel_left_out = workload_.size() > 0 && !workload_.complaints().empty();
+  results_.context.complete = results_.results.size() == workload_.size() && !kernel_left_out;
+  results_.context.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  return std::move(results_);
+}
+
+}  // namespace opgate

@@ -1,0 +1,177 @@
+#include "harness/manifest/candidate.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "harness/manifest/fusion.hpp"
+#include "harness/manifest/planning.hpp"
+#include "harness/manifest/settings.hpp"
+#include "ops/graph/overloads.hpp"
+#include "ops/graph/registry.hpp"
+#include "support/text/suggest.hpp"
+
+namespace opgate {
+namespace {
+
+using manifest::Manifest;
+
+constexpr std::string_view kOtherGraph = "a difference in the graph's wiring, attributes or outputs";
+
+bool has_variant(const Op& op, const std::string& name) {
+  return std::ranges::count(op.kernels, name, &Kernel::name) > 0;
+}
+
+/// Null for an unknown name: a case that is left out is not checked.
+const Op* op_or_null(const std::string& name) {
+  try {
+    return &find_op(name);
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+/// The graph of one node that the manifest's kernel would run for this one.
+std::optional<Graph> graph_for(const Manifest& kernel, const Graph& graph) {
+  if (kernel.ops.empty()) return manifest::fuse(kernel.nodes, graph);
+  if (graph.nodes().size() != 1 || !kernel.runs(graph.nodes()[0].spec.op)) return std::nullopt;
+  return graph;
+}
+
+/// A value that the kernel takes as a constant can't change from run to run, so it becomes the case's data.
+manifest::Scalars pin_scalars(const Manifest& kernel, const Graph& graph, Case& the_case, uint64_t seed) {
+  manifest::Scalars scalars;
+  const Node& node = graph.nodes()[0];
+  std::optional<std::vector<Tensor>> drawn;
+  for (const size_t input : kernel.read_values) {
+    if (!node.call.has(input) || node.call.in(input).numel() != 1) continue;
+    const size_t at = std::ranges::find(graph.inputs(), *node.spec.inputs[input]) - graph.inputs().begin();
+    std::optional<Tensor>& data = the_case.sources[at].data;
+    if (!data && !drawn) drawn = draw_inputs(the_case, the_case.graph, {.seed = seed});
+    if (!data) data = (*drawn)[at];
+    scalars[input] =
+        is_float(data->dtype()) ? manifest::Number(data->real(0)) : manifest::Number(data->integer(0));
+  }
+  return scalars;
+}
+
+/// Nothing if the kernel would not take the call on the scope's device.
+std::optional<Plan> plan_if_taken(const Manifest& kernel, manifest::Scope scope) {
+  if (kernel.when && !kernel.when->evaluate(scope.lookup(), manifest::as_truth)) return std::nullopt;
+  return manifest::make_plan(kernel, scope);
+}
+
+/// No device is open yet, so expressions that read one get a typical one, and their errors are left to a
+/// worker.
+std::optional<Plan> early_plan(const Manifest& kernel, const Call& call, const manifest::Scalars& scalars) {
+  try {
+    return plan_if_taken(kernel, {kernel, call, scalars, nullptr});
+  } catch (const manifest::DeviceNeeded&) {
+    const DeviceTraits typical;
+    try {
+      return plan_if_taken(kernel, {kernel, call, scalars, &typical});
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  }
+}
+
+}  // namespace
+
+Candidate::Candidate(std::string argument) : argument_(std::move(argument)) {
+  std::vector<std::string> variants;
+  for (const Op& op : all_ops()) {
+    if (has_variant(op, argument_)) return;
+    for (const Kernel& kernel : op.kernels) variants.push_back(kernel.name);
+  }
+  const std::filesystem::path extension = std::filesystem::path(argument_).extension();
+  if (extension == ".comp" || extension == ".glsl" || extension == ".spv") {
+    fail("{}: --kernel takes a shader's manifest; `opgate init SHADER --op OP` writes one", argument_);
+  }
+  std::error_code ignored;
+  if (argument_.find_first_of("./") == std::string::npos && !std::filesystem::exists(argument_, ignored)) {
+    fail("--kernel: \"{}\" is neither a manifest nor a built-in kernel (`opgate ops` lists them){}",
+         argument_, did_you_mean(argument_, variants));
+  }
+  manifest_ =
+      std::make_shared<const Manifest>(manifest::read_manifest(manifest::open_with_settings(argument_)));
+}
+
+const std::string& Candidate::name() const { return manifest_ ? manifest_->name : argument_; }
+
+bool Candidate::runs(const Op& op) const {
+  return manifest_ ? manifest_->runs(&op) : has_variant(op, argument_);
+}
+
+bool Candidate::concerns(const Entry& entry) const {
+  if (!manifest_) {
+    return std::ranges::any_of(entry.ops, [&](const std::string& name) {
+      const Op* op = op_or_null(name);
+      return op != nullptr && has_variant(*op, argument_);
+    });
+  }
+  const auto means = [](const std::string& name, const Op* op) {
+    return op_or_null(name) == op || may_mean(name, *op);
+  };
+  if (manifest_->ops.empty())
+    return std::ranges::equal(entry.ops, manifest_->nodes, means, {}, &manifest::NodePattern::op);
+  return entry.ops.size() == 1 &&
+         std::ranges::any_of(manifest_->ops, [&](const Op* op) { return means(entry.ops[0], op); });
+}
+
+Candidate::Fit Candidate::fit(const Entry& entry, uint64_t seed) const {
+  return fit(manifest_ && !manifest_->read_values.empty() ? entry.load() : entry.check(), seed);
+}
+
+Candidate::Fit Candidate::fit(Case the_case, uint64_t seed) const {
+  Fit fit;
+  if (!manifest_) return fit;
+
+  std::vector<Graph> shapes{the_case.graph};
+  for (const auto& resize : the_case.resizes) shapes.push_back(the_case.graph.resized(resize));
+  for (size_t i = 0; i < shapes.size() && fit.objections.empty(); ++i) {
+    const std::optional<Graph> graph = graph_for(*manifest_, shapes[i]);
+    if (!graph) return {{std::string(kOtherGraph)}};
+    const manifest::Scalars scalars = pin_scalars(*manifest_, *graph, the_case, seed);
+    const Call& call = graph->nodes()[0].call;
+    manifest::Scope scope(*manifest_, call, scalars, nullptr);
+    try {
+      fit.objections = manifest::objections(*manifest_, scope);
+      if (fit.objections.empty()) fit.plan = early_plan(*manifest_, call, scalars);
+    } catch (const Error& error) {
+      fail("{}\n  for the case {}", error.what(), the_case.id);
+    }
+  }
+  return fit;
+}
+
+void Candidate::apply(LoadedCase& loaded) const {
+  Graph& graph = loaded.the_case.graph;
+  if (!manifest_) {
+    for (size_t node = 0; node < graph.nodes().size(); ++node) {
+      const NodeSpec& spec = graph.nodes()[node].spec;
+      if (has_variant(*spec.op, argument_) && spec.kernel.name != argument_)
+        graph.set_kernel(node, {argument_});
+    }
+    return;
+  }
+  const auto graph_or_refusal = [kernel = manifest_](const Graph& whole) {
+    std::optional<Graph> one_node = graph_for(*kernel, whole);
+    if (!one_node)
+      throw Unsupported(fmt::format("{}: the case is rejected by {}", kernel->name, kOtherGraph));
+    return *std::move(one_node);
+  };
+  const auto scalars = pin_scalars(*manifest_, graph_or_refusal(graph), loaded.the_case, loaded.options.seed);
+  const KernelChoice choice{.user = manifest::make_kernel(manifest_, scalars)};
+  if (!manifest_->ops.empty()) {
+    graph.set_kernel(0, choice);
+    return;
+  }
+  loaded.options.fuse = [=](const Graph& whole) {
+    Graph fused = graph_or_refusal(whole);
+    fused.set_kernel(0, choice);
+    return fused;
+  };
+}
+
+}  // namespace opgate

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "harness/cases/catalog.hpp"
+#include "harness/manifest/candidate.hpp"
+#include "harness/worker/job.hpp"
+
+namespace opgate {
+
+struct WorkloadOptions {
+  std::vector<std::string> paths;  ///< With none, the shipped suite.
+  Selection selection;
+  bool all = false;         ///< The shipped suite's slow cases too.
+  bool benchmarks = false;  ///< Of the shipped suite, the cases tagged `bench` and not the rest.
+  std::vector<std::string> kernels;
+  uint64_t seed = 0;
+  int64_t shard = 1;
+  int64_t shards = 1;
+  std::string timings_file;  ///< Stored results, by which the shards are balanced.
+  std::string out = "opgate-out";
+};
+
+/// The folder of the shipped suite. Throws Error if it is not beside the program.
+std::string shipped_suite();
+
+/// What a command is to run: tasks, each a case on one kernel, in the order of the cases.
+class Workload {
+ public:
+  /// Finds the cases, selects among them, and checks those selected. Throws Error for all bad input.
+  explicit Workload(WorkloadOptions options);
+
+  const WorkloadOptions& options() const { return options_; }
+  size_t size() const { return tasks_.size(); }
+  /// The number of tasks over all shards.
+  size_t selected() const { return selected_; }
+  /// Why nothing was selected, or nothing for one of the kernels. Each fails the gate.
+  const std::vector<std::string>& complaints() const { return complaints_; }
+
+  const Entry& entry(size_t task) const { return entries_[tasks_[task].entry]; }
+  /// Null without `--kernel`.
+  const Candidate* kernel(size_t task) const;
+  /// The case's id; with `/kernel=NAME` after it if more than one of the kernels takes the case.
+  std::string id(size_t task) const;
+  /// To verify it.
+  Job job(size_t task) const;
+
+ private:
+  struct Task {
+    size_t entry = 0;
+    size_t kernel = 0;
+    bool shares_case = false;
+  };
+
+  void add_tasks_of_kernel(size_t kernel);
+  void order_tasks();
+  void keep_shard();
+
+  WorkloadOptions options_;
+  std::vector<Candidate> kernels_;
+  std::vector<Entry> entries_;
+  std::vector<Task> tasks_;
+  size_t selected_ = 0;
+  std::vector<std::string> complaints_;
+};
+
+}  // namespace opgate

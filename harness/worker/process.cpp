@@ -1,0 +1,141 @@
+#include "harness/worker/process.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+
+#include "harness/worker/protocol.hpp"
+#include "harness/worker/serve.hpp"
+#include "support/error.hpp"
+
+namespace opgate {
+namespace {
+
+constexpr size_t kKeptOutput = 2000;
+
+/// Appends one read's bytes to `text`. False at the end of the stream.
+bool read_available(int fd, std::string& text) {
+  std::array<char, 65536> block;
+  const ssize_t count = read(fd, block.data(), block.size());
+  if (count > 0) text.append(block.data(), count);
+  return count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));
+}
+
+/// Returns an errno. The process leads a group, so that Ctrl-C spares it and a kill reaches its children.
+int spawn_worker(pid_t& pid, const std::string& program, int channel, int output) {
+  // OpenBLAS's idle threads would otherwise spin, and take cores from the other workers.
+  setenv("OPENBLAS_THREAD_TIMEOUT", "4", 0);
+  // With small pages, faulting them in is half the time of a large case.
+  setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0);
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
+  posix_spawn_file_actions_adddup2(&files, channel, kChannelFd);
+  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  std::string name = "opgate";
+  std::string role(kWorkerArgument);
+  const std::array<char*, 3> arguments{name.data(), role.data(), nullptr};
+  const int error = posix_spawn(&pid, program.c_str(), &files, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  return error;
+}
+
+std::string describe_ending(int status) {
+  if (WIFEXITED(status)) return fmt::format("exited with status {}", WEXITSTATUS(status));
+  static const std::map<int, std::string_view> names{
+      {SIGABRT, "SIGABRT"}, {SIGBUS, "SIGBUS"},   {SIGFPE, "SIGFPE"},   {SIGILL, "SIGILL"},
+      {SIGKILL, "SIGKILL"}, {SIGSEGV, "SIGSEGV"}, {SIGTERM, "SIGTERM"}, {SIGTRAP, "SIGTRAP"}};
+  const int signal = WTERMSIG(status);
+  const std::string name =
+      names.contains(signal) ? std::string(names.at(signal)) : fmt::format("signal {}", signal);
+  return fmt::format("died of {} ({})", name,
+                     signal == SIGKILL ? "killed, perhaps for lack of memory" : strsignal(signal));
+}
+
+}  // namespace
+
+Process::Process(const std::string& program) {
+  std::array<int, 2> channel{-1, -1};
+  std::array<int, 2> output{-1, -1};
+  const bool opened = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel.data()) == 0 &&
+                      pipe2(output.data(), O_CLOEXEC) == 0;
+  const int error = opened ? spawn_worker(pid_, program, channel[1], output[1]) : errno;
+  close(channel[1]);
+  close(output[1]);
+  if (error != 0) {
+    close(channel[0]);
+    close(output[0]);
+    fail("{}: cannot start a worker: {}", program, std::strerror(error));
+  }
+  channel_ = channel[0];
+  output_ = output[0];
+  fcntl(channel_, F_SETFL, O_NONBLOCK);
+  fcntl(output_, F_SETFL, O_NONBLOCK);
+}
+
+Process::~Process() {
+  kill();
+  close(channel_);
+  close(output_);
+}
+
+void Process::send(std::string_view line) { unsent_.append(line).push_back('\n'); }
+
+void Process::exchange() {
+  if (!unsent_.empty()) {
+    const ssize_t sent = ::send(channel_, unsent_.data(), unsent_.size(), MSG_NOSIGNAL);
+    if (sent > 0) unsent_.erase(0, sent);
+  }
+  if (!read_available(channel_, received_)) closed_ = true;
+  read_output();
+}
+
+std::array<pollfd, 2> Process::awaited() const {
+  const auto events = static_cast<int16_t>(unsent_.empty() ? POLLIN : POLLIN | POLLOUT);
+  return {pollfd{closed_ ? -1 : channel_, events, 0}, pollfd{output_closed_ ? -1 : output_, POLLIN, 0}};
+}
+
+std::optional<std::string> Process::next_line() {
+  const size_t end = received_.find('\n');
+  if (end == std::string::npos) return std::nullopt;
+  std::string line = received_.substr(0, end);
+  received_.erase(0, end + 1);
+  return line;
+}
+
+void Process::hang_up() const { shutdown(channel_, SHUT_WR); }
+
+std::string Process::kill() {
+  if (pid_ != 0) {
+    ::kill(-pid_, SIGKILL);
+    waitpid(pid_, &status_, 0);
+    pid_ = 0;
+    read_output();
+  }
+  return describe_ending(status_);
+}
+
+std::string Process::last_output() const {
+  return printed_.substr(0, printed_.find_last_not_of(" \r\n") + 1);
+}
+
+void Process::read_output() {
+  if (!read_available(output_, printed_)) output_closed_ = true;
+  printed_.erase(0, printed_.rfind(kOutputMark) + 1);
+  if (printed_.size() > kKeptOutput) printed_.erase(0, printed_.size() - kKeptOutput);
+}
+
+}  // namespace opgate

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "harness/cases/case.hpp"
+#include "harness/verify/verify.hpp"
+#include "harness/worker/job.hpp"
+
+namespace opgate {
+
+class Candidate;
+
+/// A case with the kernel under test put in, and what `verify` needs to run it so.
+struct LoadedCase {
+  Case the_case;
+  VerifyOptions options;
+};
+
+/// What a worker keeps from job to job.
+class Session {
+ public:
+  explicit Session(Backend& backend) : backend_(backend) {}
+
+  Backend& backend() const { return backend_; }
+
+  /// The job's case, on its kernel and with its seed. Throws Error for a case that is not valid, and
+  /// Unsupported for one that the kernel does not take.
+  LoadedCase load(const Job& job);
+
+ private:
+  Backend& backend_;
+  std::map<std::string, std::shared_ptr<const Candidate>> candidates_;
+};
+
+}  // namespace opgate

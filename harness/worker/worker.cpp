@@ -1,0 +1,119 @@
+#include "harness/worker/worker.hpp"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "harness/worker/protocol.hpp"
+
+namespace opgate {
+namespace {
+
+constexpr double kSecondsToOpen = 60;
+constexpr double kSecondsToExit = 5;
+constexpr int kPollMilliseconds = 100;
+
+/// A kernel that writes wildly may damage a worker without killing it.
+Reply decode_reply(const std::string& line) {
+  try {
+    return read_reply(JsonReader::parse(line, "the worker gave a damaged reply"));
+  } catch (const Error& error) {
+    return failed_reply(Status::crash, error.what());
+  }
+}
+
+}  // namespace
+
+Worker::Worker(const PoolOptions& options) : process_(options.program), timeout_(options.timeout) {
+  process_.send(dump_json(to_json(options.backend)));
+  process_.exchange();
+}
+
+Worker::~Worker() {
+  if (!device_ || lost_ || queued_ > 0) return;
+  dismiss();
+  since_ = Clock::now();
+  while (!process_.closed() && seconds_waited() < kSecondsToExit) {
+    auto awaited = process_.awaited();
+    poll(awaited.data(), awaited.size(), kPollMilliseconds);
+    process_.exchange();
+  }
+}
+
+const std::optional<DeviceInfo>& Worker::device() {
+  if (device_) return device_;
+  process_.exchange();
+  if (const auto line = process_.next_line()) {
+    device_ = read_device(JsonReader::parse(*line, "a worker's greeting"));
+  } else if (process_.closed()) {
+    lost_ = true;
+    throw NoDevice(with_output(fmt::format("a worker {} while it opened the backend", process_.kill())));
+  } else if (const double limit = std::max(timeout_, kSecondsToOpen); seconds_waited() > limit) {
+    throw NoDevice(with_output(fmt::format("the backend did not open in {:g} s", limit)));
+  }
+  return device_;
+}
+
+void Worker::send(Job job) {
+  if (queued_++ == 0) since_ = Clock::now();
+  process_.send(dump_json(to_json(std::move(job))));
+}
+
+std::optional<std::string> Worker::next_reply() {
+  std::optional<std::string> line = process_.next_line();
+  for (; line && line->starts_with('['); line = process_.next_line())
+    early_verdict_ = line->substr(1, line->rfind(']') - 1);
+  return line;
+}
+
+std::optional<Reply> Worker::receive() {
+  if (lost_) return std::nullopt;
+  auto line = next_reply();
+  if (!line) {
+    process_.exchange();
+    line = next_reply();
+  }
+  if (queued_ == 0) {
+    lost_ = process_.closed();
+    return std::nullopt;
+  }
+
+  Reply reply;
+  if (line) {
+    reply = decode_reply(*line);
+  } else if (process_.closed()) {
+    reply = failed_reply(Status::crash, with_output("the worker " + process_.kill()));
+  } else if (seconds_waited() > timeout_) {
+    process_.kill();
+    reply =
+        failed_reply(Status::timeout,
+                     with_output(fmt::format("timed out: no verdict in {:g} s (see --timeout)", timeout_)));
+  } else {
+    return std::nullopt;
+  }
+  lost_ = reply.result.status == Status::crash || reply.result.status == Status::timeout;
+  if (const std::string early = std::exchange(early_verdict_, {}); lost_ && !early.empty())
+    reply = decode_reply(early);
+  if (lost_) reply.result.seconds = seconds_waited();
+  --queued_;
+  since_ = Clock::now();
+  return reply;
+}
+
+void Worker::await(std::span<const std::unique_ptr<Worker>> workers) {
+  std::vector<pollfd> awaited;
+  for (const auto& worker : workers) {
+    if (!worker) continue;
+    for (const pollfd& fd : worker->process_.awaited()) awaited.push_back(fd);
+  }
+  poll(awaited.data(), awaited.size(), kPollMilliseconds);
+}
+
+double Worker::seconds_waited() const { return std::chrono::duration<double>(Clock::now() - since_).count(); }
+
+std::string Worker::with_output(const std::string& message) const {
+  const std::string output = process_.last_output();
+  return output.empty() ? message : message + "; its last output:\n" + output;
+}
+
+}  // namespace opgate

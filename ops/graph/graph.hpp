@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ops/graph/op.hpp"
+
+namespace opgate {
+
+/// An index into `Graph::values()`.
+using ValueId = size_t;
+
+/// A tensor of a graph. Each is written once: assigning a name again makes a new value.
+struct Value {
+  enum class Kind : uint8_t {
+    input,
+    constant,  ///< An input that is uploaded and packed once, before execution.
+    computed,
+  };
+
+  std::string name;
+  TensorDesc desc;
+  Kind kind = Kind::computed;
+  /// Tensors in one slot share memory, whatever their lives. With none, the planner decides, and never
+  /// reuses an input's or an output's memory.
+  std::optional<int> slot;
+};
+
+/// A node as its author gives it.
+struct NodeSpec {
+  const Op* op = nullptr;
+  Attrs attrs;
+  std::vector<std::optional<ValueId>> inputs;
+  std::vector<OutputRequest> outputs;
+  std::vector<std::string> output_names;  ///< May be short.
+  KernelChoice kernel;
+};
+
+struct Node {
+  NodeSpec spec;
+  Call call;  ///< At the graph's present shapes.
+  std::vector<ValueId> outputs;
+};
+
+/// Ops over tensors, in the order in which they run. It holds no data and no device memory.
+class Graph {
+ public:
+  /// Throws Error if the desc is not valid.
+  ValueId add_input(Value value);
+  /// Infers the node's outputs and returns them. Throws Error.
+  std::vector<ValueId> add_node(NodeSpec spec);
+  void add_output(ValueId value) { outputs_.push_back(value); }
+
+  void set_kernel(size_t node, KernelChoice kernel) { nodes_[node].spec.kernel = std::move(kernel); }
+  void set_slot(ValueId value, int slot) { values_[value].slot = slot; }
+
+  const std::vector<Value>& values() const { return values_; }
+  const Value& value(ValueId id) const { return values_[id]; }
+  const std::vector<Node>& nodes() const { return nodes_; }
+  const std::vector<ValueId>& inputs() const { return inputs_; }
+  const std::vector<ValueId>& outputs() const { return outputs_; }
+
+  /// The same graph, ids and all, with some inputs' shapes changed and the rest inferred again.
+  /// Throws Error, naming the node that breaks.
+  Graph resized(const std::map<ValueId, Shape>& shapes) const;
+
+  /// A graph of one node. Its inputs are the node's, each once in order of first use, and its outputs are
+  /// all of the node's.
+  Graph isolated(size_t node) const;
+
+  /// "node 2 (add)"
+  std::string describe(size_t node) const;
+
+ private:
+  Call infer(const NodeSpec& spec) const;
+
+  std::vector<Value> values_;
+  std::vector<Node> nodes_;
+  std::vector<ValueId> inputs_;
+  std::vector<ValueId> outputs_;
+};
+
+}  // namespace opgate

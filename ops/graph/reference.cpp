@@ -1,0 +1,155 @@
+#include "ops/graph/reference.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <type_traits>
+
+#include "ops/graph/op.hpp"
+#include "support/error.hpp"
+#include "support/os/parallel.hpp"
+
+namespace opgate {
+namespace {
+
+template <class R>
+std::vector<R> decoded(const Tensor& tensor) {
+  std::vector<R> values(static_cast<size_t>(tensor.numel()));
+  parallel_for(tensor.numel(), 1, [&](int64_t begin, int64_t end) {
+    if constexpr (std::is_same_v<R, double>) {
+      tensor.get_reals(begin, {values.begin() + begin, values.begin() + end});
+    } else {
+      for (int64_t index = begin; index < end; ++index) {
+        R& value = values[static_cast<size_t>(index)];
+        switch (tensor.dtype()) {
+          case DType::i64: value = static_cast<R>(tensor.integer(index)); break;
+          case DType::u64: value = static_cast<R>(tensor.bits(index)); break;
+          default: value = tensor.real(index);
+        }
+      }
+    }
+  });
+  return values;
+}
+
+void release_nonfinite(Expected& expected) {
+  for (int64_t index = 0; index < expected.numel(); ++index) {
+    const Interval& interval = expected.interval(index);
+    if (!std::isfinite(interval.lower) || !std::isfinite(interval.upper)) expected.set_unconstrained(index);
+  }
+}
+
+bool asks_for_f64(const Call& call) {
+  return std::ranges::any_of(call.op->attrs, [&](const AttrSpec& spec) {
+    return spec.type == AttrType::dtype && call.attrs.has(spec.name) &&
+           call.attrs.dtype(spec.name) == DType::f64;
+  });
+}
+
+template <class R>
+std::vector<Expected> evaluate_in(const Call& call, std::span<const Argument> arguments,
+                                  const Precision& precision) {
+  const bool has_f64 =
+      std::ranges::any_of(call.inputs, [](const auto& input) { return input && input->dtype == DType::f64; });
+  const bool flushes = precision.math == Math::vulkan;
+  const bool blended = call.op->subnormals == Subnormals::blended;
+  // Converting between float and double is arithmetic, so it may flush. f16's subnormals are normal floats.
+  const auto converts = [](DType dtype) {
+    return std::is_same_v<R, long double> && (dtype == DType::f32 || dtype == DType::bf16);
+  };
+  Evaluation<R> evaluation{call, Arithmetic<R>(has_f64 ? DType::f64 : precision.accumulate, precision.math)};
+  evaluation.operands = precision.operands;
+  evaluation.in.resize(call.inputs.size());
+  for (size_t index = 0; index < call.inputs.size(); ++index) {
+    if (!call.has(index)) continue;
+    const bool may_flush = blended && (flushes || converts(call.in(index).dtype));
+    evaluation.in[index] = Input<R>(arguments[index], precision, may_flush);
+  }
+  for (const TensorDesc& output : call.outputs) evaluation.out.emplace_back(output.dtype, output.shape);
+
+  call.op->reference(evaluation);
+
+  for (Expected& expected : evaluation.out) {
+    if (!is_float(expected.dtype())) continue;
+    const bool may_flush =
+        flushes || (call.op->subnormals != Subnormals::exact && converts(expected.dtype()));
+    if (may_flush && call.op->subnormals != Subnormals::kept) expected.allow_flush();
+    if (!precision.nonfinite) release_nonfinite(expected);
+  }
+  return std::move(evaluation.out);
+}
+
+}  // namespace
+
+template <class R>
+Input<R>::Input(const Argument& argument, const Precision& precision, bool may_flush)
+    : tensor_(argument.tensor), values_(decoded<R>(*argument.tensor)) {
+  if (!is_float(dtype())) return;
+  if (argument.carried != nullptr) carry(*argument.carried);
+  if (precision.operands) allow_rounding(*precision.operands);
+  if (!may_flush && precision.nonfinite) return;
+  const R tiny = may_flush ? float_format(dtype()).min_normal : 0;
+  for (size_t index = 0; index < values_.size(); ++index) {
+    const R size = std::abs(values_[index]);
+    if (size < tiny) widen(index, size);
+    if (!precision.nonfinite && !std::isfinite(size)) widen(index, std::numeric_limits<R>::infinity());
+  }
+}
+
+template <class R>
+void Input<R>::widen(size_t index, R radius) {
+  if (radius == 0) return;
+  radii_.resize(values_.size());
+  radii_[index] += radius;
+}
+
+template <class R>
+void Input<R>::carry(const Expected& expected) {
+  for (size_t at = 0; at < values_.size(); ++at) {
+    const auto index = static_cast<int64_t>(at);
+    const R value = values_[at];
+    std::vector<Interval> intervals = expected.other_intervals(index);
+    intervals.push_back(expected.interval(index));
+    R radius = expected.is_unconstrained(index) ? std::numeric_limits<R>::infinity() : 0;
+    for (const Interval& interval : intervals) {
+      const bool same =
+          std::isnan(interval.want) ? std::isnan(value) : interval.lower == value && interval.upper == value;
+      if (!same) radius = std::max(radius, Arithmetic<R>::hull(value, interval.lower, interval.upper).radius);
+    }
+    if (std::isfinite(value) && expected.admits(index, 0)) radius = std::max(radius, std::abs(value));
+    widen(at, radius);
+  }
+}
+
+template <class R>
+void Input<R>::allow_rounding(DType dtype) {
+  const R tiny = float_format(dtype).min_normal;
+  for (size_t index = 0; index < values_.size(); ++index) {
+    if (!std::isfinite(values_[index])) continue;
+    const Ball<R> number = (*this)[static_cast<int64_t>(index)];
+    const Ball<R> rounded = Arithmetic<R>::hull(number.value, round_to(dtype, number.lower(), Rounding::down),
+                                                round_to(dtype, number.upper(), Rounding::up));
+    const R flushed = std::abs(number.value) < tiny ? std::abs(number.value) : 0;
+    if (!number.is_unconstrained()) widen(index, std::max(rounded.radius, flushed) - number.radius);
+  }
+}
+
+std::vector<Expected> evaluate(const Call& call, std::span<const Argument> arguments,
+                               const Precision& precision) {
+  if (!call.op->reference) fail("{} has no reference: give the case goldens and a tolerance", call.op->name);
+  // Indices are exact in a double; only data can need more.
+  bool wide = asks_for_f64(call) || std::ranges::any_of(call.outputs, [](const TensorDesc& out) {
+                return out.dtype == DType::f64;
+              });
+  for (size_t index = 0; index < call.inputs.size(); ++index) {
+    wide = wide || (call.has(index) && call.op->input(index).role != Role::index &&
+                    size_of(call.in(index).dtype) == 8);
+  }
+  return wide || precision.accumulate == DType::f64 ? evaluate_in<long double>(call, arguments, precision)
+                                                    : evaluate_in<double>(call, arguments, precision);
+}
+
+template class Input<double>;
+template class Input<long double>;
+
+}  // namespace opgate

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "ops/graph/call.hpp"
+#include "ops/numerics/arithmetic.hpp"
+#include "ops/numerics/expected.hpp"
+#include "ops/tensor/tensor.hpp"
+
+namespace opgate {
+
+/// One input's values, as given to `evaluate`.
+struct Argument {
+  const Tensor* tensor = nullptr;  ///< Null for an absent input.
+  /// Set when the input is an earlier node's output that could not be seen; its radii are carried.
+  const Expected* carried = nullptr;
+};
+
+/// One input as a reference reads it, by row-major index.
+template <class R>
+class Input {
+ public:
+  Input() = default;
+  /// With `may_flush`, an element that is subnormal in its own dtype gets its magnitude as a radius.
+  Input(const Argument& argument, const Precision& precision, bool may_flush);
+
+  const Tensor& tensor() const { return *tensor_; }
+  DType dtype() const { return tensor_->dtype(); }
+  const Shape& shape() const { return tensor_->shape(); }
+
+  /// An element of any dtype. It has a radius when it is carried from an earlier node, when the kernel
+  /// may round its operands, and (an infinite one) when it is NaN or infinite and the kernel makes no
+  /// promise for those. A reference must carry a radius to every element that depends on it.
+  Ball<R> operator[](int64_t index) const {
+    const auto at = static_cast<size_t>(index);
+    return {values_[at], radii_.empty() ? R{0} : radii_[at]};
+  }
+  /// An element of an integer or bool input, which is always exact.
+  int64_t integer(int64_t index) const { return tensor_->integer(index); }
+
+  std::span<const R> values() const { return values_; }
+  /// Empty when every radius is zero.
+  std::span<const R> radii() const { return radii_; }
+
+ private:
+  void widen(size_t index, R radius);
+  void carry(const Expected& expected);
+  void allow_rounding(DType dtype);
+
+  const Tensor* tensor_ = nullptr;
+  std::vector<R> values_;
+  std::vector<R> radii_;
+};
+
+/// What a reference reads and writes. Layouts are no concern of it.
+template <class R>
+struct Evaluation {
+  const Call& call;
+  Arithmetic<R> math;
+  std::vector<Input<R>> in;  ///< One for each of `call.inputs`; read only those that are present.
+  std::vector<Expected> out;
+  /// The dtype to which the kernel may round its operands. The inputs' radii already allow for it.
+  std::optional<DType> operands;
+};
+
+/// An op's reference: one generic callable that takes an `Evaluation<R>&`, for both kinds of R.
+/// It throws Error for data that the op forbids, such as an index out of range.
+class Reference {
+ public:
+  Reference() = default;
+  template <class Generic>
+    requires std::invocable<Generic, Evaluation<double>&>
+  Reference(const Generic& generic) : narrow_(generic), wide_(generic) {}
+
+  explicit operator bool() const { return static_cast<bool>(narrow_); }
+  void operator()(Evaluation<double>& evaluation) const { narrow_(evaluation); }
+  void operator()(Evaluation<long double>& evaluation) const { wide_(evaluation); }
+
+ private:
+  std::function<void(Evaluation<double>&)> narrow_;
+  std::function<void(Evaluation<long double>&)> wide_;
+};
+
+/// What a kernel of this precision must give for a call, output by output.
+std::vector<Expected> evaluate(const Call& call, std::span<const Argument> arguments,
+                               const Precision& precision);
+
+extern template class Input<double>;
+extern template class Input<long double>;
+
+}  // namespace opgate

@@ -1,0 +1,63 @@
+#include <gtest/gtest.h>
+
+#include "ops/graph/op.hpp"
+#include "tests/helpers/calls.hpp"
+
+namespace opgate {
+namespace {
+
+using testing::expect_of;
+using testing::tensor_of;
+
+constexpr double kSubnormal = 0x1p-130;
+constexpr double kSmallestNormal = 0x1p-126;
+
+/// What an op expects of one element, when its result is stored as another dtype.
+Expected stored_as(DType result, std::string_view op, const Attrs& attrs, DType dtype, double value) {
+  const Tensor x = tensor_of(dtype, {1}, {value});
+  const std::vector<OutputRequest> outputs{{.dtype = result}};
+  const std::vector<Argument> arguments{{&x}};
+  return evaluate(make_call(find_op(op), attrs, {TensorDesc{dtype, x.shape()}}, outputs), arguments, {})[0];
+}
+
+TEST(Conversions, ToTheF64OfADTypeAttributeMayFlush) {
+  const Attrs wide{{"dtype", std::string("f64")}};
+  for (const DType dtype : {DType::f32, DType::bf16}) {
+    for (const char* op : {"sum", "mean", "prod"}) {
+      EXPECT_TRUE(stored_as(dtype, op, wide, dtype, kSubnormal).admits(0, 0)) << op;
+      EXPECT_TRUE(stored_as(dtype, op, wide, dtype, kSubnormal).admits(0, kSubnormal)) << op;
+      EXPECT_FALSE(stored_as(dtype, op, wide, dtype, 2 * kSmallestNormal).admits(0, 0)) << op;
+    }
+  }
+}
+
+TEST(Conversions, OfASelectedF64MayFlush) {
+  for (const DType result : {DType::f32, DType::bf16}) {
+    for (const char* op : {"amax", "sort", "abs"}) {
+      const Expected subnormal = stored_as(result, op, {}, DType::f64, kSubnormal);
+      EXPECT_TRUE(subnormal.admits(0, 0)) << op;
+      EXPECT_TRUE(subnormal.admits(0, kSubnormal)) << op;
+      EXPECT_FALSE(subnormal.admits(0, kSubnormal / 2)) << op;
+      EXPECT_FALSE(stored_as(result, op, {}, DType::f64, kSmallestNormal).admits(0, 0)) << op;
+    }
+  }
+}
+
+TEST(Conversions, OfAnOperandBesideAnF64MayFlush) {
+  const auto doubled = [](DType dtype, double value) {
+    return expect_of("mul", {}, {tensor_of(dtype, {1}, {value}), tensor_of(DType::f64, {1}, {2})})[0];
+  };
+  EXPECT_TRUE(doubled(DType::f32, kSubnormal).admits(0, 0));
+  EXPECT_FALSE(doubled(DType::f32, kSubnormal).admits(0, kSubnormal));
+  EXPECT_FALSE(doubled(DType::f32, kSmallestNormal).admits(0, 0));
+  EXPECT_FALSE(doubled(DType::f16, 0x1p-20).admits(0, 0));
+}
+
+TEST(Conversions, KeepSubnormalsOfF16AndOfStrictCasts) {
+  EXPECT_FALSE(stored_as(DType::f16, "amax", {}, DType::f64, 0x1p-20).admits(0, 0));
+  const Attrs narrow{{"dtype", std::string("f32")}};
+  EXPECT_FALSE(stored_as(DType::f32, "cast", narrow, DType::f64, kSubnormal).admits(0, 0));
+}
+
+}  // namespace
+}  // namespace opgate

@@ -1,0 +1,70 @@
+#include "ops/graph/registry.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "support/error.hpp"
+#include "support/text/strings.hpp"
+#include "support/text/suggest.hpp"
+
+namespace opgate {
+namespace {
+
+using OpIndex = std::map<std::string, const Op*, std::less<>>;
+
+std::vector<Op> gather_ops() {
+  std::vector<Op> ops;
+  for (const auto family :
+       {elementwise_ops, reduce_ops, norm_ops, matmul_ops, attention_ops, window_ops, movement_ops}) {
+    std::ranges::move(family(), std::back_inserter(ops));
+  }
+  return ops;
+}
+
+OpIndex index_ops() {
+  OpIndex index;
+  for (const Op& op : all_ops()) {
+    index[op.name] = &op;
+    for (const std::string& alias : op.aliases) index[lowercase(alias)] = &op;
+  }
+  return index;
+}
+
+const Op& custom_op(std::string_view name) {
+  static std::mutex mutex;
+  static std::map<std::string, Op> ops;
+  const std::scoped_lock lock(mutex);
+  const Op op{.name = std::string(name),
+              .family = "custom",
+              .inputs = {{"input", Role::flag, true}},
+              .variadic = true,
+              .dtypes = kAllDTypes};
+  return ops.try_emplace(op.name, op).first->second;
+}
+
+}  // namespace
+
+const std::vector<Op>& all_ops() {
+  static const std::vector<Op> kOps = gather_ops();
+  return kOps;
+}
+
+const Op& find_op(std::string_view name) {
+  if (!without_prefix(name, {"custom."}).empty() && name.starts_with("custom.")) return custom_op(name);
+  static const OpIndex kIndex = index_ops();
+  const std::string lower = lowercase(name);
+  const std::string_view overload = without_prefix(lower, {"torch.ops.aten.", "aten.", "aten::"});
+  const std::string_view word = overload.substr(0, overload.find('.'));
+  for (const std::string_view key : {overload, word}) {
+    if (const auto found = kIndex.find(key); found != kIndex.end()) return *found->second;
+  }
+  std::vector<std::string> known;
+  for (const Op& op : all_ops()) known.push_back(op.name);
+  const std::string suggestion = did_you_mean(word, known);
+  fail("unknown op \"{}\"{}", name, suggestion.empty() ? "; `opgate ops` lists them" : suggestion);
+}
+
+}  // namespace opgate

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "ops/graph/op.hpp"
+
+namespace opgate {
+
+/// Every built-in op, by family.
+const std::vector<Op>& all_ops();
+
+/// The op of this name, in any letter case. "aten.sub.Tensor", "aten::sub" and "torch.ops.aten.sub.out"
+/// all name `sub`. Any "custom.NAME" is an op with no reference and no kernel, which takes any operands and
+/// attributes. Throws Error, with a suggestion. The record lasts as long as the program.
+const Op& find_op(std::string_view name);
+
+// Each family's folder defines its records.
+std::vector<Op> elementwise_ops();
+std::vector<Op> reduce_ops();
+std::vector<Op> norm_ops();
+std::vector<Op> matmul_ops();
+std::vector<Op> attention_ops();
+std::vector<Op> window_ops();
+std::vector<Op> movement_ops();
+
+}  // namespace opgate

@@ -1,0 +1,80 @@
+// What every op's record must hold to, checked on examples from its own generator.
+#include "ops/graph/registry.hpp"
+
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "support/error.hpp"
+
+namespace opgate {
+namespace {
+
+Call call_of(const Op& op, const Example& example, const Layout& layout = {}) {
+  std::vector<std::optional<TensorDesc>> inputs;
+  inputs.reserve(example.inputs.size());
+  for (const std::optional<TensorType>& input : example.inputs) {
+    inputs.push_back(input ? std::optional(TensorDesc{input->dtype, input->shape, layout}) : std::nullopt);
+  }
+  return make_call(op, example.attrs, inputs);
+}
+
+TEST(Registry, FindsOpsByTheirATenNames) {
+  for (const char* spelling : {"sub", "Sub", "aten.sub.Tensor", "aten::sub", "torch.ops.aten.sub.out"}) {
+    EXPECT_EQ(find_op(spelling).name, "sub");
+  }
+  EXPECT_THAT([] { find_op("sofmax"); },
+              ::testing::ThrowsMessage<Error>(::testing::HasSubstr("\"softmax\"")));
+  EXPECT_EQ(&find_op("custom.mine"), &find_op("custom.mine"));
+}
+
+TEST(Registry, EveryRecordIsWhole) {
+  std::set<std::string> names;
+  for (const Op& op : all_ops()) {
+    EXPECT_TRUE(names.insert(op.name).second) << op.name;
+    EXPECT_TRUE(op.infer && op.reference && op.generate) << op.name;
+    EXPECT_FALSE(op.family.empty() || op.bound.empty() || op.kernels.empty()) << op.name;
+  }
+  EXPECT_EQ(names.size(), 127U);
+}
+
+TEST(Registry, EveryExampleHasAPlanWhoseBindingsExist) {
+  for (const Op& op : all_ops()) {
+    Random random = Random(4).fork(op.name);
+    for (const DType dtype : op.dtypes.list()) {
+      const Call call = call_of(op, op.generate(random, dtype), {.kind = LayoutKind::ordered, .pad = 1});
+      const Plan plan = lower(call, {}, {}).plan;
+      EXPECT_EQ(plan.contract, Contract{}) << op.name;
+      for (const Dispatch& dispatch : plan.dispatches) {
+        for (const Binding& binding : dispatch.recorded.bindings) {
+          EXPECT_TRUE(binding.kind != Binding::Kind::input || call.has(binding.index)) << op.name;
+          EXPECT_TRUE(binding.kind != Binding::Kind::scratch || binding.index < plan.scratch.size())
+              << op.name;
+        }
+      }
+    }
+  }
+}
+
+TEST(Registry, ErrorsNameTheOpAndTheRule) {
+  const auto refused = [](const Example& example, const char* message) {
+    EXPECT_THAT([&] { call_of(find_op("add"), example); },
+                ::testing::ThrowsMessage<Error>(::testing::HasSubstr(message)));
+  };
+  refused({{}, {TensorType{DType::f32, {2}}}}, "add: input 1");
+  refused({{}, {TensorType{DType::f32, {2}}, TensorType{DType::i32, {2}}}}, "cast");
+  refused({{}, {TensorType{DType::f32, {2}}, TensorType{DType::f32, {3}}}}, "do not broadcast");
+}
+
+TEST(Lower, ConvertsWhatAKernelCannotTake) {
+  const TensorDesc texture{DType::f32, {3, 5}, parse_layout("texture_width")};
+  const OutputRequest output{.layout = texture.layout};
+  const Call call = make_call(find_op("softmax"), {{"dim", int64_t{-1}}}, {texture}, {&output, 1});
+  const Plan plan = lower(call, {}, {}).plan;
+  EXPECT_EQ(plan.dispatches.front().recorded.kernel, "image_to_buffer");
+  EXPECT_EQ(plan.dispatches.back().recorded.kernel, "buffer_to_image");
+  EXPECT_THROW(lower(call, {.name = "matmul_tiled"}, {}), Unsupported);
+}
+
+}  // namespace
+}  // namespace opgate

@@ -1,0 +1,138 @@
+#include "ops/numerics/arithmetic.hpp"
+
+#include "ops/numerics/sum.hpp"
+
+namespace opgate {
+namespace {
+
+template <class R>
+bool either_unconstrained(Ball<R> a, Ball<R> b) {
+  return a.is_unconstrained() || b.is_unconstrained();
+}
+
+/// It has a radius, and that reaches zero, so its sign is not known.
+template <class R>
+bool may_be_zero(Ball<R> x) {
+  return x.radius > 0 && std::abs(x.value) <= x.radius;
+}
+
+}  // namespace
+
+template <class R>
+Arithmetic<R>::Arithmetic(DType working, Math math)
+    : working_(working),
+      math_(math),
+      epsilon_(float_format(working).epsilon),
+      tiny_(float_format(working).min_normal),
+      max_(float_format(working).max) {}
+
+template <class R>
+Ball<R> Arithmetic<R>::exact_if_representable(R value, bool held_exactly) const {
+  const bool normal = value == 0 || std::abs(value) >= tiny_;
+  return held_exactly && normal && round_to(working_, value) == value ? Number{value} : rounded({value});
+}
+
+template <class R>
+Ball<R> Arithmetic<R>::constant(R value) const {
+  return exact_if_representable(value, true);
+}
+
+template <class R>
+Ball<R> Arithmetic<R>::add(Number a, Number b) const {
+  a = operand(a);
+  b = operand(b);
+  const R value = a.value + b.value;
+  if (either_unconstrained(a, b)) return Number::unconstrained(value);
+  if (!std::isfinite(value)) return {value};
+  if (a.radius + b.radius > 0) return rounded({value, a.radius + b.radius});
+  return exact_if_representable(value, value - a.value == b.value && value - b.value == a.value);
+}
+
+template <class R>
+Ball<R> Arithmetic<R>::mul(Number a, Number b) const {
+  a = operand(a);
+  b = operand(b);
+  const R value = a.value * b.value;
+  if (either_unconstrained(a, b)) return Number::unconstrained(value);
+  if (std::isnan(a.value) || std::isnan(b.value)) return {value};
+  if (!std::isfinite(value))
+    return may_be_zero(a) || may_be_zero(b) ? Number::unconstrained(value) : Number{value};
+  const R radius = a.radius * b.magnitude() + b.radius * std::abs(a.value);
+  if (radius > 0) return rounded({value, radius});
+  // Odd times odd is odd, so a product that R has rounded has lost its lowest bit.
+  return exact_if_representable(value,
+                                value == 0 || lowest_bit(value) == lowest_bit(a.value) + lowest_bit(b.value));
+}
+
+template <class R>
+Ball<R> Arithmetic<R>::div(Number a, Number b) const {
+  a = operand(a);
+  b = operand(b);
+  const R value = a.value / b.value;
+  if (either_unconstrained(a, b)) return Number::unconstrained(value);
+  if (std::isnan(a.value) || std::isnan(b.value)) return {value};
+  if (may_be_zero(b) || (b.value == 0 && may_be_zero(a))) return Number::unconstrained(value);
+  if (std::isinf(b.value)) return {value};
+  if (!strict() && b.magnitude() > 1 / tiny_) return Number::unconstrained(value);
+  if (!std::isfinite(value) || a.magnitude() == 0) return {value};
+  const R radius = (a.radius + std::abs(value) * b.radius) / (std::abs(b.value) - b.radius);
+  return rounded({value, radius}, strict() ? R{2} : R{2.5});
+}
+
+template <class R>
+Ball<R> Arithmetic<R>::sqrt(Number x) const {
+  x = operand(x);
+  const R value = std::sqrt(x.value);
+  if (x.is_unconstrained() || (x.value < 0 && may_be_zero(x))) return Number::unconstrained(value);
+  if (!std::isfinite(value) || x.magnitude() == 0) return {value};
+  const Number root =
+      x.radius == 0 ? Number{value} : hull(value, std::sqrt(std::max(x.lower(), R{0})), std::sqrt(x.upper()));
+  return rounded(root, strict() ? R{2} : R{4.5});
+}
+
+template <class R>
+Ball<R> Arithmetic<R>::rsqrt(Number x) const {
+  x = operand(x);
+  const R value = 1 / std::sqrt(x.value);
+  if (x.is_unconstrained() || may_be_zero(x)) return Number::unconstrained(value);
+  if (!std::isfinite(value) || value == 0) return {value};
+  return rounded({value, x.radius == 0 ? R{0} : 1 / std::sqrt(x.lower()) - value}, 2);
+}
+
+template <class R>
+Ball<R> Arithmetic<R>::exp(Number x) const {
+  x = operand(x);
+  const R value = std::exp(x.value);
+  if (x.is_unconstrained()) return Number::unconstrained(value);
+  if (!std::isfinite(x.value)) return {value};
+  // Past the largest float by so much that R overflows too: any number up there stands for it.
+  if (value > 2 * max_)
+    return std::exp(x.lower()) > 2 * max_ ? Number{2 * max_} : Number::unconstrained(value);
+  // e^r - 1 <= r + r^2 for r up to 1.
+  const R radius = x.radius <= 1 ? value * x.radius * (1 + x.radius) : std::exp(x.upper()) - value;
+  return rounded({value, radius}, strict() ? R{3} : 3 + 2 * x.magnitude());
+}
+
+template <class R>
+Ball<R> Arithmetic<R>::log(Number x) const {
+  x = operand(x);
+  const R value = std::log(x.value);
+  if (x.is_unconstrained() || may_be_zero(x)) return Number::unconstrained(value);
+  if (!std::isfinite(value)) return {value};
+  Number result = rounded({value, x.radius == 0 ? R{0} : -std::log1p(-x.radius / x.value)}, 3);
+  if (!strict() && x.upper() >= R{0.5} && x.lower() <= 2) {
+    result.radius += size_of(working_) == 2 ? R{0x1p-7} : R{0x1p-21};
+  }
+  return result;
+}
+
+template <class R>
+Ball<R> Arithmetic<R>::hull(R value, R one_end, R other_end) {
+  if (!std::isfinite(one_end) || !std::isfinite(other_end)) return Number::unconstrained(value);
+  return {value, std::max(std::abs(one_end - value), std::abs(other_end - value))};
+}
+
+template class Arithmetic<double>;
+template class Arithmetic<long double>;
+
+}  // namespace opgate

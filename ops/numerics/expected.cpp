@@ -1,0 +1,98 @@
+#include "ops/numerics/expected.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace opgate {
+namespace {
+
+template <class R>
+Interval rounded_outward(DType dtype, Ball<R> number) {
+  const auto want = static_cast<double>(number.value);
+  if (!std::isfinite(number.value)) return {want, want, want};
+  return {want, round_to(dtype, number.lower(), Rounding::down),
+          round_to(dtype, number.upper(), Rounding::up)};
+}
+
+template <class T>
+std::vector<T> values_at(const std::multimap<int64_t, T>& others, int64_t index) {
+  std::vector<T> values;
+  for (auto [at, end] = others.equal_range(index); at != end; ++at) values.push_back(at->second);
+  return values;
+}
+
+}  // namespace
+
+Expected::Expected(DType dtype, Shape shape)
+    : dtype_(dtype),
+      shape_(std::move(shape)),
+      unconstrained_(static_cast<size_t>(opgate::numel(shape_))),
+      intervals_(is_float(dtype) ? unconstrained_.size() : 0),
+      integers_(is_float(dtype) ? 0 : unconstrained_.size()) {}
+
+template <class R>
+void Expected::set(int64_t index, Ball<R> number) {
+  const auto at = static_cast<size_t>(index);
+  unconstrained_[at] = number.is_unconstrained() ? 1 : 0;
+  intervals_[at] = rounded_outward(dtype_, number);
+}
+
+void Expected::set_integer(int64_t index, int64_t value) {
+  integers_[static_cast<size_t>(index)] = wrap_integer(dtype_, value);
+}
+
+template <class R>
+void Expected::allow(int64_t index, Ball<R> number) {
+  if (number.is_unconstrained()) {
+    set_unconstrained(index);
+  } else {
+    other_intervals_.emplace(index, rounded_outward(dtype_, number));
+  }
+}
+
+void Expected::allow_integer(int64_t index, int64_t value) {
+  value = wrap_integer(dtype_, value);
+  if (value != integer(index)) other_integers_.emplace(index, value);
+}
+
+std::vector<Interval> Expected::other_intervals(int64_t index) const {
+  return values_at(other_intervals_, index);
+}
+
+std::vector<int64_t> Expected::other_integers(int64_t index) const {
+  return values_at(other_integers_, index);
+}
+
+bool Expected::admits(int64_t index, double got) const {
+  const auto holds = [&](const Interval& allowed) {
+    return allowed.admits(got) ||
+           (got == 0 && allowed.lower < flushed_below_ && allowed.upper > -flushed_below_);
+  };
+  return holds(interval(index)) || is_unconstrained(index) ||
+         std::ranges::any_of(other_intervals(index), holds);
+}
+
+bool Expected::admits_integer(int64_t index, int64_t got) const {
+  return got == integer(index) || is_unconstrained(index) ||
+         std::ranges::count(other_integers(index), got) > 0;
+}
+
+Tensor Expected::rounded() const {
+  Tensor tensor(dtype_, shape_);
+  for (int64_t index = 0; index < numel(); ++index) {
+    if (is_float(dtype_)) {
+      tensor.set_real(index, interval(index).want);
+    } else {
+      tensor.set_integer(index, integer(index));
+    }
+  }
+  return tensor;
+}
+
+template void Expected::set(int64_t, Ball<double>);
+template void Expected::set(int64_t, Ball<long double>);
+template void Expected::allow(int64_t, Ball<double>);
+template void Expected::allow(int64_t, Ball<long double>);
+
+}  // namespace opgate

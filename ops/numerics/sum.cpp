@@ -1,0 +1,81 @@
+#include "ops/numerics/sum.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace opgate {
+namespace {
+
+/// Adds a term whose radius already holds what its factors may be off by.
+template <class R>
+void add_term(Terms<R>& terms, Ball<R> term) {
+  terms.total += term.value;
+  terms.radius += term.radius;
+  // Adding an exact zero never rounds.
+  if (!std::isfinite(term.value) || term.magnitude() == 0) return;
+  terms.magnitude += std::abs(term.value);
+  ++terms.count;
+}
+
+}  // namespace
+
+int lowest_bit(double value) {
+  const auto bits = std::bit_cast<uint64_t>(value);
+  const auto field = static_cast<int>(bits >> 52 & 0x7ff);
+  return std::max(field, 1) - 1075 + std::countr_zero(bits | uint64_t{1} << 52);
+}
+
+int lowest_bit(long double value) {
+  if (static_cast<double>(value) == value) return lowest_bit(static_cast<double>(value));
+  int exponent = 0;
+  const long double fraction = std::frexp(value, &exponent);
+  const auto head = static_cast<double>(fraction);
+  return exponent + (head == fraction ? lowest_bit(head) : lowest_bit(fraction - head));
+}
+
+template <class R>
+Ball<R> bound_sum(const Arithmetic<R>& arithmetic, const Terms<R>& terms) {
+  const Ball<R> carried{terms.total, terms.radius};
+  if (carried.is_unconstrained()) return Ball<R>::unconstrained(terms.total);
+  if (std::isnan(terms.total) || terms.count == 0) return {terms.total};
+
+  const FloatFormat& format = float_format(arithmetic.working());
+  const R size = terms.magnitude + terms.radius;
+  const bool exact = terms.radius == 0 && terms.quantum >= format.min_exponent &&
+                     size <= std::ldexp(R{1}, std::min(terms.quantum, format.max_exponent) + format.digits);
+  // (1 + epsilon)^count - 1, which is at most g + g^2 for g = count * epsilon up to 1.
+  const R steps = static_cast<R>(terms.count) * arithmetic.epsilon();
+  const R growth = steps <= 1 ? steps * (1 + steps) : std::expm1(steps);
+  const R rounding = exact ? 0 : growth * size + static_cast<R>(terms.count) * arithmetic.tiny();
+  if (size + rounding > arithmetic.max()) return Ball<R>::unconstrained(terms.total);
+  return {terms.total, std::isinf(terms.total) ? 0 : terms.radius + rounding};
+}
+
+template <class R>
+void Sum<R>::add(Ball<R> term) {
+  add_term(terms_, arithmetic_->operand(term));
+  if (term.value != 0 && std::isfinite(term.value)) {
+    terms_.quantum = std::min(terms_.quantum, lowest_bit(term.value));
+  }
+}
+
+template <class R>
+void Sum<R>::add_product(Ball<R> a, Ball<R> b) {
+  const R value = a.value * b.value;
+  if (!std::isfinite(value) || a.is_unconstrained() || b.is_unconstrained()) {
+    add_term(terms_, arithmetic_->mul(a, b));
+    return;
+  }
+  a = arithmetic_->operand(a);
+  b = arithmetic_->operand(b);
+  add_term(terms_, {value, a.radius * b.magnitude() + b.radius * std::abs(a.value)});
+  if (value != 0) terms_.quantum = std::min(terms_.quantum, lowest_bit(a.value) + lowest_bit(b.value));
+}
+
+template Ball<double> bound_sum(const Arithmetic<double>&, const Terms<double>&);
+template Ball<long double> bound_sum(const Arithmetic<long double>&, const Terms<long double>&);
+template class Sum<double>;
+template class Sum<long double>;
+
+}  // namespace opgate

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <climits>
+#include <cstdint>
+
+#include "ops/numerics/arithmetic.hpp"
+
+namespace opgate {
+
+/// The largest e for which a finite, non-zero value is a multiple of 2^e.
+int lowest_bit(double value);
+int lowest_bit(long double value);
+
+/// What the bound of a sum needs to know of its terms.
+template <class R>
+struct Terms {
+  R total = 0;
+  R magnitude = 0;  ///< The sum of |term| over the finite terms.
+  R radius = 0;     ///< The sum of what the terms may be off by, flushed subnormal factors included.
+  int64_t count = 0;
+  int quantum = INT_MAX;  ///< Every term is a multiple of 2^quantum.
+};
+
+/// The bound of a sum taken in any order, with or without fused multiply-adds: about
+/// count * epsilon * magnitude. The radius is zero where no order can round: the quantum is normal and
+/// the magnitude is at most 2^digits quanta. A sum that could overflow is unconstrained.
+template <class R>
+Ball<R> bound_sum(const Arithmetic<R>& arithmetic, const Terms<R>& terms);
+
+/// Gathers the terms of a sum one by one. `result` may be read at any point, as a scan does.
+template <class R>
+class Sum {
+ public:
+  explicit Sum(const Arithmetic<R>& arithmetic) : arithmetic_(&arithmetic) {}
+
+  void add(Ball<R> term);
+  void add_product(Ball<R> a, Ball<R> b);
+  Ball<R> result() const { return bound_sum(*arithmetic_, terms_); }
+
+ private:
+  const Arithmetic<R>* arithmetic_;
+  Terms<R> terms_;
+};
+
+extern template class Sum<double>;
+extern template class Sum<long double>;
+
+}  // namespace opgate

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "ops/graph/attrs.hpp"
+#include "ops/plan/plan.hpp"
+
+namespace opgate {
+
+/// How a shader walks a tensor: glsl/tensor.glsl's `locate` takes a row-major index in `sizes` to the
+/// address `offset + coordinates . strides`. A stride may be zero or negative.
+struct View {
+  Shape sizes;
+  Strides strides;
+  int64_t offset = 0;
+
+  /// The tensor's own elements.
+  static View of(const TensorDesc& desc);
+  /// The tensor, broadcast to a shape.
+  static View of(const TensorDesc& desc, const Shape& target);
+};
+
+/// Builds a dispatch of an embedded shader that uses glsl/tensor.glsl. Binding 0 is the block `params`,
+/// and the tensors follow from 1. Call the methods in the order of the block's members.
+class DispatchBuilder {
+ public:
+  DispatchBuilder(std::string kernel, std::string shader_path);
+
+  DispatchBuilder& define(const std::string& name, std::string value = "1");
+  DispatchBuilder& specialize(uint32_t id, Field value);
+  DispatchBuilder& subgroup_size(uint32_t size);
+
+  /// Takes the next binding, and defines NAME_dtype, NAME_kind and the like for `INPUT(slot, NAME)` or
+  /// `OUTPUT(slot, NAME)`. It adds no member to `params`.
+  DispatchBuilder& bind(const std::string& name, Binding binding, const TensorDesc& desc);
+  /// Takes the next binding for an operand that is absent.
+  DispatchBuilder& bind_dummy();
+  /// `bind`, and then the member `Tensor NAME`, which an image needs.
+  DispatchBuilder& tensor(const std::string& name, Binding binding, const TensorDesc& desc, const View& view);
+  DispatchBuilder& tensor(const std::string& name, Binding binding, const TensorDesc& desc);
+
+  /// A `Tensor` member alone. Dims that can be walked as one are merged.
+  DispatchBuilder& view(const TensorDesc& desc, const View& view);
+  DispatchBuilder& u32(int64_t value);
+  DispatchBuilder& i32(int64_t value);
+  DispatchBuilder& f32(double value);
+  /// An attribute, as a member of the type in which shaders hold `dtype`: `VALUE(dtype)`.
+  DispatchBuilder& scalar(DType dtype, const AttrValue& value);
+
+  /// Ends the dispatch with this grid.
+  Dispatch grid(Grid workgroups);
+  /// Ends it with at least `count` workgroups, folded into two dims past 65,535. The shader numbers them
+  /// with `workgroup_index()` and leaves out the spare ones.
+  Dispatch workgroups(int64_t count);
+  /// Ends it with the grid that glsl/each_element.glsl needs for this output.
+  Dispatch each_element(const TensorDesc& output);
+
+ private:
+  DispatchBuilder& add(Field field);
+
+  Dispatch dispatch_;
+};
+
+/// The desc with its dtype replaced by the bits of that width, for a kernel that only moves elements:
+/// one pipeline then serves every dtype of a width. A texture keeps its dtype, which its format needs.
+TensorDesc as_bits(TensorDesc desc);
+
+}  // namespace opgate

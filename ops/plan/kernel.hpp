@@ -1,0 +1,93 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "ops/graph/call.hpp"
+#include "ops/plan/plan.hpp"
+
+namespace opgate {
+
+/// One size of subgroup-wide cooperative matrix product.
+struct MatrixTile {
+  int m = 0;
+  int n = 0;
+  int k = 0;
+  DType operands = DType::f16;
+  DType accumulator = DType::f32;
+};
+
+/// What a plan may know of the device. It need not check features: the backend reads those that a
+/// shader needs from its SPIR-V.
+struct DeviceTraits {
+  bool software = false;  ///< It runs on the host's CPU.
+  uint32_t subgroup_size = 32;
+  bool subgroup_arithmetic = false;  ///< With ballots and shuffles, in compute shaders.
+  bool subgroup_size_control = false;
+  int64_t shared_memory = 16384;
+  int64_t max_invocations = 128;  ///< In one workgroup.
+  std::array<int64_t, 3> max_workgroups{65535, 65535, 65535};
+  /// Empty unless both the device and the compiler have KHR cooperative matrices.
+  std::vector<MatrixTile> matrix_tiles;
+  /// NV cooperative matrix 2, with workgroup scope, flexible sizes and tensor addressing; likewise.
+  bool matrix2 = false;
+};
+
+struct Request {
+  const Call& call;
+  const DeviceTraits& device;
+  /// The workgroup size that a case asks for, if any.
+  std::vector<int64_t> workgroup;
+};
+
+/// One way to run an op: a built-in variant, or a user's manifest.
+struct Kernel {
+  std::string name;
+  /// Why it can't run this call; nothing, or no function, if it can.
+  std::function<std::optional<std::string>(const Request&)> refusal;
+  /// Whether it is a good choice unasked; no function means always.
+  std::function<bool(const Request&)> suits;
+  /// A built-in plan's recorded part depends on the op, dtypes and buffer-or-image alone.
+  std::function<Plan(const Request&)> plan;
+
+  /// It reads and writes textures itself. Otherwise it is given dense buffers, and conversions are added.
+  bool images = false;
+  /// It takes float operands of differing dtypes. Otherwise it is given the widest, and casts are added.
+  bool mixed_floats = false;
+  /// It honours `Request::workgroup`.
+  bool any_workgroup = false;
+};
+
+/// Which kernel runs a node. Left empty, the first of the op's that suits.
+struct KernelChoice {
+  std::string name;  ///< A built-in variant.
+  std::vector<int64_t> workgroup;
+  std::shared_ptr<const Kernel> user;  ///< In place of a built-in one.
+
+  bool empty() const { return name.empty() && !user; }
+};
+
+/// A device or a kernel can't run a graph, through no fault of either. `what()` names the missing
+/// feature or the limit.
+class Unsupported : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Lowered {
+  std::string variant;  ///< The kernel that was chosen.
+  Plan plan;
+};
+
+/// Chooses a kernel for a call and plans it, with the conversions that it needs. `keep` names the variant
+/// to stay with if it can run the call, as after a resize. Throws Unsupported.
+Lowered lower(const Call& call, const KernelChoice& choice, const DeviceTraits& device,
+              const std::string& keep = {});
+
+}  // namespace opgate

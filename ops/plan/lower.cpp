@@ -1,0 +1,156 @@
+#include <fmt/ranges.h>
+
+#include <utility>
+
+#include "ops/graph/registry.hpp"
+#include "ops/plan/kernel.hpp"
+#include "ops/plan/repack.hpp"
+#include "support/text/suggest.hpp"
+
+namespace opgate {
+namespace {
+
+/// The call as the kernel is given it: dense buffers in place of the operands that it can't take.
+Call adapted(Call call, const Kernel& kernel) {
+  std::vector<TensorDesc*> operands;
+  for (std::optional<TensorDesc>& input : call.inputs) {
+    if (input) operands.push_back(&*input);
+  }
+  for (TensorDesc& output : call.outputs) operands.push_back(&output);
+
+  std::optional<DType> widest;
+  for (const TensorDesc* operand : operands) {
+    if (is_float(operand->dtype)) widest = wider_float(widest.value_or(operand->dtype), operand->dtype);
+  }
+  for (TensorDesc* operand : operands) {
+    const bool keeps_dtype = kernel.mixed_floats || !is_float(operand->dtype);
+    const DType dtype = keeps_dtype ? operand->dtype : widest.value_or(operand->dtype);
+    if (dtype != operand->dtype || (operand->is_texture() && !kernel.images))
+      *operand = {dtype, operand->shape};
+  }
+  return call;
+}
+
+/// Appends a plan whose operands are the given bindings of `whole`.
+void append_plan(Plan& whole, Plan part, std::span<const Binding> inputs, std::span<const Binding> outputs) {
+  for (Dispatch& dispatch : part.dispatches) {
+    for (Binding& binding : dispatch.recorded.bindings) {
+      if (binding.kind == Binding::Kind::scratch) {
+        binding.index += whole.scratch.size();
+      } else if (binding.kind == Binding::Kind::input || binding.kind == Binding::Kind::output) {
+        const Binding& outer = (binding.kind == Binding::Kind::input ? inputs : outputs)[binding.index];
+        binding = {outer.kind, outer.index, binding.access};
+      }
+    }
+    whole.dispatches.push_back(std::move(dispatch));
+  }
+  whole.scratch.insert(whole.scratch.end(), part.scratch.begin(), part.scratch.end());
+}
+
+Plan conversion(const TensorDesc& from, const TensorDesc& to, const DeviceTraits& device) {
+  if (from.dtype == to.dtype) return {.dispatches = {repack(Binding::input(0), from, Binding::output(), to)}};
+  const Op& cast = find_op("cast");
+  const Call call{&cast, {{"dtype", std::string(name(to.dtype))}}, {from}, {to}};
+  return lower(call, {.name = cast.kernels.back().name}, device).plan;
+}
+
+/// Wraps the plan for `inner` in the conversions from and to the operands of `outer`.
+Plan with_conversions(Plan plan, const Call& inner, const Call& outer, const DeviceTraits& device) {
+  Plan whole{.contract = plan.contract};
+  const auto stand_in = [&](const TensorDesc& desc) {
+    whole.scratch.push_back(desc);
+    return Binding::scratch(whole.scratch.size() - 1, Access::read_write);
+  };
+  std::vector<Binding> inputs;
+  for (size_t index = 0; index < outer.inputs.size(); ++index) {
+    const Binding own = Binding::input(index);
+    const bool converted = inner.inputs[index] != outer.inputs[index];
+    inputs.push_back(converted ? stand_in(inner.in(index)) : own);
+    if (converted) {
+      append_plan(whole, conversion(outer.in(index), inner.in(index), device), {&own, 1},
+                  {&inputs.back(), 1});
+    }
+  }
+  std::vector<Binding> outputs(outer.outputs.size());
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    outputs[index] =
+        inner.out(index) != outer.out(index) ? stand_in(inner.out(index)) : Binding::output(index);
+  }
+  append_plan(whole, std::move(plan), inputs, outputs);
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    const Binding own = Binding::output(index);
+    if (outputs[index] == own) continue;
+    append_plan(whole, conversion(inner.out(index), outer.out(index), device), {&outputs[index], 1},
+                {&own, 1});
+  }
+  return whole;
+}
+
+const Kernel& named_kernel(const Op& op, const std::string& name) {
+  std::vector<std::string> known;
+  for (const Kernel& kernel : op.kernels) {
+    if (kernel.name == name) return kernel;
+    known.push_back(kernel.name);
+  }
+  throw Unsupported(fmt::format("{} has no kernel \"{}\" (it has {}){}", op.name, name,
+                                fmt::join(known, ", "), did_you_mean(name, known)));
+}
+
+/// Tries kernels on one call, and remembers why the last one would not do.
+class Chooser {
+ public:
+  Chooser(const Call& call, const KernelChoice& choice, const DeviceTraits& device)
+      : call_(call), choice_(choice), device_(device) {}
+
+  std::optional<Lowered> attempt(const Kernel& kernel, bool must_suit) {
+    const Call inner = adapted(call_, kernel);
+    const Request request{inner, device_, choice_.workgroup};
+    std::optional<std::string> refusal = kernel.refusal ? kernel.refusal(request) : std::nullopt;
+    if (!choice_.workgroup.empty() && !kernel.any_workgroup) refusal = "its workgroup size can't be chosen";
+    if (refusal) reason_ = fmt::format("{}: {}", kernel.name, *refusal);
+    if (refusal || (must_suit && kernel.suits && !kernel.suits(request))) return std::nullopt;
+    Plan plan = kernel.plan(request);
+    if (inner.inputs != call_.inputs || inner.outputs != call_.outputs) {
+      plan = with_conversions(std::move(plan), inner, call_, device_);
+    }
+    return Lowered{kernel.name, std::move(plan)};
+  }
+
+  Lowered force(const Kernel& kernel) {
+    std::optional<Lowered> lowered = attempt(kernel, false);
+    if (!lowered) throw Unsupported(reason_);
+    return std::move(*lowered);
+  }
+
+ private:
+  const Call& call_;
+  const KernelChoice& choice_;
+  const DeviceTraits& device_;
+  std::string reason_;
+};
+
+}  // namespace
+
+Lowered lower(const Call& call, const KernelChoice& choice, const DeviceTraits& device,
+              const std::string& keep) {
+  const Op& op = *call.op;
+  Chooser chooser(call, choice, device);
+  if (choice.user) return chooser.force(*choice.user);
+  if (op.kernels.empty()) throw Unsupported(op.name + " has no built-in kernel: give one with --kernel");
+  for (const std::optional<TensorDesc>& input : call.inputs) {
+    if (!input || !input->opaque) continue;
+    throw Unsupported(
+        fmt::format("no built-in kernel reads {} storage: give one with --kernel", input->opaque->format));
+  }
+  if (!choice.name.empty()) return chooser.force(named_kernel(op, choice.name));
+  if (!keep.empty()) {
+    if (std::optional<Lowered> lowered = chooser.attempt(named_kernel(op, keep), false))
+      return std::move(*lowered);
+  }
+  for (size_t index = 0; index + 1 < op.kernels.size(); ++index) {
+    if (std::optional<Lowered> lowered = chooser.attempt(op.kernels[index], true)) return std::move(*lowered);
+  }
+  return chooser.force(op.kernels.back());
+}
+
+}  // namespace opgate

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ops/numerics/precision.hpp"
+#include "ops/tensor/layout.hpp"
+
+namespace opgate {
+
+/// A compute shader before it is compiled. Equal sources give equal SPIR-V, so this is a cache key.
+struct ShaderSource {
+  /// An embedded shader's path, such as "ops/plan/repack.comp", or the name of a user's file.
+  std::string path;
+  /// A user's GLSL or SPIR-V, read from `path`; null for an embedded shader. An `#include` is looked
+  /// for beside the including file, in `include_dirs`, and last among the embedded shaders.
+  std::shared_ptr<const std::string> code;
+  std::map<std::string, std::string> defines;
+  std::string entry = "main";
+  std::vector<std::string> include_dirs;
+  std::string target = "vulkan1.2";
+
+  bool operator==(const ShaderSource&) const = default;
+};
+
+/// One scalar of a uniform block, of the push constants or among the specialization constants. A list of
+/// fields fills a block's scalars in order, at the shader's own offsets.
+struct Field {
+  DType type = DType::u32;  ///< f32, f64, i32, i64, u32, u64 or bool.
+  uint64_t bits = 0;
+
+  static Field u32(int64_t value);
+  static Field i32(int64_t value);
+  static Field f32(double value);
+  static Field f64(double value);
+  static Field boolean(bool value);
+
+  bool operator==(const Field&) const = default;
+};
+using Fields = std::vector<Field>;
+
+enum class Access : uint8_t { read, write, read_write };
+
+/// What one binding of set 0 holds.
+struct Binding {
+  enum class Kind : uint8_t {
+    input,    ///< The call's input `index`.
+    output,   ///< The call's output `index`.
+    scratch,  ///< The plan's scratch tensor `index`.
+    uniform,  ///< The dispatch's uniform block `index`.
+    dummy,    ///< Whatever small resource suits the shader's declaration, if it has one.
+  };
+
+  Kind kind = Kind::dummy;
+  size_t index = 0;
+  /// Barriers come from this.
+  Access access = Access::read;
+
+  static Binding input(size_t index) { return {Kind::input, index, Access::read}; }
+  static Binding output(size_t index = 0) { return {Kind::output, index, Access::write}; }
+  static Binding scratch(size_t index, Access access) { return {Kind::scratch, index, access}; }
+  static Binding uniform(size_t index = 0) { return {Kind::uniform, index, Access::read}; }
+
+  bool operator==(const Binding&) const = default;
+};
+
+using Grid = std::array<int64_t, 3>;
+
+struct Dispatch {
+  /// What a command buffer holds. When it changes, the commands are recorded again.
+  struct Recorded {
+    std::string kernel;  ///< Its name in the results.
+    ShaderSource shader;
+    std::map<uint32_t, Field> specialization;
+    uint32_t subgroup_size = 0;     ///< Required, with full subgroups; 0 for any.
+    std::vector<Binding> bindings;  ///< In binding order.
+    Fields push_constants;
+    bool once = false;  ///< It prepacks: it runs when its inputs change, and is not timed.
+
+    bool operator==(const Recorded&) const = default;
+  };
+
+  /// What a resize rewrites between submits.
+  struct Live {
+    std::vector<Fields> uniforms;
+    Grid workgroups{1, 1, 1};  ///< A zero leaves the dispatch out.
+  };
+
+  Recorded recorded;
+  Live live;
+};
+
+/// What a kernel relies on when it reaches outside a buffer or an image.
+enum class Robustness : uint8_t { none, bounded, zero };
+
+/// What the harness must know of a kernel to judge it fairly.
+struct Contract {
+  Precision precision;
+  std::map<size_t, size_t> alias;  ///< An output to the input whose memory it takes.
+  Robustness robust = Robustness::none;
+  bool zero_padding = false;  ///< Its inputs' gaps and unused lanes must hold zeros.
+
+  bool operator==(const Contract&) const = default;
+};
+
+/// A call's Vulkan work, as data.
+struct Plan {
+  std::vector<TensorDesc> scratch;  ///< Buffers or textures that live for this call alone.
+  std::vector<Dispatch> dispatches;
+  Contract contract;
+};
+
+}  // namespace opgate

@@ -1,0 +1,18 @@
+#include "ops/plan/repack.hpp"
+
+#include <fmt/format.h>
+
+#include "ops/plan/dispatch_builder.hpp"
+
+namespace opgate {
+
+Dispatch repack(Binding source, const TensorDesc& from, Binding target, const TensorDesc& to) {
+  const auto kind = [](const TensorDesc& desc) { return desc.is_texture() ? "image" : "buffer"; };
+  const bool raw = !from.is_texture() && !to.is_texture();
+  return DispatchBuilder(fmt::format("{}_to_{}", kind(from), kind(to)), "ops/plan/repack.comp")
+      .tensor("x", source, raw ? as_bits(from) : from)
+      .tensor("y", target, raw ? as_bits(to) : to)
+      .each_element(to);
+}
+
+}  // namespace opgate

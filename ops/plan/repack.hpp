@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ops/plan/plan.hpp"
+
+namespace opgate {
+
+/// Copies a tensor to another of its dtype and shape, in any layout. With a texture on one side, this is
+/// the upload or the download shader.
+Dispatch repack(Binding source, const TensorDesc& from, Binding target, const TensorDesc& to);
+
+}  // namespace opgate

@@ -1,9 +1,0 @@
-// `Real` is the float type in which a shader computes: double if the host defines MATH_F64.
-#include "ops/core/glsl/tensor.glsl"
-#include "ops/core/glsl/math.glsl"
-
-#ifdef MATH_F64
-#define Real double
-#else
-#define Real float
-#endif

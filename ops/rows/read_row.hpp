@@ -1,0 +1,42 @@
+#pragma once
+
+#include <vector>
+
+#include "ops/graph/reference.hpp"
+#include "ops/rows/rows.hpp"
+
+namespace opgate::reduce {
+
+/// The steps of a call whose `dtype` attribute may ask for f64.
+template <class R>
+Arithmetic<R> arithmetic_of(const Evaluation<R>& e) {
+  if (!e.call.attrs.has("dtype") || e.call.attrs.dtype("dtype") != DType::f64) return e.math;
+  return {DType::f64, e.math.strict() ? Math::strict : Math::vulkan};
+}
+
+/// A row of the first input, as floats. Where the op converts it first, to its `dtype` attribute or from
+/// integers, a kernel may hold either neighbour of an element, or the element itself.
+template <class R>
+std::vector<Ball<R>> read_row(const Evaluation<R>& e, Indices indices) {
+  std::vector<Ball<R>> row(indices.size());
+  for (size_t k = 0; k < row.size(); ++k) row[k] = e.in[0][indices[k]];
+
+  const DType given = e.in[0].dtype();
+  const DType unasked = is_float(given) ? given : DType::f32;
+  const DType wanted = e.call.attrs.has("dtype") ? e.call.attrs.dtype("dtype") : unasked;
+  if (wanted == given) return row;
+  for (Ball<R>& x : row) {
+    if (!std::isfinite(x.value)) continue;
+    x = Arithmetic<R>::hull(round_to(wanted, x.value), round_to(wanted, x.lower(), Rounding::down),
+                            round_to(wanted, x.upper(), Rounding::up));
+  }
+  return row;
+}
+
+/// What `steps` roundings can do to a product or to a sum of like signs, relative to it.
+template <class R>
+R growth(const Arithmetic<R>& math, R steps) {
+  return std::expm1(steps * math.epsilon());
+}
+
+}  // namespace opgate::reduce

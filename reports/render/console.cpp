@@ -1,0 +1,100 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "reports/render/prose.hpp"
+#include "reports/render/render.hpp"
+#include "reports/render/tables.hpp"
+#include "reports/render/text.hpp"
+
+namespace opgate {
+namespace {
+
+constexpr size_t kSmallRun = 100;
+constexpr size_t kConsoleGroups = 30;
+constexpr size_t kConsoleIds = 5;  ///< Listed for each group.
+/// A longer cell pushes the rest of its own row along, and not every row.
+constexpr size_t kWidestColumn = 100;
+
+class ConsoleWriter {
+ public:
+  explicit ConsoleWriter(bool color) : color_(color) {}
+  std::string take() { return std::move(out_); }
+
+  void line(const std::string& text) { out_ += text + '\n'; }
+
+  std::string paint(const Cell& cell) const {
+    if (!color_ || cell.tone == Tone::plain || cell.text.empty()) return cell.text;
+    const char* code = cell.tone == Tone::good ? "32" : cell.tone == Tone::doubtful ? "33" : "1;31";
+    return fmt::format("\x1b[{}m{}\x1b[0m", code, cell.text);
+  }
+
+  void table(Table table) {
+    if (table.rows.empty()) return;
+    auto& titles = *table.rows.emplace(table.rows.begin());
+    for (const Column& column : table.columns) titles.push_back({column.title});
+    std::vector<size_t> widths(table.columns.size());
+    for (const auto& row : table.rows) {
+      for (size_t i = 0; i < row.size(); ++i) {
+        widths[i] = std::clamp(text_width(row[i].text), widths[i], kWidestColumn);
+      }
+    }
+    line("");
+    for (const auto& row : table.rows) {
+      std::string text;
+      for (size_t i = 0; i < row.size(); ++i) {
+        const std::string padding(widths[i] - std::min(widths[i], text_width(row[i].text)), ' ');
+        const bool to_right = table.columns[i].holds == Column::Holds::figures;
+        text += (to_right ? padding + paint(row[i]) : paint(row[i]) + padding) + "  ";
+      }
+      line(text.substr(0, text.find_last_not_of(' ') + 1));
+    }
+  }
+
+  void failure(const std::vector<const Result*>& group) {
+    line("");
+    line(paint({failure_kind(*group[0]), Tone::bad}) + "  " + printable_line(group[0]->id));
+    for (const std::string& detail : failure_lines(*group[0])) line("  " + detail);
+    if (group.size() == 1) return;
+    line(fmt::format("  and {} like it:", counted(std::ssize(group) - 1, "more case")));
+    for (size_t i = 1; i < group.size() && i <= kConsoleIds; ++i) line("    " + printable_line(group[i]->id));
+    if (group.size() > kConsoleIds + 1) line("    ...");
+  }
+
+ private:
+  bool color_;
+  std::string out_;
+};
+
+}  // namespace
+
+std::string render_console(const Results& results, ConsoleStyle style) {
+  ConsoleWriter out(style.color);
+  for (const std::string& line : describe_run(results)) out.line(line);
+
+  if (style.every_case || results.results.size() <= kSmallRun) {
+    std::vector<const Result*> cases;
+    cases.reserve(results.results.size());
+    for (const Result& result : results.results) cases.push_back(&result);
+    out.table(case_table(cases, results.context));
+  } else {
+    out.table(op_table(results));
+    out.table(case_table(notable_cases(results), results.context));
+  }
+
+  const auto groups = failure_groups(results);
+  const size_t shown = style.every_case ? groups.size() : std::min(groups.size(), kConsoleGroups);
+  for (size_t i = 0; i < shown; ++i) out.failure(groups[i]);
+  if (shown < groups.size()) {
+    out.line(fmt::format("\nKinds of failure not shown: {}. --html and --json hold them all.",
+                         groups.size() - shown));
+  }
+
+  const Cell verdict = gate_passes(results) ? Cell{"PASSED", Tone::good} : Cell{"FAILED", Tone::bad};
+  const double seconds = results.context.seconds;
+  out.line(fmt::format("\n{}  {}{}", out.paint(verdict), describe_totals(results),
+                       seconds > 0 ? fmt::format(" ({:.1f} s)", seconds) : ""));
+  return out.take();
+}
+
+}  // namespace opgate

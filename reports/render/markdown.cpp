@@ -1,0 +1,104 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "reports/render/prose.hpp"
+#include "reports/render/render.hpp"
+#include "reports/render/tables.hpp"
+#include "reports/render/text.hpp"
+
+namespace opgate {
+namespace {
+
+// GitHub takes 65,536 characters in a comment. These byte budgets, with the heading's, stay below that.
+constexpr size_t kCaseTableBytes = 20000;
+constexpr size_t kFailureBytes = 24000;
+constexpr size_t kOpTableBytes = 10000;
+constexpr size_t kMarkdownWidth = 200;
+constexpr size_t kMarkdownLines = 40;  ///< Of one failure.
+
+/// A user's text as a code span, inside which nothing is a link, a mention or markup.
+std::string code_span(std::string_view text) {
+  const std::string content = shortened(text, kMarkdownWidth);
+  std::string fence = "`";
+  while (content.find(fence) != std::string::npos) fence += '`';
+  const char* space = fence.size() > 1 ? " " : "";
+  return fence + space + content + space + fence;
+}
+
+std::string markdown_cell(const Cell& cell, const Column& column) {
+  if (cell.text.empty()) return "";
+  std::string text;
+  for (const char c : column.holds == Column::Holds::users_text ? code_span(cell.text) : cell.text) {
+    // A pipe ends a cell even inside a code span, and renderers disagree on how to escape one after a
+    // backslash.
+    text += c != '|' ? std::string(1, c) : text.ends_with('\\') ? " \\|" : "\\|";
+  }
+  return cell.tone == Tone::bad ? "**" + text + "**" : text;
+}
+
+/// As many of the blocks as fit, then a line that counts the rest.
+std::string within_budget(const std::vector<std::string>& blocks, size_t budget, std::string_view noun) {
+  std::string text;
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    if (text.size() + blocks[i].size() > budget) {
+      return text +
+             fmt::format("\n_{} not shown._\n", counted(static_cast<int64_t>(blocks.size() - i), noun));
+    }
+    text += blocks[i];
+  }
+  return text;
+}
+
+std::string markdown_table(const Table& table, size_t budget) {
+  if (table.rows.empty()) return "";
+  std::string titles = "\n|";
+  std::string rule = "\n|";
+  for (const Column& column : table.columns) {
+    titles += " " + column.title + " |";
+    rule += column.holds == Column::Holds::figures ? " ---: |" : " --- |";
+  }
+  std::vector<std::string> rows;
+  for (const auto& cells : table.rows) {
+    std::string& row = rows.emplace_back("|");
+    for (size_t i = 0; i < cells.size(); ++i) row += " " + markdown_cell(cells[i], table.columns[i]) + " |";
+    row += '\n';
+  }
+  return titles + rule + '\n' + within_budget(rows, budget, "more row");
+}
+
+std::string markdown_failure(const std::vector<const Result*>& group) {
+  const Result& first = *group[0];
+  std::string text = fmt::format("\n**{}** {}", failure_kind(first), code_span(printable_line(first.id)));
+  if (group.size() > 1) text += fmt::format(", and {} like it", counted(std::ssize(group) - 1, "more case"));
+  text += "\n\n";
+  // An indented block has no fence that its text could close.
+  const std::vector<std::string> lines = failure_lines(first);
+  for (size_t i = 0; i < std::min(lines.size(), kMarkdownLines); ++i) {
+    text += "    " + shortened(lines[i], 2 * kMarkdownWidth) + '\n';
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string render_markdown(const Results& results) {
+  std::string text = fmt::format("## opgate: {}\n\n{}\n\n", gate_passes(results) ? "✅ passed" : "❌ failed",
+                                 describe_totals(results));
+  const std::vector<std::string> about = describe_run(results);
+  for (size_t i = 0; i < about.size(); ++i) text += "- " + (i == 0 ? code_span(about[i]) : about[i]) + '\n';
+
+  text += markdown_table(case_table(notable_cases(results), results.context), kCaseTableBytes);
+
+  std::vector<std::string> failures;
+  for (const auto& group : failure_groups(results)) failures.push_back(markdown_failure(group));
+  if (!failures.empty()) text += "\n### Failures\n" + within_budget(failures, kFailureBytes, "more failure");
+
+  if (!results.results.empty()) {
+    text += "\n<details><summary>By op</summary>\n" + markdown_table(op_table(results), kOpTableBytes) +
+            "\n</details>\n";
+  }
+  return text;
+}
+
+}  // namespace opgate

@@ -1,0 +1,34 @@
+#include "reports/render/progress.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+namespace opgate {
+namespace {
+
+constexpr const char* kEraseLine = "\r\x1b[K";
+constexpr std::chrono::milliseconds kRedrawPeriod{100};
+
+}  // namespace
+
+Progress::Progress(size_t total) : total_(total), visible_(isatty(STDERR_FILENO) != 0) {}
+
+Progress::~Progress() {
+  if (visible_ && done_ > 0) std::fputs(kEraseLine, stderr);
+}
+
+void Progress::add(const Result& result) {
+  ++done_;
+  if (fails_gate(result.status)) ++failed_;
+  const auto now = Clock::now();
+  if (!visible_ || now - drawn_ < kRedrawPeriod) return;
+  drawn_ = now;
+  const std::chrono::duration<double> elapsed = now - start_;
+  const std::string line =
+      fmt::format("{}{}/{} done, {} failed, {:.0f} s", kEraseLine, done_, total_, failed_, elapsed.count());
+  std::fputs(line.c_str(), stderr);
+}
+
+}  // namespace opgate

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+#include "reports/results/results.hpp"
+
+namespace opgate {
+
+/// A line on standard error that counts finished cases, redrawn in place and erased at the end.
+/// Silent unless standard error is a terminal.
+class Progress {
+ public:
+  explicit Progress(size_t total);
+  ~Progress();
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+
+  void add(const Result& result);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  size_t total_;
+  size_t done_ = 0;
+  size_t failed_ = 0;
+  bool visible_;
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point drawn_;
+};
+
+}  // namespace opgate

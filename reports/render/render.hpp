@@ -1,0 +1,42 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "reports/results/results.hpp"
+
+namespace opgate {
+
+struct ConsoleStyle {
+  bool color = false;
+  bool every_case = false;  ///< A line for each case, even when the run is large.
+};
+
+/// A line for each case, or for a large run a table by op; then the failures in full, and the totals.
+std::string render_console(const Results& results, ConsoleStyle style = {});
+/// Given an `envelope`, the text is that object, with the results under its key "opgate".
+std::string render_json(const Results& results, const Json& envelope = {});
+std::string render_junit(const Results& results);
+/// Short enough for a pull-request comment, however many cases ran.
+std::string render_markdown(const Results& results);
+/// One page that works offline. `history` holds earlier runs on the same device, oldest first.
+std::string render_html(const Results& results, std::span<const Results> history = {});
+
+/// Where reports go. An empty path means no report, and "-" standard output.
+struct ReportPaths {
+  std::string json;
+  std::string junit;
+  std::string markdown;
+  std::string html;
+};
+
+/// Throws Error if a report could not be written, or two share a path. Call it before the work starts.
+void check_report_paths(const ReportPaths& paths);
+
+/// Prints the console report and writes the others. The console's goes to standard output, or to standard
+/// error if another report has taken that; it is coloured on a terminal, unless NO_COLOR is set. If a report
+/// can't be written the others still are, and then Error is thrown. `envelope` is as for render_json.
+void publish(const Results& results, const ReportPaths& paths, bool every_case = false,
+             std::span<const Results> history = {}, const Json& envelope = {});
+
+}  // namespace opgate

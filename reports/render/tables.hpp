@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "reports/results/results.hpp"
+
+namespace opgate {
+
+// The tables that the console and Markdown reports share.
+
+enum class Tone { plain, good, doubtful, bad };
+
+struct Cell {
+  std::string text;  ///< One printable line.
+  Tone tone = Tone::plain;
+};
+
+struct Column {
+  enum class Holds { words, figures, users_text };
+
+  std::string title;
+  Holds holds = Holds::words;
+};
+
+/// It has no column that is empty in every row.
+struct Table {
+  std::vector<Column> columns;
+  std::vector<std::vector<Cell>> rows;
+};
+
+/// A row for each case: its status and time, and its speed and change where those were measured.
+Table case_table(const std::vector<const Result*>& cases, const Context& context);
+
+/// A row for each op, with its count of each status.
+Table op_table(const Results& results);
+
+/// The cases of a large run that still get a row: those timed, and those that changed. Failures come first.
+std::vector<const Result*> notable_cases(const Results& results);
+
+}  // namespace opgate

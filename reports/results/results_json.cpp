@@ -1,0 +1,224 @@
+// The results document as JSON. Each struct's fields are listed once, for writing and reading alike.
+// Unknown keys are ignored, so that a later opgate may add some without changing the version.
+#include <cmath>
+#include <type_traits>
+
+#include "reports/render/render.hpp"
+#include "support/json/long_list.hpp"
+
+namespace opgate {
+namespace {
+
+constexpr std::string_view kResultsFormat = "opgate.results";
+constexpr int64_t kResultsVersion = 1;
+/// Stands for an infinite `budget_used`, which JSON can't hold as a number.
+constexpr double kLargestBudget = 1e30;
+
+/// A `required` field must be in the file. One written `always` is there even when it has its default value.
+enum class Presence { required, always, if_set };
+
+template <class Visit>
+void each_field(std::type_identity<Mismatch> /*type*/, Visit visit) {
+  visit("tensor", &Mismatch::tensor, Presence::always);
+  visit("index", &Mismatch::index, Presence::always);
+  visit("got", &Mismatch::got, Presence::always);
+  visit("wanted", &Mismatch::wanted, Presence::always);
+  visit("allowed", &Mismatch::allowed, Presence::always);
+}
+
+template <class Visit>
+void each_field(std::type_identity<Measurement> /*type*/, Visit visit) {
+  visit("samples_us", &Measurement::samples_us, Presence::required);
+  visit("cold", &Measurement::cold, Presence::always);
+  visit("host_clock", &Measurement::host_clock, Presence::always);
+  visit("bytes", &Measurement::bytes, Presence::always);
+  visit("flops", &Measurement::flops, Presence::always);
+  visit("contest", &Measurement::contest, Presence::if_set);
+}
+
+template <class Visit>
+void each_field(std::type_identity<Change> /*type*/, Visit visit) {
+  visit("trend", &Change::trend, Presence::required);
+  visit("old_us", &Change::old_us, Presence::if_set);
+  visit("ratio", &Change::ratio, Presence::if_set);
+  visit("low", &Change::low, Presence::if_set);
+  visit("high", &Change::high, Presence::if_set);
+}
+
+template <class Visit>
+void each_field(std::type_identity<Result> /*type*/, Visit visit) {
+  visit("id", &Result::id, Presence::required);
+  visit("op", &Result::op, Presence::always);
+  visit("status", &Result::status, Presence::required);
+  visit("message", &Result::message, Presence::always);
+  visit("kernels", &Result::kernels, Presence::always);
+  visit("budget_used", &Result::budget_used, Presence::always);
+  visit("weak", &Result::weak, Presence::always);
+  visit("device_us", &Result::device_us, Presence::always);
+  visit("reproducer", &Result::reproducer, Presence::always);
+  visit("dtype", &Result::dtype, Presence::if_set);
+  visit("layout", &Result::layout, Presence::if_set);
+  visit("elements", &Result::elements, Presence::if_set);
+  visit("wrong", &Result::wrong, Presence::if_set);
+  visit("unconstrained", &Result::unconstrained, Presence::if_set);
+  visit("worst", &Result::worst, Presence::if_set);
+  visit("diagnosis", &Result::diagnosis, Presence::if_set);
+  visit("error_map", &Result::error_map, Presence::if_set);
+  visit("rerun", &Result::rerun, Presence::if_set);
+  visit("flaky", &Result::flaky, Presence::if_set);
+  visit("device", &Result::device, Presence::if_set);
+  visit("seconds", &Result::seconds, Presence::if_set);
+  visit("timing", &Result::timing, Presence::if_set);
+  visit("change", &Result::change, Presence::if_set);
+}
+
+template <class Visit>
+void each_field(std::type_identity<Context> /*type*/, Visit visit) {
+  visit("command", &Context::command, Presence::always);
+  visit("backend", &Context::backend, Presence::always);
+  visit("device", &Context::device, Presence::always);
+  visit("driver", &Context::driver, Presence::always);
+  visit("seed", &Context::seed, Presence::always);
+  visit("opgate_version", &Context::opgate_version, Presence::always);
+  visit("date", &Context::date, Presence::always);
+  visit("seconds", &Context::seconds, Presence::always);
+  visit("complete", &Context::complete, Presence::always);
+  visit("shard", &Context::shard, Presence::always);
+  visit("shards", &Context::shards, Presence::always);
+  visit("selected", &Context::selected, Presence::always);
+  visit("peak_gb_per_s", &Context::peak_gb_per_s, Presence::if_set);
+  visit("peak_gflop_per_s", &Context::peak_gflop_per_s, Presence::if_set);
+  visit("peak_matrix_gflop_per_s", &Context::peak_matrix_gflop_per_s, Presence::if_set);
+  visit("threshold", &Context::threshold, Presence::if_set);
+  visit("strict", &Context::strict, Presence::if_set);
+}
+
+template <class T>
+concept Optional = requires(T value) { value.has_value(); };
+template <class T>
+concept List = !std::is_same_v<T, std::string> && requires(T value) { value.emplace_back(); };
+
+template <class T>
+bool is_set(const T& value) {
+  if constexpr (requires { value.empty(); }) {
+    return !value.empty();
+  } else {
+    return static_cast<bool>(value);
+  }
+}
+
+template <class T>
+Json encode(const T& value) {
+  if constexpr (std::is_enum_v<T>) {
+    return to_string(value);
+  } else if constexpr (Optional<T>) {
+    return value ? encode(*value) : Json();
+  } else if constexpr (List<T>) {
+    Json list = Json::Array{};
+    for (const auto& element : value) list.push_back(encode(element));
+    return list;
+  } else if constexpr (std::is_aggregate_v<T>) {
+    Json object;
+    each_field(std::type_identity<T>{}, [&](const char* key, auto member, Presence presence) {
+      if (presence != Presence::if_set || is_set(value.*member)) object.set(key, encode(value.*member));
+    });
+    return object;
+  } else {
+    return value;
+  }
+}
+
+void decode(const JsonReader& reader, bool& value) { value = reader.boolean(); }
+void decode(const JsonReader& reader, int64_t& value) { value = reader.integer(); }
+void decode(const JsonReader& reader, uint64_t& value) { value = reader.unsigned_integer(); }
+void decode(const JsonReader& reader, double& value) { value = reader.any_number(); }
+void decode(const JsonReader& reader, std::string& value) { value = reader.string(); }
+void decode(const JsonReader& reader, Status& value) {
+  value = static_cast<Status>(reader.choice("status", status_names()));
+}
+void decode(const JsonReader& reader, Trend& value) {
+  value = static_cast<Trend>(reader.choice("trend", trend_names()));
+}
+
+template <class T>
+void decode(const JsonReader& reader, T& value) {
+  if constexpr (Optional<T>) {
+    decode(reader, value.emplace());
+  } else if constexpr (List<T>) {
+    for (const JsonReader& element : reader.elements()) decode(element, value.emplace_back());
+  } else {
+    each_field(std::type_identity<T>{}, [&](const char* key, auto member, Presence presence) {
+      const auto field = presence == Presence::required ? reader.at(key) : reader.find(key);
+      if (field) decode(*field, value.*member);
+    });
+  }
+}
+
+/// The document, with its list of results left empty.
+Json document_frame(const Results& results) {
+  Json summary;
+  for (size_t status = 0; status < status_names().size(); ++status) {
+    summary.set(status_names()[status], count_status(results, static_cast<Status>(status)));
+  }
+  return Json::Object{{"format", kResultsFormat},
+                      {"version", kResultsVersion},
+                      {"context", encode(results.context)},
+                      {"summary", summary},
+                      {"results", Json::Array{}}};
+}
+
+}  // namespace
+
+Json to_json(const Result& result) {
+  Json object = encode(result);
+  if (!(result.budget_used < kLargestBudget)) object.set("budget_used", kLargestBudget);
+  return object;
+}
+
+Json to_json(const Results& results) {
+  Json list = Json::Array{};
+  for (const Result& result : results.results) list.push_back(to_json(result));
+  return document_frame(results).set("results", std::move(list));
+}
+
+std::string render_json(const Results& results, const Json& envelope) {
+  Json frame = document_frame(results);
+  if (!envelope.is_null()) frame = Json(envelope).set("opgate", frame);
+  return json_with_long_list(frame, results.results.size(),
+                             [&](size_t i) { return to_json(results.results[i]); });
+}
+
+Result read_result(const JsonReader& reader) {
+  Result result;
+  decode(reader, result);
+  if (result.timing) {
+    const JsonReader repetitions = reader.at("timing").at("samples_us");
+    if (result.timing->samples_us.empty()) repetitions.fail("a timing needs at least one repetition");
+    for (const JsonReader& samples : repetitions.elements()) {
+      if (samples.elements().empty()) samples.fail("a repetition needs at least one sample");
+      for (const JsonReader& sample : samples.elements()) {
+        if (!(sample.number() > 0)) sample.expected("a time above zero");
+      }
+    }
+  }
+  return result;
+}
+
+Results read_results(const JsonReader& reader) {
+  if (reader.value().find("opgate") != nullptr) return read_results(reader.at("opgate"));
+  const Json* format = reader.value().find("format");
+  if (format == nullptr || *format != Json(kResultsFormat)) {
+    reader.fail(R"(not a results file of opgate: it has no "format": "{}")", kResultsFormat);
+  }
+  if (const int64_t version = reader.at("version").integer(1, INT64_MAX); version > kResultsVersion) {
+    reader.fail("written by a newer opgate: its format has version {}, and this one reads up to {}", version,
+                kResultsVersion);
+  }
+  Results results{.context = {.opgate_version = "", .date = ""}};
+  decode(reader.at("context"), results.context);
+  for (const JsonReader& result : reader.at("results").elements())
+    results.results.push_back(read_result(result));
+  return results;
+}
+
+}  // namespace opgate

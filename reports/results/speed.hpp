@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "reports/results/results.hpp"
+
+namespace opgate {
+
+/// `values` must not be empty.
+double median(std::vector<double> values);
+
+/// How far values lie from their median, as a share of it: the median absolute deviation, scaled to match a
+/// standard deviation.
+double relative_spread(std::vector<double> values);
+
+/// One time for each repetition: the median of its samples.
+std::vector<double> repetition_times(const Measurement& measurement);
+
+/// The figures that reports show for a timed case.
+struct Speed {
+  double median_us = 0;          ///< Over repetitions.
+  std::optional<double> spread;  ///< Between repetitions, if there are several.
+  double gb_per_s = 0;
+  double gflop_per_s = 0;
+  /// Of the device's bandwidth or arithmetic peak, whichever limits this case. Nothing if they are unknown.
+  std::optional<double> share_of_peak;
+  bool memory_bound = true;
+};
+
+/// The result must have a timing.
+Speed speed_of(const Result& result, const Context& context);
+
+}  // namespace opgate

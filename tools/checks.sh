@@ -1,0 +1,150 @@
+# shellcheck shell=bash disable=SC2154 # Sourced after tools.sh, whose variables it reads.
+# The formatter, and the checks of ./dev test.
+
+llvm_version=22 # Other versions format and lint differently.
+left_out=77     # The status of a check that can't run here.
+
+leave_out() {
+  say "leaving out $*"
+  exit "$left_out"
+}
+
+# llvm_tool NAME: prints the command for clang-format or clang-tidy.
+llvm_tool() {
+  local tool=$1-$llvm_version
+  if [[ $tools == apt ]] && apt-cache show "$tool" >/dev/null 2>&1; then apt_install "$tool"; fi
+  command -v "$tool" || leave_out "$1: version $llvm_version is not installed"
+}
+
+# cpp_sources [PATH...]: the C++ files there, each ended by a null.
+cpp_sources() {
+  find "${@:-.}" \( -path './build*' -o -path './.*' \) -prune -o \
+    \( -name '*.cpp' -o -name '*.hpp' -o -name '*.h' \) -print0
+}
+
+format() {
+  local formatter
+  formatter=$(llvm_tool clang-format)
+  cpp_sources "$@" | xargs -0 -r "$formatter" -i
+}
+
+# Each folder is read as one unity file (tidy.cmake), and answers for its own files alone.
+tidy() {
+  local linter
+  linter=$(llvm_tool clang-tidy)
+  configure
+  cmake --build "$build_dir" --target build.ninja >/dev/null
+  cpp_sources "$@" | xargs -0 dirname | sed 's|^\./||' | sort -u |
+    grep -E '^(support|ops|backends|reports|harness|tests|tools|examples/library)(/|$)' |
+    xargs -P "$jobs" -I{} "$linter" --quiet -p "$build_dir" --config-file=.clang-tidy --extra-arg=-Wno-error \
+      --header-filter='/{}/[^/]*$' "$build_dir/tidy/{}/unit.cpp"
+}
+
+check_style() {
+  local formatter
+  tools/check_layers.sh
+  find . -path './build*' -prune -o -name '*.sh' -print0 | xargs -0 shellcheck --external-sources dev .ci/run
+  if [[ $tools == conda ]]; then
+    actionlint examples/ci/*.yml
+    # The page's scripts share one scope, so they are linted as one, with the call that the page makes.
+    mkdir -p "$build_dir"
+    cat reports/render/html/*.js - <<<"start();" >"$build_dir/page.js"
+    biome lint --error-on-warnings "$build_dir/page.js" reports/render/html/page.css
+  else
+    say "leaving out actionlint and biome: they come from conda-forge"
+  fi
+  formatter=$(llvm_tool clang-format)
+  cpp_sources | xargs -0 "$formatter" --dry-run --Werror
+}
+
+check_lint() { tidy .; }
+
+check_unit() {
+  if [[ $tools == apt ]] && apt-cache show chromium >/dev/null 2>&1; then apt_install chromium; fi
+  command -v chromium >/dev/null || say "leaving out the HTML report's browser tests: chromium is not on the PATH"
+  build all
+  ctest --test-dir "$build_dir" --parallel "$jobs" --output-on-failure --no-tests=error
+}
+
+check_python() {
+  [[ $tools == conda ]] || leave_out "the Python checks: they need PyTorch and ONNX from conda-forge"
+  conda_install "$cache_dir/python" goldens/conda-packages.txt
+  build opgate
+  OPGATE=$(realpath "$build_dir/bin/opgate")
+  export OPGATE PATH=$cache_dir/python/bin:$PATH
+  cd goldens || exit
+  ruff check --config pyproject.toml . ../tools/benchmarks
+  ruff format --config pyproject.toml --check . ../tools/benchmarks
+  mypy
+  pytest
+}
+
+# The whole suite, then under the validation layer one case for each set of kernels and dtype in it.
+check_suite() {
+  local run=("$build_dir/bin/opgate" run --out "$build_dir/opgate-out") share
+  build opgate
+  "${run[@]}" --json "$build_dir/suite.json"
+  jq -r '[.results[] | select(.weak).id] | if . == [] then empty else error("weak cases: \(.)") end' "$build_dir/suite.json"
+  mapfile -t share < <(jq -r '[.results[] | select(.status == "pass")] | group_by([.kernels, .dtype])[]
+    | "--filter=" + .[length / 2 | floor].id' "$build_dir/suite.json")
+  ((${#share[@]}))
+  "${run[@]}" --validate "${share[@]}"
+}
+
+check_fuzz() {
+  build opgate
+  "$build_dir/bin/opgate" fuzz --examples 20 --seed 0 --out "$build_dir/opgate-out"
+}
+
+# The example plugin, built against an installed copy and run on the shipped suite.
+check_plugin() {
+  local folder prefixes linter
+  build opgate opgate_library
+  folder=$(realpath "$build_dir")/examples/onednn
+  prefixes=$folder/installed
+  case $tools in
+    conda)
+      conda_install "$cache_dir/onednn" examples/onednn/conda-packages.txt
+      prefixes+=";$cache_dir/tools;$cache_dir/onednn"
+      ;;
+    apt) apt_install libdnnl-dev ;;
+    *) leave_out "the example plugin: oneDNN is installed only from conda-forge or with apt-get" ;;
+  esac
+  cmake --install "$build_dir" --prefix "$folder/installed" --component library >/dev/null
+  cmake -S examples/onednn -B "$folder" -G Ninja "${cmake_options[@]}" -DCMAKE_PREFIX_PATH="$prefixes" \
+    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DCMAKE_CXX_SCAN_FOR_MODULES=OFF >/dev/null
+  cmake --build "$folder"
+  if linter=$(llvm_tool clang-tidy); then "$linter" --quiet --extra-arg=-Wno-error -p "$folder" examples/onednn/*.cpp; fi
+  "$build_dir/bin/opgate" run --backend "$folder/libopgate_onednn.so" --out "$build_dir/opgate-out" \
+    --expectations examples/onednn/expectations.json
+}
+
+# run_checks [CHECK...]: runs each to its first failure, and all whatever the others did.
+run_checks() {
+  local name start status outcome summary=() failed=0
+  (($#)) || set -- style lint unit python suite fuzz plugin
+  for name; do
+    declare -F "check_$name" >/dev/null || die "there is no check '$name'; see ./dev help"
+  done
+  for name; do
+    say "checking $name"
+    start=$SECONDS
+    # Not in a condition, where the shell would ignore failures within the check.
+    set +e
+    (
+      set -e
+      shopt -s inherit_errexit
+      "check_$name"
+    )
+    status=$?
+    set -e
+    case $status in
+      0) outcome=passed ;;
+      "$left_out") outcome="left out" ;;
+      *) outcome=FAILED failed=1 ;;
+    esac
+    summary+=("$(printf '%-8s %-9s %4d s' "$name" "$outcome" $((SECONDS - start)))")
+  done
+  printf '%s\n' "" "${summary[@]}"
+  return "$failed"
+}

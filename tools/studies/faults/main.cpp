@@ -1,0 +1,244 @@
+// Measures opgate on the catalogue of faults: what it catches beside the usual pass rules, how often the
+// diagnosis is right, and how small the reproducers are.
+#include <fmt/ranges.h>
+
+#include <bitset>
+#include <chrono>
+#include <map>
+
+#include "harness/cases/catalog.hpp"
+#include "harness/cli/actions.hpp"
+#include "harness/cli/command.hpp"
+#include "harness/gate/reproduce.hpp"
+#include "harness/verify/diagnose/diagnose.hpp"
+#include "harness/verify/inputs.hpp"
+#include "harness/verify/oracle.hpp"
+#include "harness/verify/poison.hpp"
+#include "harness/verify/rig.hpp"
+#include "harness/worker/serve.hpp"
+#include "tests/faults/catalogue.hpp"
+#include "tools/studies/faults/usual_rules.hpp"
+
+namespace opgate::study {
+namespace {
+
+constexpr std::string_view kUsage =
+    "usage: opgate_fault_study tests/faults [NAME_GLOB...] [--no-usual-rules] [--no-reproducers]";
+constexpr size_t kVoters = 11;
+constexpr int64_t kSmallTensor = 64;
+constexpr size_t kRules = kUsualRules.size();
+
+/// For each usual rule, whether it failed some case; then the same over the ordinary cases alone.
+using Alarms = std::bitset<2 * kRules>;
+
+/// Random values in the op's default range: what most suites test with.
+bool is_ordinary(const Case& the_case) {
+  return std::ranges::all_of(the_case.sources, [](const Source& source) {
+    return !source.data && source.fill.kind == Fill::Kind::uniform && !source.fill.min && !source.fill.max &&
+           source.fill.specials.empty();
+  });
+}
+
+/// Holds a kernel's values to each usual rule. They look at no other memory, and skip what is undefined.
+Reply judge_by_usual_rules(const Job& job, Session& session) {
+  const Case the_case = session.load(job).the_case;
+  const Call& call = the_case.graph.nodes().front().call;
+  Alarms alarms;
+  for (const ExactKind kind : kExactKinds) {
+    const auto inputs = held_inputs(the_case, the_case.graph, {.exact = kind});
+    if (!inputs || (kind != ExactKind::small && !draws_each_exact_kind(the_case))) continue;
+    std::vector<Feed> feeds(inputs->size());
+    std::ranges::transform(*inputs, feeds.begin(), [](const Tensor& input) { return Feed{&input}; });
+    const std::vector<Expected> expected = expect_rounded(the_case.graph, *inputs, {});
+    Observation seen =
+        Rig(session.backend(), the_case.graph).run(feeds, Surroundings::all(poison_of(the_case)));
+    for (size_t output = 0; output < expected.size(); ++output) {
+      const Tensor want = expected[output].rounded();
+      Tensor& got = seen.outputs[output];
+      for (int64_t index = 0; index < got.numel(); ++index) {
+        if (expected[output].is_unconstrained(index)) got.set_bits(index, want.bits(index));
+      }
+      const bool contracts = call.op->family == "matrices" || call.op->name.starts_with("conv");
+      for (size_t rule = 0; rule < kRules; ++rule) {
+        if (!expected[output].predicate() && !kUsualRules[rule].passes(got, want, contracts))
+          alarms.set(rule);
+      }
+    }
+  }
+  if (is_ordinary(the_case)) alarms |= alarms << kRules;
+  return {{}, alarms.to_ulong()};
+}
+
+Reply perform_for_study(const Job& job, Session& session) {
+  return job.action == "usual_rules" ? judge_by_usual_rules(job, session) : perform(job, session);
+}
+
+struct Options {
+  std::string folder;
+  std::vector<std::string> globs;
+  bool usual_rules = true;
+  bool reproducers = true;
+};
+
+struct Finding {
+  std::optional<testing::Caught> first;
+  std::optional<testing::Caught> leading;  ///< The smallest failure of the commonest kind.
+  std::map<std::string, int> votes;        ///< By kind.
+  Alarms alarms;
+  bool reproduces = false;
+  int64_t largest_tensor = 0;  ///< In the reproducer.
+};
+
+/// One specimen's trial.
+class Examination {
+ public:
+  Examination(const testing::Specimen& specimen, const testing::Trial& trial, Pool& pool)
+      : specimen_(specimen), trial_(trial), pool_(pool) {}
+
+  Finding run(const Options& options) && {
+    if (options.usual_rules) apply_usual_rules();
+    const std::vector<testing::Caught> caught = trial_.failures(specimen_, trial_.order(), 1, pool_, passed_);
+    if (caught.empty()) return std::move(finding_);
+    finding_.first = caught.front();
+    finding_.leading = elect(caught.front());
+    if (options.reproducers) reproduce(*finding_.leading);
+    return std::move(finding_);
+  }
+
+ private:
+  void apply_usual_rules() {
+    for (const size_t task : trial_.order()) {
+      Job job = trial_.job(specimen_, task);
+      job.action = "usual_rules";
+      const Reply reply = pool_.call(job);
+      if (const auto* bits = reply.data.get_if<int64_t>()) finding_.alarms |= Alarms(*bits);
+      if (finding_.alarms.all()) return;
+    }
+  }
+
+  /// A report leads with the commonest kind. This estimates it from the first failure and a random sample of
+  /// the later ones.
+  testing::Caught elect(const testing::Caught& first) {
+    std::vector<size_t> later(std::ranges::find(trial_.order(), first.task) + 1, trial_.order().end());
+    std::erase_if(later, [&](size_t task) { return trial_.elements(task) > testing::Trial::kLarge; });
+    std::ranges::sort(later, {}, [](size_t task) { return Random(0).at(task); });
+    std::vector<testing::Caught> voters = trial_.failures(specimen_, later, kVoters - 1, pool_, passed_);
+    voters.push_back(first);
+    for (const testing::Caught& voter : voters) {
+      if (!voter.result.diagnosis.empty()) ++finding_.votes[diagnosis_kind(voter.result.diagnosis)];
+    }
+    return std::ranges::min(voters, {}, [&](const testing::Caught& voter) {
+      const auto votes = finding_.votes.find(diagnosis_kind(voter.result.diagnosis));
+      return std::pair(votes == finding_.votes.end() ? 0 : -votes->second, voter.task);
+    });
+  }
+
+  void reproduce(testing::Caught& caught) {
+    Job job = trial_.job(specimen_, caught.task);
+    const Failing failing{&caught.result, [&] { return job; }};
+    write_reproducers({&failing, 1}, pool_, "opgate-out/" + specimen_.name(), kShrinkSeconds);
+    if (!caught.result.reproducer) return;
+    const Entry reproducer = find_cases({*caught.result.reproducer}).entries.at(0);
+    job.the_case = reproducer.to_job();
+    finding_.reproduces = call_fresh(pool_.options(), job).result.status == caught.result.status;
+    const Case shrunk = reproducer.check();
+    for (const Value& value : shrunk.graph.values())
+      finding_.largest_tensor = std::max(finding_.largest_tensor, value.desc.numel());
+  }
+
+  const testing::Specimen& specimen_;
+  const testing::Trial& trial_;
+  Pool& pool_;
+  Finding finding_;
+  int64_t passed_ = 0;
+};
+
+void print_tables(const Options& options, const std::vector<testing::Specimen>& specimens,
+                  const std::vector<Finding>& findings) {
+  const auto count = [&](bool faulty, const std::function<bool(const Finding&, const std::string&)>& holds) {
+    int total = 0;
+    for (size_t index = 0; index < specimens.size(); ++index) {
+      total +=
+          specimens[index].fault.empty() != faulty && holds(findings[index], specimens[index].fault) ? 1 : 0;
+    }
+    return total;
+  };
+  const auto any = [](auto&&...) { return true; };
+  const auto failed = [](const Finding& finding, auto&&) { return finding.first.has_value(); };
+  fmt::print("\n| pass rule | cases | faults caught, of {} | false alarms, of {} twins |\n", count(true, any),
+             count(false, any));
+  fmt::print("| --- | --- | --- | --- |\n| opgate | shipped | {} | {} |\n", count(true, failed),
+             count(false, failed));
+  for (size_t bit = 0; options.usual_rules && bit < 2 * kRules; ++bit) {
+    const auto alarmed = [bit](const Finding& finding, auto&&) { return finding.alarms[bit]; };
+    fmt::print("| {} | {} | {} | {} |\n", kUsualRules[bit % kRules].name,
+               bit < kRules ? "shipped" : "ordinary", count(true, alarmed), count(false, alarmed));
+  }
+  fmt::print("\n| diagnosis | right | wrong | silent |\n| --- | --- | --- | --- |\n");
+  for (const auto& row : {std::pair{"that the report leads with", &Finding::leading},
+                          {"of the first failure", &Finding::first}}) {
+    const auto kind = [&](const Finding& finding) {
+      const std::optional<testing::Caught>& caught = finding.*row.second;
+      return caught ? diagnosis_kind(caught->result.diagnosis) : "";
+    };
+    const int named = count(true, [&](const Finding& finding, auto&&) { return !kind(finding).empty(); });
+    const int right =
+        count(true, [&](const Finding& finding, const std::string& fault) { return kind(finding) == fault; });
+    fmt::print("| {} | {} | {} | {} |\n", row.first, right, named - right, count(true, failed) - named);
+  }
+  if (!options.reproducers) return;
+  fmt::print("\nReproducers: {} fail on their own; {} have at most {} elements a tensor.\n",
+             count(true, [](const Finding& finding, auto&&) { return finding.reproduces; }),
+             count(true, [](const Finding& finding,
+                            auto&&) { return finding.reproduces && finding.largest_tensor <= kSmallTensor; }),
+             kSmallTensor);
+}
+
+int run(const Options& options) {
+  const std::vector<testing::Specimen> specimens = testing::read_catalogue(options.folder, options.globs);
+  std::vector<Finding> findings(specimens.size());
+  testing::on_every_core(specimens, {}, [&](size_t index, const testing::Trial& trial, Pool& pool) {
+    const testing::Specimen& specimen = specimens[index];
+    const auto start = std::chrono::steady_clock::now();
+    const Finding& finding = findings[index] = Examination(specimen, trial, pool).run(options);
+    const Result failure = finding.leading ? finding.leading->result : Result{};
+    fmt::print(stderr, "{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{:.1f} s\n", specimen.name(),
+               specimen.fault.empty() ? "twin" : specimen.fault, to_string(failure.status),
+               finding.reproduces ? finding.largest_tensor : -1, failure.diagnosis, failure.id,
+               failure.message, finding.votes,
+               std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  });
+  print_tables(options, specimens, findings);
+  return kExitPassed;
+}
+
+Options read_options(std::span<char*> arguments) {
+  Options options;
+  for (const std::string word : arguments) {
+    if (word == "--no-usual-rules") {
+      options.usual_rules = false;
+    } else if (word == "--no-reproducers") {
+      options.reproducers = false;
+    } else if (word.starts_with('-')) {
+      fail("{}", kUsage);
+    } else if (options.folder.empty()) {
+      options.folder = word;
+    } else {
+      options.globs.push_back(word);
+    }
+  }
+  if (options.folder.empty()) fail("{}", kUsage);
+  if (options.globs.empty()) options.globs = {"*"};
+  return options;
+}
+
+}  // namespace
+}  // namespace opgate::study
+
+int main(int argc, char** argv) {
+  return opgate::exit_status_of([&] {
+    if (argc == 2 && argv[1] == opgate::kWorkerArgument)
+      return opgate::serve(opgate::study::perform_for_study);
+    return opgate::study::run(opgate::study::read_options({argv + 1, argv + argc}));
+  });
+}
