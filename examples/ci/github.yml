@@ -21,7 +21,7 @@ defaults:
     shell: bash
 
 jobs:
-  # All that the shards share is fetched once, so that they can't see different timings.
+  # This job fetches the program and the stored results once, so that all shards split the cases in the same way.
   prepare:
     runs-on: ubuntu-24.04
     steps:
@@ -82,7 +82,7 @@ jobs:
           name: shard-${{ matrix.shard }}
           path: opgate-out
 
-  # The check to require: it also fails when a shard gave no results.
+  # Make this job the required check. It judges the shards together, and fails if one gave no results.
   report:
     needs: verify
     if: ${{ !cancelled() }}
@@ -106,7 +106,7 @@ jobs:
           path: main.json
           key: results-${{ github.sha }}
 
-  # Shared runners change speed by the minute, so the base's kernel is timed here too, interleaved.
+  # The speed of a shared runner changes often, so this job times the base branch's kernel in the same run.
   performance:
     needs: prepare
     if: github.event_name == 'pull_request'

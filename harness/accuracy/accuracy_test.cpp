@@ -12,7 +12,7 @@ Errors overall(const Outcome& outcome) {
   return read_errors(JsonReader::parse(outcome.out, "accuracy").at("sweeps").elements().at(0).at("overall"));
 }
 
-TEST(Accuracy, AnErrorIsInUlpOfTheTrueValue) {
+TEST(Accuracy, ErrorsAreMeasuredInUlpOfTheTrueValue) {
   EXPECT_EQ(error_in_ulp(DType::f16, 2048, 2049), 0.5);
   EXPECT_EQ(error_in_ulp(DType::f16, INFINITY, 65504), 1);
   EXPECT_EQ(error_in_ulp(DType::f16, INFINITY, 1e9), 0);

@@ -8,7 +8,7 @@
 namespace opgate {
 
 void Errors::merge(const Errors& other) {
-  // A tie goes to the smaller input, so that the order in which parts arrive does not show.
+  // A tie goes to the smaller input, so that the result does not depend on the order of merging.
   if (inputs == 0 || other.worst > worst ||
       (other.inputs > 0 && other.worst == worst && other.worst_input < worst_input)) {
     worst = other.worst;

@@ -11,11 +11,12 @@ namespace opgate {
 /// A unary function's errors over some inputs, in ULP of the true result.
 struct Errors {
   int64_t inputs = 0;
-  int64_t outside = 0;  ///< Of the bound that the kernel promises.
-  int64_t flushed = 0;  ///< Passed only because subnormals may be flushed, and left out of the figures.
-  int64_t finite = 0;   ///< Those whose errors are in `total`.
+  int64_t outside = 0;  ///< Results outside the bound that the kernel promises.
+  int64_t flushed =
+      0;  ///< Results that pass only because subnormals may be flushed. The ULP figures skip them.
+  int64_t finite = 0;  ///< Results with a finite error. `total` is the sum of those errors.
   double total = 0;
-  double worst = 0;  ///< Infinite where a NaN stands for a number, or the reverse.
+  double worst = 0;  ///< Infinite if only one of the result and the true value is NaN.
   double worst_input = 0;
   double worst_got = 0;
   double worst_wanted = 0;

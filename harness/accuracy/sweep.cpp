@@ -11,10 +11,10 @@
 namespace opgate {
 namespace {
 
-/// The inputs in one job: small enough to stay in the cache, and for the reference to keep to one thread.
+/// The inputs in one job: small enough to stay in the cache, and for the reference to use only one thread.
 constexpr int kChunkBits = 18;
 
-/// The sweep has 2 to this power inputs.
+/// The base-2 logarithm of the number of inputs.
 int64_t sample_bits(const AccuracySweep& sweep) {
   if (size_of(sweep.dtype) == 2) return 16;
   if (sweep.dtype == DType::f64) return 20;
@@ -26,7 +26,7 @@ Case chunk_case(const AccuracySweep& sweep, int64_t count) {
   const ValueId input = chunk.graph.add_input({"in0", {sweep.dtype, {count}}});
   const std::vector<ValueId> outputs = chunk.graph.add_node({sweep.op, sweep.attrs, {input}});
   if (outputs.size() != 1 || chunk.graph.value(outputs[0]).desc != chunk.graph.value(input).desc) {
-    fail("{} does not take each float to one float, so it has no error in ULP", sweep.op->name);
+    fail("{} does not map each float to one float, so its error can't be measured in ULP", sweep.op->name);
   }
   chunk.graph.add_output(outputs[0]);
   chunk.goldens.resize(1);
@@ -37,8 +37,8 @@ Tensor chunk_inputs(const TensorDesc& desc, uint64_t chunk, int64_t bits, const 
   const auto spare_bits = static_cast<int64_t>(8 * size_of(desc.dtype)) - bits;
   Tensor inputs(desc.dtype, desc.shape);
   for (int64_t index = 0; index < inputs.numel(); ++index) {
-    const uint64_t stretch = chunk * inputs.numel() + index;
-    inputs.set_bits(index, stretch << spare_bits | (random.at(stretch) & ((uint64_t{1} << spare_bits) - 1)));
+    const uint64_t range = chunk * inputs.numel() + index;
+    inputs.set_bits(index, range << spare_bits | (random.at(range) & ((uint64_t{1} << spare_bits) - 1)));
   }
   return inputs;
 }
@@ -100,7 +100,7 @@ Accuracy measure_accuracy(const AccuracySweep& sweep, Pool& pool) {
   const Ending ending = pool.run(size_t{1} << (bits - chunk_bits), make, take);
   if (ending != Ending::finished && accuracy.result.status == Status::pass) {
     accuracy.result.status = Status::error;
-    accuracy.result.message = "the sweep was cut short";
+    accuracy.result.message = "the sweep stopped early";
   } else if (const int64_t outside = accuracy.overall().outside; outside > 0) {
     accuracy.result.status = Status::fail;
     accuracy.result.message = fmt::format("{} results lie outside the bound", outside);

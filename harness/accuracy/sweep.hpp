@@ -9,14 +9,14 @@
 
 namespace opgate {
 
-/// A unary op in one float dtype, over its bit patterns.
+/// A test of one unary op in one float dtype, over the bit patterns of that dtype.
 struct AccuracySweep {
   const Op* op = nullptr;
   Attrs attrs;
   DType dtype = DType::f32;
   std::string kernel;
   uint64_t seed = 0;
-  /// All 2^32 inputs of f32, and not a sample. Those of a 16-bit dtype are always all taken.
+  /// Test all 2^32 inputs of f32 instead of a sample. A 16-bit dtype is always tested on all its inputs.
   bool exhaustive = false;
 };
 
@@ -27,11 +27,11 @@ struct Accuracy {
   Errors overall() const;
 };
 
-/// A sample takes one random pattern from each of many equal stretches, so every exponent gets its share.
-/// Throws Error unless the op takes one float tensor to another of its shape.
+/// A sample splits the bit patterns into equal ranges and takes one random pattern from each, so it covers
+/// all exponents evenly. Throws Error unless the op maps one float tensor to another of the same shape.
 Accuracy measure_accuracy(const AccuracySweep& sweep, Pool& pool);
 
-/// The worker's part: one stretch of the inputs.
+/// The worker's action: measures the errors on one chunk of the inputs.
 Reply accuracy_action(const Job& job, Session& session);
 
 }  // namespace opgate

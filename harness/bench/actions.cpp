@@ -7,11 +7,12 @@
 namespace opgate {
 namespace {
 
-/// A GPU drops its clock while the host verifies, and may then run steadily at a quarter of its speed for
-/// most of a second. So it is warmed up for as long as it may have idled, up to this.
+/// An idle GPU lowers its clock while the host verifies a case. It may then run at a steady quarter of its
+/// speed for most of a second. So the warm-up lasts as long as the GPU may have been idle, up to this limit.
 constexpr double kWakeSeconds = 2;
 
-/// A graph's inputs and outputs, each read or written once. Gaps and broadcast repeats don't count.
+/// The bytes moved if each input is read once and each output is written once. Padding and broadcast elements
+/// don't count.
 double least_bytes(const Graph& graph) {
   double bytes = 0;
   for (const auto* values : {&graph.inputs(), &graph.outputs()}) {

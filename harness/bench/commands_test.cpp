@@ -58,7 +58,7 @@ TEST_F(BenchCommands, WriteGoogleBenchmarksJsonWithEveryRepetition) {
   EXPECT_EQ(run("opgate compare out.json out.json --strict").status, 1);
 }
 
-TEST_F(BenchCommands, GiveAWrongSettingNoTimeAndFindTheFastestRightOne) {
+TEST_F(BenchCommands, DoNotTimeAWrongSettingAndFindTheFastestCorrectOne) {
   const testing::Outcome outcome =
       bench("--filter neg/n=64 --kernel neg.json --tune STRIDE=1,2 --repetitions 1 --cold");
   EXPECT_EQ(outcome.status, 1) << outcome;

@@ -27,7 +27,7 @@ void check_comparable(const Context& before, const Context& after, bool any_devi
          after.command);
   }
   if (before.device != after.device && !any_device) {
-    fail(R"(they come from different devices, "{}" and "{}"; --any-device compares them all the same)",
+    fail(R"(they come from different devices, "{}" and "{}"; use --any-device to compare them anyway)",
          before.device, after.device);
   }
 }

@@ -12,7 +12,7 @@
 namespace opgate {
 namespace {
 
-/// Times of processes that differ by `noise`, as a share of `typical`.
+/// Generates times around `typical`, with a relative standard deviation of `noise`.
 class NoisyMachine {
  public:
   std::vector<double> times(size_t count, double typical, double noise) {
@@ -46,7 +46,7 @@ TEST(Interval, MatchesStudentsTable) {
   EXPECT_NEAR(student_critical_value(0.001, 30), 3.646, 1e-3);
 }
 
-TEST(Interval, MissesTheTruthAsOftenAsItSays) {
+TEST(Interval, MissesTheTrueRatioAtTheStatedRate) {
   NoisyMachine machine;
   for (const auto ratio_of : {independent_ratio, paired_ratio}) {
     int misses = 0;
@@ -78,7 +78,7 @@ TEST(Comparison, IgnoresAFewDisturbedProcesses) {
   EXPECT_EQ(compare_times(machine.times(10, 100, 0.005), after, {}).trend, Trend::same);
 }
 
-TEST(Comparison, OfPairsCancelsWhatSlowedBoth) {
+TEST(Comparison, PairingCancelsASlowdownOfBothSides) {
   const std::vector<double> before = NoisyMachine().times(10, 100, 0.5);
   std::vector<double> after = before;
   for (double& time : after) time *= 1.1;
@@ -130,7 +130,7 @@ TEST(Comparison, OfRunsListsWhatChanged) {
   EXPECT_EQ(outcome(Status::unsupported, Status::pass), "added");
 }
 
-TEST(Comparison, RefusesUnlikeMeasurements) {
+TEST(Comparison, RefusesDifferentKindsOfMeasurement) {
   const Results before = bench_of({timed_result("a", {1})});
   Results after = before;
   after.context.device = "other GPU";
@@ -141,7 +141,7 @@ TEST(Comparison, RefusesUnlikeMeasurements) {
   EXPECT_THROW(compare_runs(before, {.results = {{.id = "a"}}}, {}, true), Error);
 }
 
-TEST(Settling, RepetitionsInTwoModesCallForMore) {
+TEST(Settling, BimodalTimesNeedMoreRepetitions) {
   EXPECT_TRUE(is_settled(std::vector<double>{312, 313, 311, 312, 312, 314, 311, 312, 313, 312}, 0.05));
   EXPECT_FALSE(is_settled(std::vector<double>{391, 391, 392, 390, 266, 264, 268, 391, 264, 391}, 0.05));
 }

@@ -10,7 +10,7 @@
 namespace opgate {
 namespace {
 
-/// Names each run by its case's id alone, and gives the device's time as both of its times.
+/// Uses the case's id as the name of each run, and the device's time as both the real and the CPU time.
 class CaseReporter : public benchmark::JSONReporter {
  public:
   explicit CaseReporter(const Results& results) : results_(results) {}

@@ -7,8 +7,8 @@ namespace opgate {
 /// Google Benchmark's report of the timed cases, with their ids as names: each repetition, then its
 /// aggregates.
 ///
-/// Repetitions of all cases take turns, in an order that the library can't follow, so it is given each one's
-/// time afterwards, as a manual time.
+/// The library can't interleave repetitions in the order that opgate uses. So opgate measures first, and then
+/// gives the library each repetition's time as a manual time.
 Json google_benchmark_json(const Results& results);
 
 }  // namespace opgate

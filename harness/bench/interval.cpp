@@ -24,7 +24,7 @@ double student_coverage(double angle, int64_t freedom) {
 
 struct TrimmedMean {
   double value = 0;
-  double variance = 0;  ///< Of the mean, from that of the winsorised sample.
+  double variance = 0;  ///< The variance of the mean, estimated from the winsorised sample.
   double freedom = 0;
 };
 

@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t kProbeLanes = 128;
 constexpr int64_t kProbeSteps = 512;
 
-// Scrambles in place, so that after the first run the data is not something that memory could compress.
+// Scrambles the data in place, so that memory compression can't shrink it after the first run.
 constexpr const char* kBandwidthShader = R"(#version 450
 layout(local_size_x = LANES) in;
 layout(binding = 0) buffer Data { uvec4 data[]; };
@@ -78,7 +78,7 @@ Plan probe_plan(const char* name, const char* shader, int64_t words, Grid workgr
                           .live = {.workgroups = workgroups}}}};
 }
 
-/// More than the cache of such a device.
+/// The buffer is larger than the cache of this kind of device.
 Probe bandwidth_probe(const DeviceTraits& device, bool discrete) {
   const int64_t mebibytes = discrete ? 1024 : device.software ? 64 : 128;
   const int64_t bytes = mebibytes << 20;
@@ -87,7 +87,7 @@ Probe bandwidth_probe(const DeviceTraits& device, bool discrete) {
           2 * static_cast<double>(bytes)};
 }
 
-/// Enough to fill such a device many times over.
+/// Many times more workgroups than this kind of device runs at once.
 int64_t probe_workgroups(const DeviceTraits& device, bool discrete) {
   return discrete ? 32768 : device.software ? 64 : 2048;
 }
@@ -102,7 +102,7 @@ Probe matrix_probe(const DeviceTraits& device, bool discrete) {
   const auto tile = std::ranges::find_if(device.matrix_tiles, [](const MatrixTile& each) {
     return each.operands == DType::f16 && each.accumulator == DType::f32;
   });
-  // A software device's matrices are its ordinary arithmetic, and no faster.
+  // A software device emulates matrices with ordinary arithmetic, so they have no peak of their own.
   if (tile == device.matrix_tiles.end() || device.software) throw Unsupported("no matrix units");
   const int64_t workgroups = probe_workgroups(device, discrete) / 4;
   const int64_t sums = workgroups * kProbeLanes / device.subgroup_size * tile->m * tile->n;
@@ -115,7 +115,7 @@ Probe matrix_probe(const DeviceTraits& device, bool discrete) {
   return probe;
 }
 
-/// The probe's work a nanosecond.
+/// The probe's bytes or operations per nanosecond.
 double probe_rate(Backend& backend, Probe (*make)(const DeviceTraits&, bool)) {
   const bool discrete = backend.device().kind == "discrete";
   double work = 0;

@@ -13,7 +13,8 @@ namespace opgate {
 namespace {
 
 constexpr int64_t kDefaultRepetitions = 10;
-/// With a baseline the peaks are only shown; without, they also tell `compare` how fast the machine was.
+/// With a baseline the peaks are only displayed, so a few rounds are enough. Without one, `compare` uses them
+/// to estimate drift, so every round measures them.
 constexpr int64_t kPeakRoundsWithBaseline = 3;
 
 Sampling sampling_for(const BenchOptions& options, const DeviceInfo& device) {
@@ -23,14 +24,15 @@ Sampling sampling_for(const BenchOptions& options, const DeviceInfo& device) {
           .cold = options.cold};
 }
 
-/// One fresh worker.
+/// A new worker process, which times one repetition of each job.
 class Repetition {
  public:
-  /// Waits for the device, so that starting up disturbs no timing.
+  /// Waits for the device to open, so that start-up does not disturb any timing.
   Repetition(PoolOptions workers, const BenchOptions& options)
       : pool_(alone(std::move(workers))), sampling_(sampling_for(options, pool_.device())) {}
 
-  /// Adds a repetition to `total`. One that does not pass takes its place, and all the times go with it.
+  /// Adds a repetition to `total`. If the repetition does not pass, its result replaces `total` and the
+  /// earlier times are dropped.
   void take(const Job& job, std::optional<Result>& total, Json& proof) {
     auto [result, data] = pool_.call(timing_job(job, sampling_, proof));
     if (interrupted()) return;
@@ -64,23 +66,23 @@ class Rounds {
       : jobs_(jobs),
         options_(options),
         ends_run_(ends_run),
-        looks_(planned_looks(options)),
+        checkpoints_(planned_checkpoints(options)),
         rule_(interleaved_rule(options, jobs.size())),
         open_(jobs.size()),
         proofs_(jobs.size()),
         baseline_proofs_(jobs.size()),
-        progress_(jobs.size() * looks_.back()) {
+        progress_(jobs.size() * checkpoints_.back()) {
     std::iota(open_.begin(), open_.end(), 0);
     timings_.results.resize(jobs.size());
     timings_.baselines.resize(jobs.size());
   }
 
   Timings run() && {
-    for (int64_t round = 0; round < looks_.back() && !open_.empty() && timings_.complete; ++round) {
+    for (int64_t round = 0; round < checkpoints_.back() && !open_.empty() && timings_.complete; ++round) {
       timings_.complete = try_round(round);
-      const bool look = std::ranges::count(looks_, round + 1) > 0;
-      std::erase_if(open_, [&](size_t job) { return !wants_more(job, look); });
-      // What comes first in a process, or just after another job, may be favoured.
+      const bool at_checkpoint = std::ranges::count(checkpoints_, round + 1) > 0;
+      std::erase_if(open_, [&](size_t job) { return !wants_more(job, at_checkpoint); });
+      // A job's position in the round can affect its time, so the order alternates.
       std::ranges::reverse(open_);
     }
     for (size_t job = 0; job < jobs_.size(); ++job) conclude(job);
@@ -88,7 +90,7 @@ class Rounds {
   }
 
  private:
-  /// A device that stops opening ends the run, but costs none of the times so far.
+  /// If the device no longer opens, the run ends and keeps the times measured so far.
   bool try_round(int64_t round) {
     try {
       return take_round(round);
@@ -99,7 +101,7 @@ class Rounds {
     }
   }
 
-  /// False to end the run.
+  /// Returns false if the run must end.
   bool take_round(int64_t round) {
     Repetition current(options_.workers, options_);
     std::optional<Repetition> old;
@@ -121,15 +123,15 @@ class Rounds {
 
   void take_baseline(Repetition& old, size_t job) {
     if (timings_.baselines[job] && !timings_.baselines[job]->timing) return;
-    Job twin = jobs_[job];
-    twin.kernel = options_.against->kernel.value_or(twin.kernel);
-    old.take(twin, timings_.baselines[job], baseline_proofs_[job]);
+    Job baseline_job = jobs_[job];
+    baseline_job.kernel = options_.against->kernel.value_or(baseline_job.kernel);
+    old.take(baseline_job, timings_.baselines[job], baseline_proofs_[job]);
   }
 
-  bool wants_more(size_t job, bool look) const {
+  bool wants_more(size_t job, bool at_checkpoint) const {
     const std::optional<Result>& result = timings_.results[job];
     if (!result || !result->timing) return false;
-    if (!look) return true;
+    if (!at_checkpoint) return true;
     if (!options_.against) return !is_settled(repetition_times(*result->timing), options_.rule.threshold);
     return timings_.baselines[job] &&
            compare_case(*timings_.baselines[job], *result, rule_).trend == Trend::inconclusive;
@@ -151,9 +153,9 @@ class Rounds {
   const std::vector<Job>& jobs_;
   const BenchOptions& options_;
   const std::function<bool(size_t, const Result&)>& ends_run_;
-  std::vector<int64_t> looks_;
+  std::vector<int64_t> checkpoints_;
   ComparisonRule rule_;
-  std::vector<size_t> open_;  ///< The jobs that want another repetition, in the next round's order.
+  std::vector<size_t> open_;  ///< The jobs that need another repetition, in the next round's order.
   std::vector<Json> proofs_;
   std::vector<Json> baseline_proofs_;
   Timings timings_;
@@ -162,7 +164,7 @@ class Rounds {
 
 }  // namespace
 
-std::vector<int64_t> planned_looks(const BenchOptions& options) {
+std::vector<int64_t> planned_checkpoints(const BenchOptions& options) {
   if (options.repetitions > 0) return {options.repetitions};
   return {kDefaultRepetitions, 2 * kDefaultRepetitions, 4 * kDefaultRepetitions};
 }
@@ -174,7 +176,7 @@ bool is_settled(std::span<const double> times, double threshold) {
 ComparisonRule interleaved_rule(const BenchOptions& options, size_t cases) {
   ComparisonRule rule = options.rule;
   rule.paired = true;
-  rule.intervals = cases * planned_looks(options).size();
+  rule.intervals = cases * planned_checkpoints(options).size();
   return rule;
 }
 

@@ -12,10 +12,10 @@
 
 namespace opgate {
 
-/// What the benchmarks are measured against, in the same run.
+/// The baseline of `--against`, which is timed in the same run.
 struct Baseline {
   PoolOptions workers;
-  std::optional<std::string> kernel;  ///< In place of each job's own.
+  std::optional<std::string> kernel;  ///< If set, it replaces each job's kernel.
 };
 
 struct BenchOptions {
@@ -23,19 +23,19 @@ struct BenchOptions {
   std::optional<Baseline> against;
   ComparisonRule rule;
   int64_t repetitions = 0;    ///< 0 for the default.
-  double warmup_seconds = 0;  ///< For each of these two, 0 for what suits the kind of device.
+  double warmup_seconds = 0;  ///< This and the budget: 0 selects the default for the kind of device.
   double budget_seconds = 0;
   bool cold = false;
 };
 
-/// After how many repetitions each case is looked at. It takes no more once its change is decided or, with no
-/// baseline, once it is settled.
-std::vector<int64_t> planned_looks(const BenchOptions& options);
+/// The numbers of repetitions after which each case's times are tested. A case stops repeating when its
+/// change is decided or, if there is no baseline, when its times are settled.
+std::vector<int64_t> planned_checkpoints(const BenchOptions& options);
 
-/// Whether these repetitions agree well enough that another run like them would be called the same.
+/// Whether the times vary so little that a second run like this one would compare as `same`.
 bool is_settled(std::span<const double> times, double threshold);
 
-/// The rule for those looks at so many cases.
+/// The comparison rule for this many cases, each tested at every checkpoint.
 ComparisonRule interleaved_rule(const BenchOptions& options, size_t cases);
 
 struct Timings {
@@ -47,9 +47,9 @@ struct Timings {
   bool complete = true;
 };
 
-/// Times the jobs in rounds, one job at a time. A round takes one repetition of each in a fresh worker, and
-/// one of its baseline just before or after, in another. It ends early when interrupted, or when `ends_run`
-/// says so of a job that did not pass. Throws as Pool does.
+/// Times the jobs in rounds, one job at a time. A round times one repetition of each job in a new worker.
+/// Just before or after each job, it times the baseline in a second worker. The run ends early if it is
+/// interrupted, or if `ends_run` returns true for a job that did not pass. Throws the same errors as Pool.
 Timings run_rounds(const std::vector<Job>& jobs, const BenchOptions& options,
                    const std::function<bool(size_t job, const Result&)>& ends_run);
 

@@ -9,7 +9,7 @@
 namespace opgate {
 namespace {
 
-constexpr double kSampleMicroseconds = 1000;  // Far above a timestamp's step and the cost of a submit.
+constexpr double kSampleMicroseconds = 1000;  // Much longer than a timestamp tick or a queue submit.
 constexpr int kLargestBatch = 1000;
 constexpr int kLargestColdBatch = 4;  // Emptying the cache takes far longer than a tiny kernel.
 constexpr size_t kFewestSamples = 3;
@@ -18,7 +18,7 @@ constexpr size_t kMostSamples = 100;
 constexpr double kSteadyError = 0.005;
 constexpr double kShortestTime = 1e-3;  // A graph with nothing to do may take no time at all.
 
-/// Grows by doubling, so that the backend need not record its commands anew for every small change.
+/// Grows by doubling, so that the backend does not record its commands again after every small change.
 int batch_for(double microseconds, int batch, bool cold) {
   const int largest = cold ? kLargestColdBatch : kLargestBatch;
   while (batch < largest && batch * microseconds < kSampleMicroseconds) batch *= 2;
@@ -26,7 +26,7 @@ int batch_for(double microseconds, int batch, bool cold) {
 }
 
 bool is_steady(const std::vector<double>& samples) {
-  constexpr double kMedianInefficiency = 1.2533;  // Its standard error over the mean's, for normal noise.
+  constexpr double kMedianInefficiency = 1.2533;  // Standard error of the median / that of the mean.
   return samples.size() >= kSamplesToSettle &&
          kMedianInefficiency * relative_spread(samples) / std::sqrt(samples.size()) < kSteadyError;
 }

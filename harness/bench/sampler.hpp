@@ -10,7 +10,7 @@ namespace opgate {
 /// How one repetition is taken.
 struct Sampling {
   double warmup_seconds = 0;
-  double budget_seconds = 0;  ///< For the samples, if they don't settle before.
+  double budget_seconds = 0;  ///< The longest time to collect samples.
   bool cold = false;
 };
 
@@ -18,8 +18,8 @@ struct Sampling {
 using WallClock = std::function<double()>;
 double wall_seconds();
 
-/// Warms up by time, then samples until the median is steady or the budget ends. A quick graph is run many
-/// times a sample. The measurement has one repetition, and neither bytes nor flops.
+/// Warms up for a fixed time, then takes samples until the median is steady or the budget is used up. A fast
+/// graph runs many times in each sample. The result has one repetition; `bytes` and `flops` are not set.
 Measurement take_samples(Executable& executable, const Sampling& sampling,
                          const WallClock& now = wall_seconds);
 

@@ -5,7 +5,7 @@
 namespace opgate {
 namespace {
 
-/// Takes as long as `run_us` says for the time of day, on a clock of its own.
+/// Has a simulated clock. `run_us` gives the duration of a run that starts at a given time.
 class ScriptedExecutable : public Executable {
  public:
   explicit ScriptedExecutable(std::function<double(double seconds)> run_us) : run_us_(std::move(run_us)) {}
@@ -52,7 +52,7 @@ TEST(Sampler, BatchesATinyKernelEvenWithNoWarmUp) {
   EXPECT_TRUE(tiny.last_cold);
 }
 
-TEST(Sampler, GivesUpOnNoiseWhenTheBudgetEnds) {
+TEST(Sampler, StopsSamplingNoisyTimesWhenTheBudgetEnds) {
   int call = 0;
   ScriptedExecutable noisy([&](double) { return 2000 + 500 * (call++ % 5); });
   EXPECT_GT(noisy.sample({.budget_seconds = 0.1}).samples_us.at(0).size(), 10U);

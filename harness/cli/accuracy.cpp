@@ -25,7 +25,7 @@ std::vector<AccuracySweep> sweeps_of(const AccuracyArguments& arguments) {
   std::vector<DType> dtypes = arguments.dtypes.empty() ? kFloats.list() : std::vector<DType>{};
   for (const std::string& word : arguments.dtypes) {
     dtypes.push_back(parse_dtype(word));
-    if (!is_float(dtypes.back())) fail("--dtype: {} has no ULP; give f16, bf16, f32 or f64", word);
+    if (!is_float(dtypes.back())) fail("--dtype: {} is not a float dtype; use f16, bf16, f32 or f64", word);
   }
   const Attrs attrs = cases::read_attrs(JsonReader::parse(arguments.attrs, "--attrs"));
   const std::vector<std::string>& given = arguments.workload.kernels;
@@ -33,7 +33,8 @@ std::vector<AccuracySweep> sweeps_of(const AccuracyArguments& arguments) {
   for (const std::string& word : arguments.ops) {
     const Op& op = find_op(word);
     for (const std::string& kernel : given.empty() ? std::vector<std::string>(1) : given) {
-      if (!kernel.empty() && !Candidate(kernel).runs(op)) fail("{}: it is no kernel for {}", kernel, op.name);
+      if (!kernel.empty() && !Candidate(kernel).runs(op))
+        fail("{}: this kernel does not implement {}", kernel, op.name);
       for (const DType dtype : dtypes)
         sweeps.push_back({&op, attrs, dtype, kernel, arguments.workload.seed, arguments.exhaustive});
     }
@@ -71,17 +72,17 @@ int run_accuracy(const AccuracyArguments& arguments) {
 
 Command accuracy_command() {
   Command command{"accuracy",
-                  "Sweep a unary op's inputs and report its error in ULP",
+                  "Measure a unary op's error in ULP over its whole input range",
                   {"opgate accuracy exp", "opgate accuracy sin --dtype f32 --exhaustive --kernel sin.json"}};
   const auto arguments = std::make_shared<AccuracyArguments>();
   command.list("OP", "OP", arguments->ops, "One or more unary ops").required = true;
   command.list("--dtype", "DTYPE", arguments->dtypes, "A float dtype (default: all four)");
   command.text("--attrs", "JSON", arguments->attrs,
                R"(The op's attributes, such as {"approximate": "tanh"})");
-  command.flag("--exhaustive", arguments->exhaustive, "Take all 2^32 inputs of f32, and not a sample");
+  command.flag("--exhaustive", arguments->exhaustive, "Test all 2^32 inputs of f32 instead of a sample");
   add_kernel_options(command, arguments->workload);
   add_pool_options(command, arguments->pool);
-  command.text("--json", "FILE", arguments->json, "Write the figures as JSON; - is standard output");
+  command.text("--json", "FILE", arguments->json, "Write the measurements as JSON; - means standard output");
   command.action = [arguments] { return run_accuracy(*arguments); };
   return command;
 }

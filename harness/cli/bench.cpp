@@ -29,7 +29,7 @@ struct BenchArguments {
   std::vector<std::string> tunings;
 };
 
-/// Each kernel at each value of `tuning`, which is NAME=VALUE,VALUE...
+/// One kernel for each pair of a kernel and a value in `tuning`, which has the form NAME=VALUE,VALUE...
 std::vector<std::string> tuned_kernels(const std::vector<std::string>& kernels, const std::string& tuning) {
   const size_t equals = tuning.find('=');
   if (equals == 0 || equals == std::string::npos || equals + 1 == tuning.size()) {
@@ -60,7 +60,7 @@ WorkloadOptions bench_workload(const BenchArguments& arguments) {
   return options;
 }
 
-/// `other` is a plugin, another build of opgate, or else what --kernel takes.
+/// `other` is a plugin, another build of opgate, or anything that --kernel accepts.
 Baseline baseline_named(const std::string& other, PoolOptions workers) {
   const std::filesystem::path path = other;
   if (path.extension() == ".so") {
@@ -76,8 +76,8 @@ Baseline baseline_named(const std::string& other, PoolOptions workers) {
 }
 
 Results time_workload(const Workload& workload, const BenchOptions& options, const GateOptions& gate) {
-  Pool greeter(options.workers);  // It names the device, and times nothing.
-  Run run(workload, greeter, gate);
+  Pool device_query(options.workers);  // This pool only reports the device's name.
+  Run run(workload, device_query, gate);
   std::vector<Job> jobs(workload.size());
   for (size_t task = 0; task < jobs.size(); ++task) jobs[task] = workload.job(task);
 
@@ -91,7 +91,7 @@ Results time_workload(const Workload& workload, const BenchOptions& options, con
     const std::string& case_id = workload.entry(task).id;
     if (result.timing && result.id != case_id) run.result(task)->timing->contest = case_id;
   }
-  run.reproduce_failures(0);  // Shrinking would try each step without the exact fills.
+  run.reproduce_failures(0);  // No shrinking: its attempts would not use the exact fills.
 
   Results results = std::move(run).finish();
   Context& context = results.context;
@@ -131,18 +131,19 @@ Command bench_command() {
   add_workload_options(command, arguments->workload);
   add_pool_options(command, bench.workers);
   std::ranges::find(command.options, "--jobs", &Option::name)->help =
-      "No effect: timed jobs run one at a time";
-  command.integer("--repetitions", bench.repetitions, 1, kMaxRepetitions,
-                  "Worker processes for each case (default 10, and up to 40 if they disagree)");
+      "Ignored, because cases are timed one at a time";
+  command.integer(
+      "--repetitions", bench.repetitions, 1, kMaxRepetitions,
+      "How many worker processes time each case (default 10, or up to 40 if the times are noisy)");
   command.number("--warmup", "SECONDS", bench.warmup_seconds,
-                 "Before each repetition (default 0.15 on a GPU, else 0.03)");
+                 "The warm-up time before each repetition (default 0.15 on a GPU, otherwise 0.03)");
   command.number("--budget", "SECONDS", bench.budget_seconds,
-                 "The most that one repetition samples for (default 0.1)");
+                 "The longest time that one repetition collects samples (default 0.1)");
   command.flag("--cold", bench.cold, "Empty the device's cache before each run");
   command.list("--tune", "NAME=V,V...", arguments->tunings,
-               "Time the manifest at each value of a define or a specialization id");
+               "Time the kernel with each value of a macro, a `let` name or a specialization constant");
   command.text("--against", "OTHER", arguments->against,
-               "Compare with a kernel, a plugin or another opgate, timed in the same run");
+               "Also time a baseline (a kernel, a plugin or another opgate program), and compare with it");
   add_comparison_options(command, bench.rule);
   add_gate_options(command, arguments->gate);
   add_report_options(command, arguments->reports);

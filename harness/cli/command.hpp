@@ -16,14 +16,14 @@ struct Option {
   std::string name;         ///< "--seed", or for a positional argument "PATH".
   std::string placeholder;  ///< "N"; empty for a flag.
   std::string help;
-  /// Gets each value in turn, and for a flag an empty one. Throws Error for a bad value.
+  /// Called once for each value; a flag gets an empty string. Throws Error for a bad value.
   std::function<void(const std::string&)> take;
   bool repeatable = false;
   bool required = false;
 };
 
 /// A command as plain data, so that only main.cpp has to compile the parser.
-/// The variables given for options must live as long as `action`, which is what usually owns them.
+/// The variables that options write to must live as long as `action`. Usually `action` owns them.
 struct Command {
   std::string name;
   std::string summary;

@@ -2,7 +2,7 @@
 
 namespace opgate {
 
-// Each is defined in the file of its name.
+// Each command is defined in the file with its name.
 Command run_command();
 Command list_command();
 Command init_command();

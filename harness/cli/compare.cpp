@@ -45,19 +45,20 @@ Results compare_files(const CompareArguments& arguments) {
 void add_comparison_options(Command& command, ComparisonRule& rule) {
   command.custom(
       "--threshold", "PERCENT", [&](const std::string& text) { rule.threshold = parse_threshold(text); },
-      fmt::format("The change in time that counts (default {:g}%)", rule.threshold * 100));
+      fmt::format("Changes in time up to this size count as no change (default {:g}%)",
+                  rule.threshold * 100));
   command.flag("--strict", rule.strict, "Fail when a comparison is inconclusive");
 }
 
 Command compare_command() {
   Command command{"compare",
-                  "Judge two stored outputs of bench, or two of run",
+                  "Compare two results files, both from bench or both from run",
                   {"opgate compare main.json branch.json --threshold 3% --markdown comment.md"}};
   const auto arguments = std::make_shared<CompareArguments>();
-  command.text("OLD", "FILE", arguments->old_file, "The baseline's JSON").required = true;
-  command.text("NEW", "FILE", arguments->new_file, "The JSON to judge").required = true;
+  command.text("OLD", "FILE", arguments->old_file, "The baseline's results file").required = true;
+  command.text("NEW", "FILE", arguments->new_file, "The new results file").required = true;
   add_comparison_options(command, arguments->rule);
-  command.flag("--any-device", arguments->any_device, "Compare results from different devices");
+  command.flag("--any-device", arguments->any_device, "Allow the two files to come from different devices");
   add_report_options(command, arguments->reports);
   command.action = [arguments] {
     check_report_paths(arguments->reports);

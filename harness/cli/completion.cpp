@@ -16,7 +16,7 @@ std::string long_options(const Command& command) {
   return words;
 }
 
-/// Any other word is left to the shell, which offers files.
+/// The script completes commands and options. For any other word, the shell offers file names.
 std::string bash_script() {
   std::string names;
   std::string arms;
@@ -45,7 +45,7 @@ Command completion_command() {
   const auto shell = std::make_shared<std::string>("bash");
   command.text("SHELL", "SHELL", *shell, "bash (default) or zsh");
   command.action = [shell] {
-    if (*shell != "bash" && *shell != "zsh") fail("there is completion for bash and zsh, not \"{}\"", *shell);
+    if (*shell != "bash" && *shell != "zsh") fail("completion supports bash and zsh, not \"{}\"", *shell);
     write_file("-", (*shell == "zsh" ? "autoload -U +X bashcompinit && bashcompinit\n" : "") + bash_script());
     return kExitPassed;
   };

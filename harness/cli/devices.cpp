@@ -7,7 +7,7 @@
 namespace opgate {
 
 Command devices_command() {
-  Command command{"devices", "List the Vulkan devices, by the index that --device takes", {"opgate devices"}};
+  Command command{"devices", "List the Vulkan devices, each with its index for --device", {"opgate devices"}};
   command.action = [] {
     std::string text;
     int index = 0;

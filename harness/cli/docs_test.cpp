@@ -11,7 +11,7 @@ namespace {
 
 struct Step {
   std::string command;
-  std::string verdict;  ///< The line that the page shows, less its time; empty if it shows none.
+  std::string verdict;  ///< The verdict line on the page, without its time; empty if there is none.
 };
 
 /// The `$ ` lines of a page's console blocks.
@@ -29,7 +29,7 @@ std::vector<Step> steps_of(const std::string& page) {
   return steps;
 }
 
-/// Runs them in a folder that has the repository's examples.
+/// Runs a page's commands in a folder that has the repository's examples.
 void follow(const std::string& page) {
   const testing::TempFolder folder;
   std::filesystem::create_directory_symlink(testing::source_path("examples"), folder.path("examples"));

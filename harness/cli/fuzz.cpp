@@ -34,9 +34,10 @@ Command fuzz_command() {
       {"opgate fuzz softmax sum --examples 500", "opgate fuzz --kernel softmax.json --seconds 60"}};
   const auto arguments = std::make_shared<FuzzArguments>();
   FuzzOptions& options = arguments->fuzz;
-  command.list("OP", "OP", options.ops, "With none, every op; or with --kernel, the kernel's");
-  command.integer("--examples", options.examples, 1, kMaxExamples, "Cases for each op (default 100)");
-  command.number("--seconds", "S", options.seconds, "Stop after this time");
+  command.list("OP", "OP", options.ops, "The ops to test (default: the ops of --kernel, or else all ops)");
+  command.integer("--examples", options.examples, 1, kMaxExamples,
+                  "The number of cases for each op (default 100)");
+  command.number("--seconds", "S", options.seconds, "Stop after this many seconds");
   command.flag("--fail-fast", options.fail_fast, "Stop at the first failure");
   add_shrink_option(command, options.shrink_seconds);
   add_kernel_options(command, options.workload);

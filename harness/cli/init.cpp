@@ -34,15 +34,16 @@ int write_draft(const InitArguments& arguments) {
   const std::string text = manifest::draft_manifest(
       {find_op(arguments.op), shader, parse_dtype(arguments.dtype), output.parent_path()});
   if (output != "-") {
-    // An empty file is what the shell makes of `opgate init ... > FILE`.
+    // An empty file may be replaced, because the shell creates one for `opgate init ... > FILE`.
     if (!arguments.force && fs::is_regular_file(output) && !fs::is_empty(output)) {
-      fail("{}: there is such a file; --force replaces it, and --output names another", output.string());
+      fail("{}: the file already exists; use --force to replace it, or --output to choose another",
+           output.string());
     }
     write_file(output, text);
   }
   write_file("-", text);
   if (output != "-") {
-    tell(fmt::format("wrote {}; check each GUESS, then: {}", output.string(),
+    tell(fmt::format("wrote {}; check each line marked GUESS, then run: {}", output.string(),
                      shell_command({"opgate", "run", "--kernel", output})));
   }
   return kExitPassed;
@@ -51,20 +52,25 @@ int write_draft(const InitArguments& arguments) {
 }  // namespace
 
 Command init_command() {
-  Command command{
-      "init", "Read a shader, and write a manifest to start from", {"opgate init softmax.comp --op softmax"}};
+  Command command{"init", "Write a draft manifest for a shader", {"opgate init softmax.comp --op softmax"}};
   const auto arguments = std::make_shared<InitArguments>();
-  command.text("SHADER", "SHADER", arguments->shader.path, "GLSL or SPIR-V").required = true;
-  command.text("--op", "OP", arguments->op, "What it computes: one of `opgate ops`, or custom.NAME")
+  command.text("SHADER", "SHADER", arguments->shader.path, "The shader: a GLSL or SPIR-V file").required =
+      true;
+  command
+      .text("--op", "OP", arguments->op,
+            "The op that the shader computes: one that `opgate ops` lists, or custom.NAME")
       .required = true;
-  command.text("--dtype", "DTYPE", arguments->dtype, "What its buffers hold (default f32)");
-  command.list("-D,--define", "NAME[=VALUE]", arguments->defines, "A macro that it needs");
-  command.list("-I,--include", "DIR", arguments->shader.include_dirs, "A folder of included files");
-  command.text("--entry", "NAME", arguments->shader.entry, "Its entry point (default main)");
+  command.text("--dtype", "DTYPE", arguments->dtype,
+               "The element type of the shader's buffers (default f32)");
+  command.list("-D,--define", "NAME[=VALUE]", arguments->defines, "Define a macro for the shader");
+  command.list("-I,--include", "DIR", arguments->shader.include_dirs,
+               "A folder to search for included files");
+  command.text("--entry", "NAME", arguments->shader.entry, "The shader's entry point (default main)");
   command.text("--target", "VERSION", arguments->shader.target,
-               "What GLSL is compiled for (default vulkan1.2)");
-  command.text("-o,--output", "FILE", arguments->output, "Default: beside the shader; - only prints it");
-  command.flag("--force", arguments->force, "Replace that file if it exists");
+               "The Vulkan version to compile GLSL for (default vulkan1.2)");
+  command.text("-o,--output", "FILE", arguments->output,
+               "The manifest to write (default: beside the shader); with -, it is only printed");
+  command.flag("--force", arguments->force, "Replace the manifest if it already exists");
   command.action = [arguments] { return write_draft(*arguments); };
   return command;
 }

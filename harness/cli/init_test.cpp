@@ -7,7 +7,7 @@ namespace {
 
 using ::testing::HasSubstr;
 
-TEST(InitCommand, WritesAManifestThatRunsAndSparesAnOldOne) {
+TEST(InitCommand, WritesAManifestThatRunsAndKeepsAnExistingOne) {
   const testing::TempFolder folder;
   folder.write("lib/size.glsl", "layout(local_size_x_id = 0) in;");
   folder.write("shaders/sub.comp", R"(#version 450

@@ -41,7 +41,8 @@ void declare_option(CLI::App& app, const Option& option) {
   }
 }
 
-/// What the parser could not place, with a suggestion. A null `command` is the top level.
+/// Refuses any word that the parser did not recognise, and suggests a known one. `command` is null at the top
+/// level.
 void refuse_extras(const CLI::App& app, const std::vector<Command>& commands, const Command* command) {
   for (const std::string& word : app.remaining()) {
     if (word == "--") continue;

@@ -88,7 +88,7 @@ std::string op_details(const Op& op) {
       kernels_text(op), op.bound);
 }
 
-/// By family, each in the order of its first op.
+/// Groups the ops by family. The families are in the order of their first ops.
 std::string ops_table(const std::vector<const Op*>& ops, bool markdown) {
   std::vector<std::string> families;
   std::string table;

@@ -29,54 +29,59 @@ void parse_seed(const std::string& text, uint64_t& seed) {
 
 void add_workload_options(Command& command, WorkloadOptions& options) {
   command.list("PATH", "PATH", options.paths,
-               "Case files, or folders to search; with none, the shipped suite");
-  command.list("--filter", "GLOB", options.selection.filters, "Take the cases whose id matches; * crosses /");
+               "Case files, or folders to search for them (default: the shipped suite)");
+  command.list("--filter", "GLOB", options.selection.filters,
+               "Select the cases whose id matches; * also matches /");
   command.list("--exclude", "GLOB", options.selection.excludes, "Leave out the cases whose id matches");
-  command.list("--tag", "TAG", options.selection.tags, "Take the cases with this tag");
-  command.flag("--all", options.all, "Take the shipped suite's slow cases too");
+  command.list("--tag", "TAG", options.selection.tags, "Select the cases that have this tag");
+  command.flag("--all", options.all, "Also select the slow cases of the shipped suite");
   command.custom(
       "--shard", "I/N", [&](const std::string& text) { parse_shard(text, options); },
-      "Take part I, from 1, of N");
+      "Split the cases into N shards, and select shard I (1 to N)");
   command.text("--timings", "RESULTS", options.timings_file,
-               "Balance the shards by what each case cost in this stored run");
+               "Balance the shards using each case's time in this results file");
   add_kernel_options(command, options);
 }
 
 void add_kernel_options(Command& command, WorkloadOptions& options) {
   command.list("--kernel", "MANIFEST|NAME", options.kernels,
-               "Test this kernel: your own, or one built-in variant");
+               "The kernel to test: the path of a manifest, or the name of a built-in kernel");
   command.custom(
       "--seed", "N", [&](const std::string& text) { parse_seed(text, options.seed); },
-      "With a case's id, this fixes its data (default 0)");
+      "The random seed; the same seed and case id always give the same data (default 0)");
   const auto take_out = [&](const std::string& folder) {
     check_writable_folder(folder);
     options.out = folder;
   };
-  command.custom("--out", "DIR", take_out, "Where reproducers go (default opgate-out)");
+  command.custom("--out", "DIR", take_out, "The folder for reproducers (default opgate-out)");
 }
 
 void add_pool_options(Command& command, PoolOptions& options, std::vector<std::string>* devices) {
   command.text("--backend", "NAME", options.backend.backend,
-               "vulkan (default), cpu, or the path of a plugin");
+               "What runs the cases: vulkan (default), cpu, or the path of a plugin");
   if (devices == nullptr) {
     command.text("--device", "INDEX|NAME", options.backend.device,
-                 "One of `opgate devices` (default: the best)");
+                 "A device that `opgate devices` lists (default: the best GPU)");
   } else {
-    command.list("--device", "INDEX|NAME|all", *devices,
-                 "One of `opgate devices` (default: the best); several, or all the GPUs, share the cases");
+    command.list(
+        "--device", "INDEX|NAME|all", *devices,
+        "A device that `opgate devices` lists (default: the best GPU). Repeat it, or give `all` for all "
+        "GPUs, to divide the cases among devices");
   }
   command.flag("--validate", options.backend.validate, "Run under the Khronos validation layer");
-  command.integer("--jobs", options.jobs, 1, kMaxJobs, "Worker processes (default: one a core, up to 16)");
+  command.integer("--jobs", options.jobs, 1, kMaxJobs,
+                  "The number of worker processes (default: one per core, up to 16)");
   command.number("--timeout", "SECONDS", options.timeout,
-                 fmt::format("The limit for one case (default {:g})", options.timeout));
+                 fmt::format("The time limit for one case (default {:g})", options.timeout));
 }
 
 void add_gate_options(Command& command, GateOptions& options) {
-  command.list("--expectations", "FILE", options.expectation_files, "Known failures");
+  command.list("--expectations", "FILE", options.expectation_files,
+               "A file that lists known failures, which then do not fail the run");
   command.flag("--fail-fast", options.fail_fast, "Stop at the first failure");
-  command.flag("--require-supported", options.require_supported, "Fail a case that is unsupported");
+  command.flag("--require-supported", options.require_supported, "Treat every unsupported case as a failure");
   command.text("--coverage", "RESULTS", options.coverage_file,
-               "Fail an unsupported case that ran in this stored run");
+               "Fail each selected case that ran in this results file but can't run now");
 }
 
 void add_shrink_option(Command& command, int64_t& seconds) {
@@ -86,7 +91,7 @@ void add_shrink_option(Command& command, int64_t& seconds) {
 }
 
 void add_report_options(Command& command, ReportPaths& paths) {
-  command.text("--json", "FILE", paths.json, "Write the results as JSON; - is standard output");
+  command.text("--json", "FILE", paths.json, "Write the results as JSON; - means standard output");
   command.text("--junit", "FILE", paths.junit, "Write a JUnit report");
   command.text("--markdown", "FILE", paths.markdown, "Write a Markdown report");
   command.text("--html", "FILE", paths.html, "Write an HTML report");

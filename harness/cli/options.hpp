@@ -15,8 +15,8 @@ struct WorkloadOptions;
 void add_workload_options(Command& command, WorkloadOptions& options);
 /// --kernel, --seed and --out.
 void add_kernel_options(Command& command, WorkloadOptions& options);
-/// --backend, --device, --validate, --jobs and --timeout. Given `devices`, --device is repeatable and goes
-/// there.
+/// --backend, --device, --validate, --jobs and --timeout. If `devices` is not null, --device is repeatable
+/// and its values are stored there.
 void add_pool_options(Command& command, PoolOptions& options, std::vector<std::string>* devices = nullptr);
 /// --expectations, --fail-fast, --require-supported and --coverage.
 void add_gate_options(Command& command, GateOptions& options);

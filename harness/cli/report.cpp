@@ -34,15 +34,17 @@ int report_files(const ReportArguments& arguments) {
 Command report_command() {
   Command command{
       "report",
-      "Merge stored results and render them",
+      "Merge results files and write reports from them",
       {"opgate report shard-*.json --junit report.xml", "opgate report nightly/*.json --html history.html"}};
   const auto arguments = std::make_shared<ReportArguments>();
-  command.list("RESULTS", "FILE", arguments->files, "The shards of one run, or several runs on one device")
+  command
+      .list("RESULTS", "FILE", arguments->files,
+            "Results files: the shards of one run, or several runs on one device")
       .required = true;
   command.flag("--partial", arguments->partial,
-               "Report shards even if one is missing or incomplete; the gate fails");
+               "Write the reports even if a shard is missing or incomplete; the exit status is then 1");
   add_report_options(command, arguments->reports);
-  command.flag("--verbose", arguments->verbose, "Print a line for each case, however many there are");
+  command.flag("--verbose", arguments->verbose, "Print a line for each case, even in a large run");
   command.action = [arguments] { return report_files(*arguments); };
   return command;
 }

@@ -38,7 +38,7 @@ WatchList inputs_of(const RunArguments& arguments) {
           .ignored = {workload.out, json, junit, markdown, html}};
 }
 
-/// What `--device` named, each once. A worker is asked what `all` stands for, since that takes a driver.
+/// The devices that `--device` named, without repeats. A worker expands `all`, because that needs a driver.
 std::vector<std::string> chosen_devices(const RunArguments& arguments) {
   std::vector<std::string> devices;
   for (const std::string& device : arguments.devices) {
@@ -46,13 +46,13 @@ std::vector<std::string> chosen_devices(const RunArguments& arguments) {
   }
   if (std::ranges::count(devices, "all") == 0) return devices;
   if (devices.size() > 1 || arguments.pool.backend.backend != "vulkan")
-    fail("--device all stands alone, and is for the Vulkan backend");
+    fail("--device all needs the Vulkan backend, and can't be combined with another --device");
   const Reply reply = Pool(arguments.pool).call({.action = "gpus"});
   if (reply.data.is_null()) throw NoDevice("the devices can't be listed: " + reply.result.message);
   return JsonReader(reply.data, "the list of devices").strings();
 }
 
-/// Expectations are not in it: the journal holds verdicts as they were before those.
+/// The key leaves out the expectations, because the journal stores results before they are applied.
 std::string journal_key(const WorkloadOptions& workload, Pool& pool) {
   const Selection& selection = workload.selection;
   const PoolOptions& options = pool.options();
@@ -66,7 +66,7 @@ std::string journal_key(const WorkloadOptions& workload, Pool& pool) {
                                options.backend.validate, options.timeout, devices});
 }
 
-/// What is left of a run when its cases and workers are gone.
+/// The part of a run that is kept after its cases and workers are freed.
 struct Finished {
   Results results;
   Ending ending;
@@ -76,7 +76,7 @@ struct Finished {
 
 Finished run_cases(const RunArguments& arguments) {
   const auto begun = std::chrono::system_clock::now();
-  // First, so that the driver loads while the cases are checked.
+  // The pool starts first, so that the driver loads while the cases are checked.
   Pool pool(arguments.pool, chosen_devices(arguments));
   const Workload workload(arguments.workload);
   Run run(workload, pool, arguments.gate);
@@ -85,7 +85,7 @@ Finished run_cases(const RunArguments& arguments) {
   if (arguments.resume) {
     const size_t taken = run.resume(journal.recover(Watch(inputs_of(arguments)).last_change()));
     tell(taken > 0 ? fmt::format("resuming, with {} of {} cases done", taken, workload.size())
-                   : "starting afresh: no run with these options and files was cut short");
+                   : "starting afresh: there is no unfinished run with the same options and files");
   }
   catch_interrupts();
   const Ending ending = run.verify_all([&](const Result& verdict) { journal.add(verdict); });
@@ -107,9 +107,9 @@ int run_once(const RunArguments& arguments) {
   list.files = arguments.gate.expectation_files;
   list.files.push_back(arguments.pool.backend.backend);
   while (true) {
-    const Watch watch(list);  // First, so that an edit during the run counts.
+    const Watch watch(list);  // Started before the run, so that it sees edits made during the run.
     exit_status_of([&] { return run_once(arguments); });
-    tell("watching for changes; Ctrl-C ends it");
+    tell("watching for changes; press Ctrl-C to stop");
     const std::string changed = watch.wait();
     die_if_interrupted();
     tell(changed + " changed");
@@ -121,18 +121,18 @@ int run_once(const RunArguments& arguments) {
 Command run_command() {
   Command command{
       "run",
-      "Run cases and give verdicts",
+      "Run cases and check their results",
       {"opgate run --filter 'softmax/*'", "opgate run cases/ --kernel softmax.json --junit report.xml"}};
   const auto arguments = std::make_shared<RunArguments>();
   add_workload_options(command, arguments->workload);
   add_pool_options(command, arguments->pool, &arguments->devices);
   add_gate_options(command, arguments->gate);
   command.integer("--retries", arguments->gate.retries, 0, kMaxRetries,
-                  "Run a failed case again; a pass is marked flaky");
+                  "Run a failed case again up to N times; if it then passes, it is marked flaky");
   add_shrink_option(command, arguments->shrink_seconds);
   add_report_options(command, arguments->reports);
-  command.flag("--verbose", arguments->verbose, "Print a line for each case, however many there are");
-  command.flag("--resume", arguments->resume, "Go on with a run that was cut short");
+  command.flag("--verbose", arguments->verbose, "Print a line for each case, even in a large run");
+  command.flag("--resume", arguments->resume, "Continue a run that was interrupted");
   command.flag("--watch", arguments->watch, "Run again whenever a shader, manifest or case changes");
   command.action = [arguments] {
     if (arguments->watch) run_on_each_change(*arguments);

@@ -12,7 +12,7 @@ namespace {
 using ::testing::HasSubstr;
 using testing::Outcome;
 
-/// All on the CPU backend, which needs no driver.
+/// These tests use the CPU backend, which needs no driver.
 class RunCommand : public ::testing::Test {
  protected:
   RunCommand() {
@@ -97,7 +97,7 @@ TEST_F(RunCommand, SeveralDevicesShareTheCases) {
   EXPECT_EQ(count_status(testing::run_results(folder, "good.json --device all"), Status::pass), 10);
 }
 
-TEST_F(RunCommand, ACaseThatRanBeforeMayNotTurnUnsupported) {
+TEST_F(RunCommand, CoverageFailsACaseThatBecameUnsupported) {
   folder.write("custom.json",
                R"({"name": "mine", "op": "custom.mine", "inputs": [{"data": [1]}], "tolerance": "exact",
                                   "outputs": [{"shape": [1], "data": [1]}]})");
@@ -114,7 +114,7 @@ TEST_F(RunCommand, ACaseThatRanBeforeMayNotTurnUnsupported) {
   EXPECT_THAT(opgate("run good.json --backend cpu --coverage before.json").err, HasSubstr("incomplete"));
 }
 
-TEST_F(RunCommand, AReportThatDoesNotFitSparesTheOldOne) {
+TEST_F(RunCommand, KeepsTheOldFileIfAReportDoesNotFitOnTheDisk) {
   folder.write("report.html", "old");
   const Outcome outcome = testing::shell(
       folder, "trap '' XFSZ; ulimit -f 16; opgate run wrong.json --backend cpu --html report.html");
@@ -125,7 +125,7 @@ TEST_F(RunCommand, AReportThatDoesNotFitSparesTheOldOne) {
 }
 
 #ifndef OPGATE_SANITIZED  // ASan reserves terabytes of addresses.
-TEST_F(RunCommand, RunningOutOfMemoryCostsOneCase) {
+TEST_F(RunCommand, RunningOutOfMemoryFailsOnlyOneCase) {
   folder.write("huge.json",
                R"({"name": "huge", "op": "neg", "dtype": "f64", "inputs": [{"shape": [2000000000]}]})");
   const Outcome outcome = testing::shell(
@@ -157,7 +157,7 @@ TEST_F(RunCommand, RetriesKeepARealFailure) {
   EXPECT_EQ(run("wrong.json --retries 2").results.at(0).status, Status::fail);
 }
 
-TEST_F(RunCommand, IsNeverGreenWhenNoCaseRan) {
+TEST_F(RunCommand, NeverPassesWhenNoCaseRan) {
   folder.write("custom.json",
                R"({"op": "custom.mine", "inputs": [{"shape": [1], "data": [1]}], "tolerance": "exact",
                                   "outputs": [{"shape": [1], "data": [1]}]})");
@@ -170,7 +170,7 @@ TEST_F(RunCommand, IsNeverGreenWhenNoCaseRan) {
   EXPECT_FALSE(gate_passes(run("custom.json good.json --require-supported")));
 }
 
-TEST_F(RunCommand, TheRerunCommandSelectsItsCaseAlone) {
+TEST_F(RunCommand, TheRerunCommandSelectsOnlyItsCase) {
   const std::vector<std::string> names{
       "a*", "ab", "[ab]", "a", "a?", "back\\slash", "it's $(touch x) `b` \"c\"", "--all", "é, ü"};
   std::string cases;

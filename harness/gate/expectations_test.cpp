@@ -28,7 +28,7 @@ TEST(Expectations, MarkFailuresAndPassesWithTheReason) {
   EXPECT_EQ(expected(kFile, "cumsum/a", Status::fail).status, Status::fail);
 }
 
-TEST(Expectations, HoldOnlyForTheirDeviceDriverAndStatus) {
+TEST(Expectations, ApplyOnlyToTheirDeviceDriverAndStatus) {
   const auto status_with = [](std::string_view members) {
     return expected(fmt::format(R"([{{"id": ["x", "y"], "reason": "r", {}}}])", members), "y", Status::fail)
         .status;

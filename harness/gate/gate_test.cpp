@@ -1,4 +1,4 @@
-// The gate can fail: each kind of fault, in a real shader or file, through the real program.
+// Runs the real program on shaders and files that have each kind of bug, and checks that the run fails.
 
 #include <gmock/gmock.h>
 #include <unistd.h>
@@ -64,17 +64,17 @@ class GateTest : public ::testing::Test {
     folder.write("product.comp", kTiledProduct);
     folder.write("cases.json", R"([
       {"name": "one_row", "op": "mm", "inputs": [{"shape": [1, 16]}, {"shape": [16, 4]}]},
-      {"name": "ragged", "op": "mm", "fill": "exact", "poison": "nan",
+      {"name": "partial_tile", "op": "mm", "fill": "exact", "poison": "nan",
        "inputs": [{"shape": [5, 40], "layout": {"pad": 3}}, {"shape": [40, 7]}]}])");
   }
 
   /// The arguments that run the cases on the shader, with one macro defined.
-  std::string with(const std::string& slip, const std::string& grid = "ceil_div(out0.numel + 1, 64)") const {
+  std::string with(const std::string& bug, const std::string& grid = "ceil_div(out0.numel + 1, 64)") const {
     folder.write("kernel.json", fmt::format(R"({{
       "op": "mm", "source": "product.comp", "defines": {{"{}": 1}}, "bindings": ["in0", "in1", "out0"],
       "push_constants": [{{"u32": ["out0.shape[0]", "out0.shape[1]", "in0.shape[1]", "in0.strides[0]"]}}],
       "let": {{"size": "{}"}}, "workgroups": ["size", "size > 9 ? size : 1", "size > 9 ? 9999 : 1"]}})",
-                                            slip, grid));
+                                            bug, grid));
     return "cases.json --kernel kernel.json";
   }
 
@@ -83,9 +83,9 @@ class GateTest : public ::testing::Test {
     return with("CORRECT", "out0.shape[0] == 1 ? 600 : 1") + " --device llvmpipe";
   }
 
-  Result ragged(const std::string& slip) const { return run_results(folder, with(slip)).results.at(1); }
+  Result partial_tile(const std::string& bug) const { return run_results(folder, with(bug)).results.at(1); }
 
-  static std::string account(const Result& result) { return result.message + "\n" + result.diagnosis; }
+  static std::string explanation(const Result& result) { return result.message + "\n" + result.diagnosis; }
 
   static pid_t first_child(pid_t parent) {
     pid_t child = 0;
@@ -120,7 +120,7 @@ TEST_F(GateTest, FailsAWrongGolden) {
                                   "outputs": [{"data": [12]}]})");
   const Result result = run_results(folder, "golden.json").results.at(0);
   EXPECT_EQ(result.status, Status::fail);
-  EXPECT_THAT(account(result), HasSubstr("golden"));
+  EXPECT_THAT(explanation(result), HasSubstr("golden"));
 }
 
 TEST_F(GateTest, FailsADroppedLastTileAndSaysHowToRerunIt) {
@@ -137,29 +137,29 @@ TEST_F(GateTest, FailsADroppedLastTileAndSaysHowToRerunIt) {
 }
 
 TEST_F(GateTest, FailsAHalfAccumulator) {
-  const Result result = ragged("HALF_SUM");
+  const Result result = partial_tile("HALF_SUM");
   EXPECT_EQ(result.status, Status::fail);
   EXPECT_THAT(result.message, HasSubstr("cancel"));
 }
 
 TEST_F(GateTest, FailsAnUnwrittenTail) {
-  const Result result = ragged("UNWRITTEN_TAIL");
+  const Result result = partial_tile("UNWRITTEN_TAIL");
   EXPECT_EQ(result.status, Status::fail);
   EXPECT_EQ(result.wrong, 3);
-  EXPECT_THAT(account(result), ::testing::ContainsRegex("unwritten|never written"));
+  EXPECT_THAT(explanation(result), ::testing::ContainsRegex("unwritten|never written"));
 }
 
 TEST_F(GateTest, FailsAWritePastTheEnd) {
-  const Result result = ragged("PAST_THE_END");
+  const Result result = partial_tile("PAST_THE_END");
   EXPECT_EQ(result.status, Status::fail);
   EXPECT_EQ(result.wrong, 0);
-  EXPECT_THAT(account(result), HasSubstr("past the end"));
+  EXPECT_THAT(explanation(result), HasSubstr("past the end"));
 }
 
 TEST_F(GateTest, FailsAReadOfThePaddingBetweenRows) {
-  const Result result = ragged("READ_PADDING");
+  const Result result = partial_tile("READ_PADDING");
   EXPECT_EQ(result.status, Status::fail);
-  EXPECT_THAT(account(result), HasSubstr("padding"));
+  EXPECT_THAT(explanation(result), HasSubstr("padding"));
 }
 
 TEST_F(GateTest, FailsAGridPastTheLimit) {
@@ -168,7 +168,7 @@ TEST_F(GateTest, FailsAGridPastTheLimit) {
   EXPECT_THAT(result.message, HasSubstr("maxComputeWorkGroupCount"));
 }
 
-TEST_F(GateTest, AShaderThatKillsItsWorkerCostsOneCase) {
+TEST_F(GateTest, AShaderThatKillsItsWorkerFailsOnlyOneCase) {
   const Results results = run_results(folder, with("WILD_STORE") + " --device llvmpipe");
   EXPECT_EQ(results.results.at(0).status, Status::crash);
   EXPECT_THAT(results.results[0].message, HasSubstr("SIGSEGV"));

@@ -8,8 +8,8 @@ namespace opgate {
 
 namespace fs = std::filesystem;
 
-// The first line is the time at which the run began, in the clock's ticks. Each result follows a line break
-// and does not end with one, so that a line which a kill cut short never runs into the next.
+// The first line is the time at which the run began, in the clock's ticks. The line break is written before
+// each result, not after it. So if a kill truncates a line, the next result still starts on a new line.
 
 Journal::Journal(const std::string& folder, std::string_view key, Time begun)
     : path_(fs::path(folder) / fmt::format(".journal-{:016x}", XXH3_64bits(key.data(), key.size()))),
@@ -31,17 +31,17 @@ std::vector<Result> Journal::recover(Time last_change) {
   return results;
 }
 
-void Journal::start_afresh() {
+void Journal::create_file() {
   std::error_code ignored;
   made_folder_ = fs::create_directories(path_.parent_path(), ignored);
-  fs::remove(path_, ignored);  // A run beside this one keeps its own.
+  fs::remove(path_, ignored);  // A concurrent run keeps writing to the file that it has open.
   file_.open(path_);
   file_ << begun_.time_since_epoch().count();
 }
 
 void Journal::add(const Result& result) {
   if (given_up_) return;
-  if (!file_.is_open()) start_afresh();
+  if (!file_.is_open()) create_file();
   file_ << '\n' << dump_json(to_json(result)) << std::flush;
   given_up_ = !file_;
   if (given_up_)

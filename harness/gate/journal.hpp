@@ -10,8 +10,8 @@
 
 namespace opgate {
 
-/// Verdicts, a line each as they arrive, so that a run can go on after its process is killed.
-/// A run does not need its journal: one that can't be written is given up, with a warning.
+/// A file that gets one line for each result as it arrives, so that a killed run can be resumed. If the file
+/// can't be written, the run prints a warning and continues without it.
 class Journal {
  public:
   using Time = std::chrono::system_clock::time_point;
@@ -25,11 +25,11 @@ class Journal {
 
   void add(const Result& result);
 
-  /// Deletes it, and its folder if that is then empty and was made for it.
+  /// Deletes the file. Also deletes its folder, if the journal created that and it is now empty.
   void discard();
 
  private:
-  void start_afresh();
+  void create_file();
 
   std::filesystem::path path_;
   Time begun_;

@@ -9,7 +9,7 @@ namespace {
 
 using ::testing::HasSubstr;
 
-TEST(Journal, RecoversWholeLinesOfTheSameRunAlone) {
+TEST(Journal, RecoversOnlyCompleteLinesOfTheSameRun) {
   const testing::TempFolder folder;
   const Journal::Time begun(std::chrono::hours(9));
   const auto journal = [&](std::string_view key) { return Journal(folder.path("out"), key, begun); };
@@ -32,12 +32,12 @@ TEST(Journal, RecoversWholeLinesOfTheSameRunAlone) {
   EXPECT_FALSE(folder.has("out"));
 }
 
-TEST(Journal, AKilledRunGoesOnUnlessItsCasesChanged) {
+TEST(Journal, AKilledRunResumesUnlessItsCasesChanged) {
   const testing::TempFolder folder;
   const std::string cases =
       R"({"op": "softmax", "attrs": {"dim": 0}, "inputs": [{"shape": ["$n"]}], "sweep": {"n": [1, 2, 3]}})";
   folder.write("cases.json", cases);
-  // With no reader of its report, a run stays alive with its journal whole.
+  // Nothing reads the pipe, so the run blocks on its report and does not delete its journal.
   const auto run_and_kill = [&] {
     const testing::Shell run(folder,
                              "rm -f pipe; mkfifo pipe; exec opgate run cases.json --backend cpu --json pipe");

@@ -29,7 +29,7 @@ void write_reproducer(const Failing& failing, Pool& pool, const std::string& out
   Case the_case = load_job(job.the_case);
   the_case.seed = the_case.seed.value_or(job.seed);
   the_case.poison = poison_of(the_case);
-  // A race may show only now and then, or only in memory that other cases have used.
+  // A race may appear in only some runs, or only when earlier cases have left data in memory.
   const bool races = diagnosis_kind(result.diagnosis) == "race";
   if (deadline) {
     const size_t device = pool.device_of(result);
@@ -56,7 +56,7 @@ bool is_reproducible(const Result& result) {
 
 void write_reproducers(std::span<const Failing> failures, Pool& pool, const std::string& out,
                        int64_t shrink_seconds) {
-  // Each try at a case that hangs would cost the whole timeout.
+  // Timeouts are not shrunk, because each attempt would take the whole time limit.
   std::map<std::string, int> seen;
   std::vector<bool> chosen;
   chosen.reserve(failures.size());
@@ -70,7 +70,7 @@ void write_reproducers(std::span<const Failing> failures, Pool& pool, const std:
   auto waiting = std::ranges::count(chosen, true);
   for (size_t index = 0; index < failures.size(); ++index) {
     const auto now = std::chrono::steady_clock::now();
-    // One that resists may take up to a quarter of what is left, however many are waiting.
+    // A case that is slow to shrink may use a quarter of the remaining time, even if many are waiting.
     std::optional<std::chrono::steady_clock::time_point> deadline;
     if (chosen[index] && now < end && !interrupted())
       deadline = now + (end - now) / std::min<int64_t>(waiting--, 4);

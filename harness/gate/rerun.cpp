@@ -18,7 +18,7 @@ std::string shell_word(const std::string& word) {
   return quoted + "'";
 }
 
-/// The glob that matches this text alone.
+/// The glob that matches only this text.
 std::string literal_glob(const std::string& text) {
   std::string glob;
   for (const char c : text) {
@@ -28,7 +28,7 @@ std::string literal_glob(const std::string& text) {
   return glob;
 }
 
-/// Relative if it is in the present folder, and never to be taken for an option.
+/// Makes the path relative if it is inside the current folder. The result never starts with "-".
 std::string short_path(const std::string& path) {
   std::error_code no_folder;
   const std::string relative =

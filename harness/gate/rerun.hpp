@@ -9,10 +9,10 @@
 
 namespace opgate {
 
-/// The words as a POSIX shell reads them back.
+/// Joins the words into a command line, quoted for a POSIX shell.
 std::string shell_command(const std::vector<std::string>& words);
 
-/// A case to run again. With no id, every case of the file.
+/// A case to run again. If `id` is empty, every case in the file is run.
 struct Rerun {
   std::string file;
   std::string id;
@@ -23,7 +23,7 @@ struct Rerun {
 
 std::string rerun_command(const Rerun& rerun, const PoolOptions& pool);
 
-/// The command that runs this task again, and nothing else, from the present folder.
+/// The command that runs only this task again, from the current folder.
 std::string rerun_command(const Workload& workload, size_t task, const PoolOptions& pool);
 
 }  // namespace opgate

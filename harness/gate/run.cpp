@@ -71,8 +71,10 @@ size_t Run::resume(std::vector<Result> earlier) {
 }
 
 Ending Run::verify_all(const std::function<void(const Result&)>& note) {
-  const auto goes_on = [&](const Result& result) { return !gate_.fail_fast || !fails_gate(result.status); };
-  if (!std::ranges::all_of(results_.results, goes_on)) return Ending::stopped;
+  const auto should_continue = [&](const Result& result) {
+    return !gate_.fail_fast || !fails_gate(result.status);
+  };
+  if (!std::ranges::all_of(results_.results, should_continue)) return Ending::stopped;
   std::vector<size_t> tasks;
   for (size_t task = 0; task < workload_.size(); ++task) {
     if (result(task) == nullptr) tasks.push_back(task);
@@ -86,15 +88,14 @@ Ending Run::verify_all(const std::function<void(const Result&)>& note) {
       if (note) note(verdict);
       const Result& recorded = record(tasks[job], std::move(verdict));
       progress.add(recorded);
-      return goes_on(recorded);
+      return should_continue(recorded);
     };
     ending = pool_.run(tasks.size(), [&](size_t job) { return workload_.job(tasks[job]); }, take);
   }
   const auto left = std::ranges::count(results_.results, std::string(), &Result::id);
-  if (ending == Ending::interrupted) tell(fmt::format("interrupted, with {} cases not run", left));
+  if (ending == Ending::interrupted) tell(fmt::format("interrupted; {} cases were not run", left));
   if (ending == Ending::device_failing) {
-    tell(fmt::format("a device keeps failing, whatever it is given, so the run ends with {} cases not run",
-                     left));
+    tell(fmt::format("the run stops because a device fails on every case; {} cases were not run", left));
   }
   return ending;
 }
@@ -108,7 +109,7 @@ void Run::reproduce_failures(int64_t shrink_seconds) {
   write_reproducers(failures, pool_, workload_.options().out, shrink_seconds);
 }
 
-/// Each retry has a process of its own, so that what broke the last one is left behind.
+/// Each retry runs in a new process, because the failure may have corrupted the previous one.
 Result Run::retried(size_t task, Result first) {
   if (gate_.retries == 0) return first;
   Result judged{.id = workload_.id(task), .status = first.status};
@@ -131,9 +132,10 @@ void Run::demand_support(Result& result) const {
   if (result.status != Status::unsupported || !(gate_.require_supported || covered_.contains(result.id)))
     return;
   result.status = Status::fail;
-  result.message = gate_.require_supported ? "unsupported, under --require-supported: " + result.message
-                                           : fmt::format("unsupported, though it ran in {}: {}",
-                                                         gate_.coverage_file, result.message);
+  result.message =
+      gate_.require_supported
+          ? "unsupported, which --require-supported forbids: " + result.message
+          : fmt::format("unsupported, though it ran in {}: {}", gate_.coverage_file, result.message);
 }
 
 const Result& Run::record(size_t task, Result result) {

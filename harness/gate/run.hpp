@@ -15,7 +15,7 @@
 
 namespace opgate {
 
-/// What turns verdicts into a gate.
+/// The options that decide which results fail a run.
 struct GateOptions {
   std::vector<std::string> expectation_files;
   bool fail_fast = false;
@@ -24,32 +24,34 @@ struct GateOptions {
   int64_t retries = 0;
 };
 
-/// One run of a workload: its results so far, and what has to be done to each as it arrives.
+/// One run of a workload. It collects the results, and applies retries and expectations to each.
 class Run {
  public:
-  /// Reads the expectations, and then waits for the device, unless there is nothing to run. Throws Error or
+  /// Reads the expectations. If there are cases to run, it then waits for the device to open. Throws Error or
   /// NoDevice. The workload and the pool must outlive it.
   Run(const Workload& workload, Pool& pool, GateOptions gate);
 
-  /// Takes the verdicts of an earlier run of the same workload, and returns how many.
+  /// Reuses the results of an earlier run of the same workload, and returns how many it used.
   size_t resume(std::vector<Result> earlier);
 
-  /// Verifies each task that has no result, with a progress line, until the end or a reason to stop.
+  /// Verifies each task that has no result yet, and shows a progress line.
   /// `note` gets each verdict as it arrives, in the form that `resume` takes.
   Ending verify_all(const std::function<void(const Result&)>& note = {});
 
   /// Writes a reproducer for each failure so far.
   void reproduce_failures(int64_t shrink_seconds);
 
-  /// Makes a worker's result the task's: its id, the expectations, and for a failure the command to rerun it.
+  /// Stores a worker's result for a task. It sets the id, applies the expectations, and adds a rerun command
+  /// to a failure.
   const Result& record(size_t task, Result result);
 
-  /// Null for a task that has none.
+  /// Null if the task has no result yet.
   Result* result(size_t task) {
     return results_.results[task].id.empty() ? nullptr : &results_.results[task];
   }
 
-  /// The results in the order of the cases. It is incomplete if any task has none, or any kernel no task.
+  /// The results, in the order of the cases. The run is incomplete if a task has no result, or a kernel has
+  /// no task.
   Results finish() &&;
 
  private:
@@ -61,7 +63,7 @@ class Run {
   GateOptions gate_;
   std::vector<std::vector<Expectation>> expectations_;  ///< For each device.
   std::unordered_set<std::string> covered_;             ///< The ids that ran in `coverage_file`.
-  Results results_;  ///< One for each task; those still to come have no id.
+  Results results_;  ///< One for each task; a result that has not arrived has no id.
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 

@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 
 constexpr std::chrono::milliseconds kWatchInterval{50};
 
-/// Adds the strings that stand under `key` at any depth, as paths from `folder`.
+/// Adds each string that is a value of `key`, at any depth, as a path relative to `folder`.
 void add_paths(const Json& json, std::string_view key, const fs::path& folder, std::set<std::string>& paths,
                bool under_key = false) {
   if (const auto* text = json.get_if<std::string>(); text != nullptr && under_key)
@@ -40,7 +40,7 @@ std::set<std::string> paths_named_in(const std::string& file, std::string_view k
   return paths;
 }
 
-/// Adds every place where each `#include` might be found, so it does not matter that a shader won't compile.
+/// Adds a shader and every path that its `#include` lines could mean. The shader need not compile.
 void add_shader(const fs::path& shader, const std::set<std::string>& include_dirs,
                 std::set<std::string>& files) {
   std::error_code ignored;
@@ -97,7 +97,7 @@ Watch::Stamps Watch::stamps() const {
   for (const std::string& file : files) {
     struct stat status{};
     if (stat(file.c_str(), &status) != 0) continue;
-    // Unlike the time of modification, this one moves when an older file is put in its place.
+    // Unlike the modification time, ctime also changes when an older file replaces this one.
     const auto time = std::chrono::system_clock::from_time_t(status.st_ctim.tv_sec);
     found[file] = {time + std::chrono::nanoseconds(status.st_ctim.tv_nsec), status.st_size};
   }
@@ -118,7 +118,7 @@ std::chrono::system_clock::time_point Watch::last_change() const {
 }
 
 std::string Watch::wait() const {
-  // Editors save in several steps, so a change counts once it has stood for one interval.
+  // Editors save in several steps, so wait until the files stay the same for one interval.
   for (Stamps last = first_; !interrupted();) {
     std::this_thread::sleep_for(kWatchInterval);
     const Stamps before = std::exchange(last, stamps());

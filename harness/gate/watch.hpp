@@ -16,12 +16,12 @@ struct WatchList {
   std::vector<std::string> ignored;  ///< What a run itself writes.
 };
 
-/// The state of all that a run reads. A file may be missing or broken: it is watched until it is mended.
+/// Watches the files that a run reads. Missing and invalid files are watched too.
 class Watch {
  public:
   explicit Watch(WatchList list);
 
-  /// A file that has changed, come or gone since the watch was made; empty if none has.
+  /// A file that was changed, added or removed since the watch started; empty if there is none.
   std::string changed() const;
   /// When the latest of them changed, before the watch was made.
   std::chrono::system_clock::time_point last_change() const;

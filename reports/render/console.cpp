@@ -12,8 +12,8 @@ namespace {
 
 constexpr size_t kSmallRun = 100;
 constexpr size_t kConsoleGroups = 30;
-constexpr size_t kConsoleIds = 5;  ///< Listed for each group.
-/// A longer cell pushes the rest of its own row along, and not every row.
+constexpr size_t kConsoleIds = 5;  ///< How many ids are listed for each group.
+/// A cell that is longer than this does not widen its column. It only shifts the rest of its row.
 constexpr size_t kWidestColumn = 100;
 
 class ConsoleWriter {
@@ -56,7 +56,7 @@ class ConsoleWriter {
     line(paint({failure_kind(*group[0]), Tone::bad}) + "  " + printable_line(group[0]->id));
     for (const std::string& detail : failure_lines(*group[0])) line("  " + detail);
     if (group.size() == 1) return;
-    line(fmt::format("  and {} like it:", counted(std::ssize(group) - 1, "more case")));
+    line(fmt::format("  and {} with a similar failure:", counted(std::ssize(group) - 1, "more case")));
     for (size_t i = 1; i < group.size() && i <= kConsoleIds; ++i) line("    " + printable_line(group[i]->id));
     if (group.size() > kConsoleIds + 1) line("    ...");
   }
@@ -86,7 +86,7 @@ std::string render_console(const Results& results, ConsoleStyle style) {
   const size_t shown = style.every_case ? groups.size() : std::min(groups.size(), kConsoleGroups);
   for (size_t i = 0; i < shown; ++i) out.failure(groups[i]);
   if (shown < groups.size()) {
-    out.line(fmt::format("\nKinds of failure not shown: {}. --html and --json hold them all.",
+    out.line(fmt::format("\n{} more groups of failures are not shown. --verbose, --html and --json show all.",
                          groups.size() - shown));
   }
 

@@ -40,7 +40,7 @@ void add_result(pugi::xml_node suite, const Result& result, const Context& conte
   }
 }
 
-/// Counts the test cases below `node` into its attributes.
+/// Sets the attributes of `node` that count the test cases below it.
 void add_counts(pugi::xml_node node, bool with_skipped) {
   const auto count = [&](const char* name, const char* path) {
     set_attribute(node, name, std::to_string(node.select_nodes(path).size()));
@@ -73,7 +73,7 @@ std::string render_junit(const Results& results) {
   for (const Result& result : results.results) {
     add_result(suite_of(result.op.empty() ? "opgate" : "opgate." + result.op), result, results.context);
   }
-  // A CI server that reads only this file must not see green where the exit status is red.
+  // A CI server may read only this file, so it must show a failure whenever the exit status does.
   if (const std::string reason = shortfall(results); !reason.empty()) {
     set_attribute(add_testcase(suite_of("opgate"), "the whole run", 0).append_child("error"), "message",
                   reason);

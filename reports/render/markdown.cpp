@@ -10,14 +10,14 @@
 namespace opgate {
 namespace {
 
-// GitHub takes 65,536 characters in a comment. These byte budgets, with the heading's, stay below that.
+// GitHub allows 65,536 characters in a comment. These limits and the heading add up to less than that.
 constexpr size_t kCaseTableBytes = 20000;
 constexpr size_t kFailureBytes = 24000;
 constexpr size_t kOpTableBytes = 10000;
 constexpr size_t kMarkdownWidth = 200;
-constexpr size_t kMarkdownLines = 40;  ///< Of one failure.
+constexpr size_t kMarkdownLines = 40;  ///< The most lines for one failure.
 
-/// A user's text as a code span, inside which nothing is a link, a mention or markup.
+/// Puts a user's text in a code span, so that it can't become a link, a mention or markup.
 std::string code_span(std::string_view text) {
   const std::string content = shortened(text, kMarkdownWidth);
   std::string fence = "`";
@@ -37,7 +37,7 @@ std::string markdown_cell(const Cell& cell, const Column& column) {
   return cell.tone == Tone::bad ? "**" + text + "**" : text;
 }
 
-/// As many of the blocks as fit, then a line that counts the rest.
+/// Joins as many blocks as fit in the budget, then adds a line that counts the rest.
 std::string within_budget(const std::vector<std::string>& blocks, size_t budget, std::string_view noun) {
   std::string text;
   for (size_t i = 0; i < blocks.size(); ++i) {
@@ -70,9 +70,10 @@ std::string markdown_table(const Table& table, size_t budget) {
 std::string markdown_failure(const std::vector<const Result*>& group) {
   const Result& first = *group[0];
   std::string text = fmt::format("\n**{}** {}", failure_kind(first), code_span(printable_line(first.id)));
-  if (group.size() > 1) text += fmt::format(", and {} like it", counted(std::ssize(group) - 1, "more case"));
+  if (group.size() > 1)
+    text += fmt::format(", and {} with a similar failure", counted(std::ssize(group) - 1, "more case"));
   text += "\n\n";
-  // An indented block has no fence that its text could close.
+  // The block is indented, not fenced, because a user's text could close a fence.
   const std::vector<std::string> lines = failure_lines(first);
   for (size_t i = 0; i < std::min(lines.size(), kMarkdownLines); ++i) {
     text += "    " + shortened(lines[i], 2 * kMarkdownWidth) + '\n';

@@ -8,7 +8,7 @@
 namespace opgate {
 
 /// A line on standard error that counts finished cases, redrawn in place and erased at the end.
-/// Silent unless standard error is a terminal.
+/// It prints nothing unless standard error is a terminal.
 class Progress {
  public:
   explicit Progress(size_t total);

@@ -15,7 +15,7 @@
 namespace opgate {
 namespace {
 
-/// Up to this many failures are each told in full.
+/// If there are at most this many failures, each is shown in full.
 constexpr size_t kFewFailures = 8;
 
 std::string describe_device(const Context& context) {
@@ -63,16 +63,16 @@ std::string describe_change(const Change& change) {
   return fmt::format("its time changed by {} ({})", format_change(*change.ratio), interval);
 }
 
-/// Text with its numbers left out, which is what failures with one cause have in common.
+/// Removes the numbers. Failures with the same cause usually have messages that differ only in numbers.
 std::string without_numbers(std::string text) {
   std::erase_if(text,
                 [](char c) { return std::string_view("0123456789.,+- ").find(c) != std::string_view::npos; });
   return text;
 }
 
-/// A fault may show in several ways, and at its plainest in few cases. The groups of the commonest kind of
-/// diagnosis come first, the largest of them leading; a group with no diagnosis stands alone.
-std::vector<std::vector<const Result*>> commonest_first(std::vector<std::vector<const Result*>> groups) {
+/// One bug can get several diagnoses, and the most common kind is the most likely to be right. So groups are
+/// sorted by how common their kind is, then by size. A group with no diagnosis counts only its own cases.
+std::vector<std::vector<const Result*>> most_common_first(std::vector<std::vector<const Result*>> groups) {
   const auto kind = [](const auto& group) {
     return group[0]->diagnosis.substr(0, group[0]->diagnosis.find(':'));
   };
@@ -96,7 +96,8 @@ std::vector<std::string> describe_run(const Results& results) {
   std::vector<std::string> lines{describe_device(results.context), describe_method(results),
                                  describe_peaks(results.context)};
   if (results.context.threshold && !lines[1].empty()) {
-    lines.push_back(fmt::format("a change counts beyond {:g}%", *results.context.threshold * 100));
+    lines.push_back(
+        fmt::format("changes in time of up to {:g}% count as no change", *results.context.threshold * 100));
   }
   std::erase(lines, "");
   return lines;
@@ -167,7 +168,7 @@ std::vector<std::vector<const Result*>> failure_groups(const Results& results) {
   for (const Result& result : results.results) {
     if (fails_gate(result, results.context)) singles.push_back({&result});
   }
-  if (singles.size() <= kFewFailures) return commonest_first(std::move(singles));
+  if (singles.size() <= kFewFailures) return most_common_first(std::move(singles));
 
   std::vector<std::vector<const Result*>> groups;
   std::map<std::string, size_t> group_of;
@@ -176,7 +177,7 @@ std::vector<std::vector<const Result*>> failure_groups(const Results& results) {
     if (is_new) groups.emplace_back();
     groups[entry->second].push_back(single[0]);
   }
-  return commonest_first(std::move(groups));
+  return most_common_first(std::move(groups));
 }
 
 }  // namespace opgate

@@ -7,21 +7,21 @@
 
 namespace opgate {
 
-// The sentences that every report shares. All of them are printable.
+// The sentences that all reports share. Control characters in them are already escaped.
 
-/// What ran on what, and for timings how they were taken: a line each.
+/// Lines that name the device and the seed, and say how any times were measured.
 std::vector<std::string> describe_run(const Results& results);
 
 /// "44 cases: 43 pass, 1 fail", then any changes, then any shortfall.
 std::string describe_totals(const Results& results);
 
-/// The word for a case that fails the gate: its status, or its trend if the status is not to blame.
+/// The label of a case that fails the gate: its status, or its trend if the comparison failed it.
 const std::string& failure_kind(const Result& result);
 
 /// Why one case fails the gate, in one line.
 std::string failure_headline(const Result& result);
 
-/// All that is known of a failure: message, kernels, worst elements, error map, diagnosis, and how to run it
+/// The details of a failure: message, kernels, worst elements, error map, diagnosis, and how to run it
 /// again.
 std::vector<std::string> failure_lines(const Result& result);
 

@@ -12,12 +12,12 @@ struct ConsoleStyle {
   bool every_case = false;  ///< A line for each case, even when the run is large.
 };
 
-/// A line for each case, or for a large run a table by op; then the failures in full, and the totals.
+/// Prints a line for each case (or a table of ops, for a large run), then the failures, then the totals.
 std::string render_console(const Results& results, ConsoleStyle style = {});
-/// Given an `envelope`, the text is that object, with the results under its key "opgate".
+/// If there is an `envelope`, the results are written inside that object, under the key "opgate".
 std::string render_json(const Results& results, const Json& envelope = {});
 std::string render_junit(const Results& results);
-/// Short enough for a pull-request comment, however many cases ran.
+/// The text always fits in a pull-request comment.
 std::string render_markdown(const Results& results);
 /// One page that works offline. `history` holds earlier runs on the same device, oldest first.
 std::string render_html(const Results& results, std::span<const Results> history = {});

@@ -20,7 +20,7 @@ Results awkward_run() {
   return run;
 }
 
-TEST(Console, GivesASmallRunALineACaseAndFailuresLast) {
+TEST(Console, ListsEachCaseOfASmallRunAndThenTheFailures) {
   EXPECT_EQ(render_console(sample_run(2)), R"(Test GPU, test 1.0, seed 18446744073709551615
 
 status  case        time
@@ -43,7 +43,7 @@ FAILED  3 cases: 2 pass, 1 fail
 )");
 }
 
-TEST(Console, SumsALargeRunByOpAndGroupsFailuresWithOneCause) {
+TEST(Console, SummarisesALargeRunByOpAndGroupsSimilarFailures) {
   Results run = sample_run(300);
   for (int i = 0; i < 399; ++i) {
     run.results.push_back(sample_failure(fmt::format("mm/more={}", i)));
@@ -52,13 +52,13 @@ TEST(Console, SumsALargeRunByOpAndGroupsFailuresWithOneCause) {
   run.results.push_back({.id = "mm/hang", .op = "mm", .status = Status::timeout});
   const std::string text = render_console(run);
   EXPECT_THAT(text, ::testing::ContainsRegex("\nmm +100 +400 +1 "));
-  EXPECT_THAT(text, HasSubstr("and 399 more cases like it"));
+  EXPECT_THAT(text, HasSubstr("and 399 more cases with a similar failure"));
   EXPECT_THAT(text, HasSubstr("timeout  mm/hang"));
   EXPECT_THAT(text, Not(HasSubstr("add/n=0")));
   EXPECT_THAT(render_console(run, {.every_case = true}), HasSubstr("add/n=0"));
 }
 
-TEST(Console, LeadsWithTheCommonestKindOfDiagnosis) {
+TEST(Console, ShowsTheMostCommonKindOfDiagnosisFirst) {
   Results run = sample_run(0);
   for (const auto& [diagnosis, count] :
        {std::pair{"unwritten: all", 5}, {"tail: rows", 2}, {"tail: columns", 4}}) {
@@ -72,7 +72,7 @@ TEST(Console, LeadsWithTheCommonestKindOfDiagnosis) {
   EXPECT_LT(text.find("tail: rows"), text.find("unwritten: all"));
 }
 
-TEST(Console, ColoursOnlyWhenAskedAndNeverForACase) {
+TEST(Console, UsesColourOnlyWhenAskedAndEscapesTextFromCases) {
   EXPECT_THAT(render_console(awkward_run()), Not(HasSubstr("\x1b")));
   EXPECT_THAT(render_console(sample_run(1), {.color = true}), HasSubstr("\x1b[32mpass\x1b[0m"));
 }
@@ -83,7 +83,7 @@ TEST(Console, ShowsAChangeWithItsInterval) {
   EXPECT_THAT(text, HasSubstr("FAILED  2 cases: 2 pass; against the baseline: 1 slower, 1 same"));
 }
 
-TEST(Speed, IsTheMedianOverRepetitionsAgainstTheLimitingPeak) {
+TEST(Speed, UsesTheMedianRepetitionAndTheLimitingPeak) {
   const Results bench = sample_bench();
   const Speed copy = speed_of(bench.results[0], bench.context);
   EXPECT_EQ(copy.median_us, 100);
@@ -107,7 +107,7 @@ TEST(Junit, CountsEachKindOfOutcome) {
   EXPECT_TRUE(document.select_node("//testcase[@name='mm/tail']/failure[contains(., 'got 0.25')]"));
 }
 
-TEST(Junit, IsRedWhenNoCaseRan) {
+TEST(Junit, HasAnErrorWhenNoCaseRan) {
   EXPECT_THAT(render_junit({.results = {{.id = "a", .status = Status::unsupported}}}),
               HasSubstr("<error message=\"not one case ran\""));
 }
@@ -121,7 +121,7 @@ TEST(Junit, HoldsOnlyCharactersThatXmlAllows) {
               ::testing::EndsWith("]]> `a|b` @all \\x1b[2J\\x00\\x0a\uFFFD"));
 }
 
-TEST(Markdown, FitsAPullRequestCommentWhateverRan) {
+TEST(Markdown, AlwaysFitsInAPullRequestComment) {
   Results run = sample_run(0);
   for (int i = 0; i < 600; ++i) {
     Result result = sample_failure(std::string(300, 'x') + std::to_string(i));

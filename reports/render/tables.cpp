@@ -30,7 +30,7 @@ Table without_empty_columns(Table table) {
   return table;
 }
 
-/// The best time in each contest between kernels.
+/// The best time for each case on which several kernels were timed.
 std::map<std::string, double> best_times(const std::vector<const Result*>& cases) {
   std::map<std::string, double> best;
   for (const Result* result : cases) {
@@ -42,7 +42,7 @@ std::map<std::string, double> best_times(const std::vector<const Result*>& cases
   return best;
 }
 
-/// Time, spread, GB/s, GFLOP/s, share of the peak, and standing among rivals.
+/// Time, spread, GB/s, GFLOP/s, fraction of the peak, and time relative to the fastest kernel.
 std::vector<Cell> speed_cells(const Result& result, const Context& context,
                               const std::map<std::string, double>& best) {
   std::vector<Cell> cells(6);
@@ -60,10 +60,10 @@ std::vector<Cell> speed_cells(const Result& result, const Context& context,
     cells[4] = {
         fmt::format("{:.0f}% {}", *speed.share_of_peak * 100, speed.memory_bound ? "memory" : "arith.")};
   }
-  if (const auto rival = best.find(result.timing->contest); rival != best.end()) {
-    cells[5] = speed.median_us == rival->second
+  if (const auto fastest = best.find(result.timing->contest); fastest != best.end()) {
+    cells[5] = speed.median_us == fastest->second
                    ? Cell{"fastest", Tone::good}
-                   : Cell{fmt::format("{:.2f}x", speed.median_us / rival->second)};
+                   : Cell{fmt::format("{:.2f}x", speed.median_us / fastest->second)};
   }
   return cells;
 }
@@ -87,7 +87,7 @@ std::vector<Cell> change_cells(const Result& result, const Context& context) {
 Cell note_cell(const Result& result) {
   if (result.flaky) return {"flaky: it passed only when retried", Tone::doubtful};
   if (result.weak) return {"weak: it could hardly have failed", Tone::doubtful};
-  if (fails_gate(result.status)) return {};  // It is told in full further on.
+  if (fails_gate(result.status)) return {};  // The failure is shown in full below the table.
   return {shortened(printable_line(result.message.substr(0, result.message.find('\n'))), kNoteWidth)};
 }
 

@@ -23,7 +23,7 @@ struct Column {
   Holds holds = Holds::words;
 };
 
-/// It has no column that is empty in every row.
+/// Columns that are empty in every row are left out.
 struct Table {
   std::vector<Column> columns;
   std::vector<std::vector<Cell>> rows;

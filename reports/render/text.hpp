@@ -7,10 +7,10 @@
 
 namespace opgate {
 
-/// Valid UTF-8 that neither steers a terminal nor breaks XML: control characters become escapes such as
-/// `\x1b`. Line breaks and tabs are kept.
+/// Makes text safe for a terminal and for XML. The result is valid UTF-8, and control characters become
+/// escapes such as `\x1b`. Line breaks and tabs are kept.
 std::string printable(std::string_view text);
-/// As `printable`, with line breaks and tabs escaped too.
+/// Like `printable`, but line breaks and tabs are escaped too.
 std::string printable_line(std::string_view text);
 
 /// The number of characters in UTF-8 text.
@@ -18,7 +18,7 @@ size_t text_width(std::string_view text);
 /// At most `width` characters of UTF-8 text, ending in an ellipsis if any were dropped.
 std::string shortened(std::string_view text, size_t width);
 
-/// Three significant digits, or all before the point: "0.0123", "12.3", "1234".
+/// Three significant digits, or more if the integer part needs them: "0.0123", "12.3", "1234".
 std::string format_figure(double value);
 /// "12.3 us", "1.23 ms", "12.3 s".
 std::string format_time(double microseconds);

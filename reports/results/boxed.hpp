@@ -6,7 +6,7 @@
 
 namespace opgate {
 
-/// As std::optional, but with the value on the heap: for a large member that most objects lack.
+/// Like std::optional, but the value is on the heap. Use it for a large member that is usually absent.
 template <class T>
 class Boxed {
  public:

@@ -18,7 +18,7 @@ void check_agree(const std::vector<StoredResults>& files, T Context::* field, st
   }
 }
 
-/// Says where a case is held twice; empty if none is.
+/// Returns a message if two files have the same case, and otherwise an empty string.
 std::string shared_case(const std::vector<StoredResults>& files) {
   std::map<std::string_view, const std::string*> homes;
   for (const StoredResults& stored : files) {
@@ -32,7 +32,7 @@ std::string shared_case(const std::vector<StoredResults>& files) {
   return "";
 }
 
-/// Says which shard is missing or incomplete; empty if none is. They are in order, each once.
+/// Returns a message if a shard is missing or incomplete. The shards must be sorted, with no repeats.
 std::string gap_in_shards(const std::vector<StoredResults>& shards) {
   const int64_t count = shards.front().results.context.shards;
   for (int64_t i = 0; i < count; ++i) {
@@ -77,7 +77,8 @@ Results joined_shards(std::vector<StoredResults> shards, bool partial) {
     gap = fmt::format("the shards hold {} of the {} selected cases", whole.results.size(),
                       whole.context.selected);
   }
-  if (!gap.empty() && !partial) fail("{}; --partial reports what there is, marked incomplete", gap);
+  if (!gap.empty() && !partial)
+    fail("{}; use --partial to report the other shards as an incomplete run", gap);
   whole.context.complete = gap.empty();
   return whole;
 }
@@ -88,7 +89,7 @@ StoredResults open_results(const std::string& file) {
   StoredResults stored{file, read_results(JsonReader::open(file))};
   std::set<std::string_view> ids;
   for (const Result& result : stored.results.results) {
-    if (!ids.insert(result.id).second) fail("{}: the case {} is there twice", file, dump_json(result.id));
+    if (!ids.insert(result.id).second) fail("{}: the case {} appears twice", file, dump_json(result.id));
   }
   return stored;
 }

@@ -19,7 +19,7 @@ const std::string& to_string(Status status);
 /// True for fail, crash, timeout, error and xpass.
 bool fails_gate(Status status);
 
-/// One wrong element. Values are text, so that 64-bit integers and NaN stay as they are.
+/// One wrong element. Values are stored as text, which keeps 64-bit integers and NaN exact.
 struct Mismatch {
   std::string tensor;
   std::vector<int64_t> index;
@@ -30,17 +30,17 @@ struct Mismatch {
 
 /// What `bench` measured for one case.
 struct Measurement {
-  /// Microseconds a run: a list of samples for each repetition, which is one worker process.
+  /// Microseconds per run. Each repetition (one worker process) has its own list of samples.
   std::vector<std::vector<double>> samples_us;
   bool cold = false;        ///< The device's cache was emptied before each run.
   bool host_clock = false;  ///< The device has no timestamps.
-  double bytes = 0;         ///< The fewest that one run must read and write.
+  double bytes = 0;         ///< The minimum that one run must read and write.
   double flops = 0;
-  /// When several kernels were timed on one case, that case's id.
+  /// The case's id, if several kernels were timed on that case.
   std::string contest;
 };
 
-/// How a case differs from its baseline. The first four are of time, the rest of status.
+/// How a case differs from its baseline. The first four compare times; the rest compare statuses.
 enum class Trend { slower, faster, same, inconclusive, broken, missing, dropped, fixed, added };
 const std::vector<std::string>& trend_names();
 const std::string& to_string(Trend trend);
@@ -49,7 +49,7 @@ struct Change {
   Trend trend = Trend::same;
   std::optional<double> old_us;
   std::optional<double> ratio;  ///< New time over old.
-  std::optional<double> low;    ///< The ratio's confidence interval, if there were repetitions enough.
+  std::optional<double> low;    ///< The ratio's confidence interval, if there were enough repetitions.
   std::optional<double> high;
 };
 
@@ -59,11 +59,11 @@ struct Result {
   std::string op;
   Status status = Status::pass;
   std::string message;
-  std::vector<std::string> kernels;  ///< What was really dispatched.
-  double budget_used = 0;            ///< The worst element's error over what was allowed.
-  bool weak = false;                 ///< The case could hardly have failed.
+  std::vector<std::string> kernels;  ///< The kernels that were dispatched.
+  double budget_used = 0;            ///< The largest ratio of an element's error to its allowed error.
+  bool weak = false;                 ///< The case passed, but a wrong kernel might pass it too.
   std::optional<double> device_us;
-  std::optional<std::string> reproducer;  ///< The path of a case file that stands alone.
+  std::optional<std::string> reproducer;  ///< The path of a self-contained case file.
 
   std::string dtype;  ///< With `op` and `layout`, the case's cell in a coverage matrix.
   std::string layout;
@@ -75,8 +75,8 @@ struct Result {
   std::vector<std::string> error_map;  ///< Rows of '.' for right and '#' for wrong.
   std::string rerun;                   ///< The command line that runs this case again.
   bool flaky = false;                  ///< It passed only when retried.
-  std::string device;                  ///< Which one it ran on, if the run had several.
-  double seconds = 0;                  ///< What it cost its worker: compiling, reference and all.
+  std::string device;                  ///< The device that ran it, if the run used several.
+  double seconds = 0;                  ///< Its worker's time, including compiling and the reference.
 
   Boxed<Measurement> timing;
   Boxed<Change> change;
@@ -87,7 +87,7 @@ std::string_view program_version();
 /// The time now, in UTC, as ISO 8601.
 std::string current_date();
 
-/// What was run, on what.
+/// The settings of a run, and the device that it used.
 struct Context {
   std::string command = "run";  ///< The opgate command that made the document.
   std::string backend;
@@ -97,16 +97,16 @@ struct Context {
   std::string opgate_version{program_version()};
   std::string date = current_date();
   double seconds = 0;    ///< Wall time.
-  bool complete = true;  ///< False if the run was cut short.
-  int64_t shard = 1;     ///< This is part `shard`, from 1, of `shards`.
+  bool complete = true;  ///< False if the run stopped early.
+  int64_t shard = 1;     ///< This document holds shard number `shard` (from 1) of `shards`.
   int64_t shards = 1;
   int64_t selected = 0;  ///< Cases selected, over all shards.
 
-  std::optional<double> peak_gb_per_s;  ///< The device's, as `bench` measured them.
+  std::optional<double> peak_gb_per_s;  ///< The device's peak rates, as `bench` measured them.
   std::optional<double> peak_gflop_per_s;
   std::optional<double> peak_matrix_gflop_per_s;  ///< With f16 cooperative matrices.
 
-  std::optional<double> threshold;  ///< Set in a comparison: the relative change in time that counts.
+  std::optional<double> threshold;  ///< In a comparison, the smallest relative change in time that matters.
   bool strict = false;              ///< An inconclusive change fails the gate.
 };
 
@@ -127,7 +127,8 @@ bool gate_passes(const Results& results);
 Json to_json(const Result& result);
 Json to_json(const Results& results);
 Result read_result(const JsonReader& reader);
-/// Reads a results document, or the one inside `bench`'s JSON. Throws Error for a foreign or newer one.
+/// Reads a results document, or the one inside `bench`'s JSON. Throws Error if it is another kind of file, or
+/// has a newer version.
 Results read_results(const JsonReader& reader);
 
 }  // namespace opgate

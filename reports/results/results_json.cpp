@@ -1,5 +1,5 @@
-// The results document as JSON. Each struct's fields are listed once, for writing and reading alike.
-// Unknown keys are ignored, so that a later opgate may add some without changing the version.
+// The results document as JSON. Each struct's fields are listed once, and both the writer and the reader use
+// that list. Unknown keys are ignored, so that a later opgate may add some without changing the version.
 #include <cmath>
 #include <type_traits>
 
@@ -11,10 +11,10 @@ namespace {
 
 constexpr std::string_view kResultsFormat = "opgate.results";
 constexpr int64_t kResultsVersion = 1;
-/// Stands for an infinite `budget_used`, which JSON can't hold as a number.
+/// Written in place of an infinite `budget_used`, because JSON has no infinity.
 constexpr double kLargestBudget = 1e30;
 
-/// A `required` field must be in the file. One written `always` is there even when it has its default value.
+/// A `required` field must be in the file. An `always` field is written even if it has its default value.
 enum class Presence { required, always, if_set };
 
 template <class Visit>

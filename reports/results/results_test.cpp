@@ -18,7 +18,7 @@ using ::testing::HasSubstr;
 
 Results read_text(const std::string& text) { return read_results(JsonReader::parse(text, "r.json")); }
 
-TEST(Results, SurviveTheirJson) {
+TEST(Results, RoundTripThroughJson) {
   for (const Results& results : {sample_run(2), sample_bench(), Results{}}) {
     const Results again = read_text(render_json(results));
     EXPECT_EQ(render_json(again), render_json(results));
@@ -26,7 +26,7 @@ TEST(Results, SurviveTheirJson) {
   }
 }
 
-TEST(Results, KeepAnInfiniteBudgetANumber) {
+TEST(Results, StoreAnInfiniteBudgetAsANumber) {
   EXPECT_EQ(dump_json(*to_json(Result{.budget_used = INFINITY}).find("budget_used")), "1e+30");
 }
 
@@ -39,7 +39,7 @@ TEST(Results, OfTheFirstVersionStillOpen) {
   EXPECT_TRUE(gate_passes(results));
 }
 
-TEST(Results, AreRefusedByNameAndCause) {
+TEST(Results, BadFilesAreRefusedWithTheirNameAndTheCause) {
   const auto refusal = [](const std::string& text) { return message_of([&] { read_text(text); }); };
   EXPECT_THAT(refusal(render_json(sample_run(2)).substr(0, 300)),
               ::testing::ContainsRegex("^r.json:[0-9]+:.*cut off"));
@@ -107,9 +107,9 @@ TEST(Merge, JoinsShardsInAnyOrder) {
 }
 
 TEST(Merge, RefusesShardsThatAreNotOneWholeRun) {
-  const auto refusal = [](const auto& spoil) {
+  const auto refusal = [](const auto& damage) {
     std::vector<StoredResults> shards{shard_of_three(1), shard_of_three(2), shard_of_three(3)};
-    spoil(shards);
+    damage(shards);
     return message_of([&] { merge_results(shards, false); });
   };
   EXPECT_THAT(refusal([](auto& all) { all.pop_back(); }), HasSubstr("shard 3/3 is missing"));
@@ -144,7 +144,7 @@ TEST(Files, AreReplacedWholeThroughALinkWithNothingLeftBehind) {
   EXPECT_THAT(message_of([&] { read_file(folder.path("new"), 1 << 20); }), HasSubstr("Is a directory"));
 }
 
-TEST(Publish, FindsABadPathBeforeTheRunAndLosesNoOtherReportAfter) {
+TEST(Publish, ChecksPathsEarlyAndWritesTheOtherReportsIfOneFails) {
   const testing::TempFolder folder;
   EXPECT_THAT(message_of([&] { check_report_paths({.json = folder.path()}); }), HasSubstr("Is a directory"));
   EXPECT_THAT(message_of([&] { check_report_paths({.json = "-", .html = "-"}); }), HasSubstr("two reports"));

@@ -1,6 +1,6 @@
 // Charts, in SVG.
 
-/** A scale from `values` onto pixels `from` to `to`, with round ticks. */
+/** Maps the range of `values` to the pixels from `from` to `to`, and puts ticks at round numbers. */
 function scale(values, from, to, logarithmic) {
   const warp = logarithmic ? Math.log10 : (value) => value;
   let low = warp(values.reduce((a, b) => Math.min(a, b)));
@@ -55,11 +55,11 @@ function samplesChart(repetitions) {
       return dot(x, y(us), 2, "plain", `process ${column + 1}: ${duration(us)}`);
     }),
   );
-  const label = `${repetitions.length} worker processes, each one's samples in order`;
+  const label = `${repetitions.length} worker processes; the samples of each are in time order`;
   return chart(520, 175, label, horizontalGrid(y, 70, 515, duration), dots, caption(292, 168, "middle", label));
 }
 
-/** The change and its interval, over the band that counts as no change. */
+/** Draws the change and its confidence interval. The shaded band is the range that counts as no change. */
 function changeChart(item, threshold) {
   const { ratio, low = ratio, high = ratio } = item.change;
   const band = [1 / (1 + threshold) - 1, threshold];
@@ -98,7 +98,7 @@ function roofline(items, context, open) {
     caption(64, 12, "end", "GFLOP/s"), caption(435, 322, "middle", "FLOP per byte")));
 }
 
-/** One case over the stored runs. A run with no time gets a mark on the floor. */
+/** Draws one case's time in each stored run. A run with no time is marked below the axis. */
 function historyChart(history, dates) {
   const timed = history.filter(([, , us]) => us !== null);
   const y = scale([0, ...timed.map(([, , us]) => us)], 120, 10);

@@ -1,4 +1,4 @@
-// The panel that tells all about one case.
+// The panel that shows the details of one case.
 
 const part = (title, ...content) => (content[0] ? [html("h3", {}, title), ...content] : []);
 const verbatim = (text) => text && html("pre", {}, text);

@@ -1,4 +1,4 @@
-// Building blocks. Strings always become text nodes, so nothing from a case can act as markup.
+// Building blocks. Strings always become text nodes, so text from a case can never become markup.
 
 function filled(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -39,7 +39,7 @@ function trendTone(item) {
   return { faster: "good", fixed: "good", inconclusive: "doubtful" }[item.change?.trend] ?? "plain";
 }
 
-/** Draws `items` into `container` a page at a time, which keeps a report of any size quick. */
+/** Draws `items` into `container` a page at a time, so that a large report stays fast. */
 function paged(root, container, items, draw, pageSize) {
   let shown = 0;
   const more = html("button", { type: "button", click: () => extend() });

@@ -1,4 +1,4 @@
-// The HTML report: the results as JSON, and the scripts that draw them. No user's text is ever markup.
+// The HTML report: the results as JSON, and the scripts that draw them. A user's text never becomes markup.
 #include <algorithm>
 #include <map>
 
@@ -19,7 +19,7 @@ std::string joined_assets(std::string_view extension) {
   return text;
 }
 
-/// For each id, a list of [run, status, time], with the time null where there is none.
+/// For each id, a list of [run, status, time], where the time is null if the case was not timed.
 std::map<std::string, Json> case_histories(std::span<const Results> history, const Results& latest) {
   std::map<std::string, Json> histories;
   for (size_t run = 0; !history.empty() && run <= history.size(); ++run) {
@@ -30,7 +30,7 @@ std::map<std::string, Json> case_histories(std::span<const Results> history, con
   return histories;
 }
 
-/// The stored result, and what the other reports derive from it.
+/// The stored result, plus the figures that the other reports compute from it.
 Json page_case(const Result& result, const Context& context) {
   Json entry = to_json(result);
   if (fails_gate(result, context)) entry.set("failure", failure_headline(result));
@@ -87,7 +87,7 @@ std::string render_html(const Results& results, std::span<const Results> history
   };
   fill("/*STYLES*/", joined_assets(".css"));
   fill("/*SCRIPTS*/", joined_assets(".js"));
-  // The page goes round the data, which may be too large to copy.
+  // The data may be too large to copy, so the rest of the page is inserted before and after it.
   constexpr std::string_view kDataMarker = "/*DATA*/";
   const size_t marker = page.find(kDataMarker);
   std::string text = page_data(results, history);

@@ -35,7 +35,7 @@ class Html : public ::testing::Test {
     if (!shell_succeeds("command -v chromium >/dev/null")) GTEST_SKIP() << "chromium is not on the PATH";
   }
 
-  /// Runs `steps` in the loaded page, and gives what they put in `seen`.
+  /// Runs `steps` in the loaded page, and returns what they put in `seen`.
   JsonReader browse(const std::string& page, const std::string& steps) const {
     std::string script = kReaderScript;
     script.replace(script.find("STEPS"), 5, steps);

@@ -2,7 +2,7 @@
 
 const FACETS = ["op", "dtype", "layout"];
 
-/** What the status filter offers: each label with its test, where some case meets it. */
+/** The choices of the status filter, each with its test. A choice that matches no case is left out. */
 function statusFilters(cases) {
   const tests = new Map([["failing", (item) => item.failure !== undefined]]);
   for (const status of groupBy(cases, "status").keys()) tests.set(status, (item) => item.status === status);

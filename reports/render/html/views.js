@@ -1,6 +1,6 @@
-// The views. Each takes the cases that pass the filters, and `page`: the report, and actions on it.
+// The views. Each takes the cases that pass the filters, and `page`, which holds the report and the actions on it.
 
-/** `columns` are [title, class, content]; class may depend on the case. Those empty in every row are left out. */
+/** Each column is [title, class, content]. The class may be a function of the case. Empty columns are left out. */
 function caseTable(items, columns, page) {
   const used = columns.filter(([, , content]) => items.some(content));
   const body = html("tbody", {});
@@ -68,7 +68,7 @@ function matrixCell(items, choose) {
   return html("td", {}, html("button", { class: tone, title, click: choose }, text));
 }
 
-/** Op by dtype, and op by layout. A cell leads to its cases. */
+/** Tables of op by dtype and op by layout. Clicking a cell shows its cases. */
 function matrixView(items, page) {
   const axes = ["dtype", "layout"].map((key) => [key, sortedNames(groupBy(items, key))]).filter(([, names]) => names.length);
   const ops = groupBy(items, "op");
@@ -79,7 +79,7 @@ function matrixView(items, page) {
         return [html("th", {}), ...names.map((name) => matrixCell(cells.get(name), () => page.choose({ op, [key]: name })))];
       })));
   return [
-    html("p", { class: "quiet" }, "Cases that pass; n/m where some are unsupported or expected to fail; ✗ counts failures."),
+    html("p", { class: "quiet" }, "A number counts the cases that passed. n/m means that the rest are unsupported or expected to fail. ✗ counts failures."),
     html("table", { class: "matrix" },
       html("tr", {}, html("th", {}), html("th", {}),
         axes.flatMap(([key, names]) => [html("th", {}), html("th", { colspan: names.length }, key)])),

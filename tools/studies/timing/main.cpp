@@ -50,7 +50,7 @@ struct StoredRun {
 /// A stored run is a stretch of consecutive processes, so that the machine's drift between two runs is kept.
 StoredRun draw_stored(const Timings& timings, std::mt19937_64& random) {
   const std::vector<double> all = times_of(timings.results[0]);
-  const std::vector<int64_t> looks = planned_looks({});
+  const std::vector<int64_t> looks = planned_checkpoints({});
   const auto start = static_cast<int64_t>(random() % (all.size() - looks.back() + 1));
   StoredRun run;
   for (const int64_t look : looks) {
@@ -77,7 +77,7 @@ void print_interleaved(std::string_view label, const Timings& timings, const Ben
     std::vector<double> before;
     std::vector<double> after;
     size_t round = 0;
-    for (const int64_t look : planned_looks(options)) {
+    for (const int64_t look : planned_checkpoints(options)) {
       while (std::ssize(before) < look) {
         round = (before.size() % kBlock == 0 ? random() : round + 1) % old_times.size();
         before.push_back(old_times[round]);
