@@ -14,7 +14,7 @@
 
 namespace opgate {
 
-/// A case's own pass rule, in place of the derived bound.
+/// A pass rule that a case sets, in place of the derived bound.
 struct Tolerance {
   enum class Kind : uint8_t { exact, ulp, close };
 
@@ -39,19 +39,19 @@ struct Case {
   std::string id;
   Graph graph;
   std::vector<Source> sources;                 ///< One for each of the graph's inputs.
-  std::vector<std::optional<Tensor>> goldens;  ///< One for each of its outputs, at the first shapes.
+  std::vector<std::optional<Tensor>> goldens;  ///< One for each of the graph's outputs, before any resize.
   std::optional<Tolerance> tolerance;
   std::optional<uint64_t> seed;
   std::optional<Poison> poison;
   int repeat = 1;
   int runs = 1;
-  /// Each holds all the inputs whose shapes then differ from the first ones.
+  /// One map for each resize. It holds every input whose shape then differs from its first shape.
   std::vector<std::map<ValueId, Shape>> resizes;
 };
 
 /// One set of inputs to draw for a case.
 struct Draw {
-  uint64_t seed = 0;  ///< The run's; a case's own overrides it.
+  uint64_t seed = 0;  ///< The run's seed. A case's own seed overrides it.
   int round = 0;      ///< Each round gives fresh values, except to constants and given data.
   /// The kind for `exact` fills that name none.
   ExactKind exact = ExactKind::small;
@@ -62,12 +62,10 @@ struct Draw {
 /// Whether some input has an `exact` fill that names no variant, so that each kind is to be drawn.
 bool draws_each_exact_kind(const Case& the_case);
 
-/// The values of the inputs of `graph`, which is the case's own or a resize of it. They depend on the id and
-/// the draw alone. Nothing if the draw's exact kind does not suit the op; `small` always does.
+/// Draws the inputs of `graph`, which is the case's graph or a resized copy of it. The values depend only on the case's id and on `draw`. Returns nothing if the draw's kind of exact fill does not suit the op; `small` always suits.
 std::optional<std::vector<Tensor>> draw_inputs(const Case& the_case, const Graph& graph, const Draw& draw);
 
-/// One case of a case file, which needs no other file and reads back as this case. Its name is the id, so
-/// its fills give the same values. `inputs`, if any, are written in place of the case's own sources.
+/// Writes the case as JSON that needs no other file and reads back as the same case. Its name is the case's id, so its fills give the same values. `inputs`, if any, are written in place of the case's own sources.
 Json to_json(const Case& the_case, std::span<const Tensor> inputs = {});
 
 }  // namespace opgate

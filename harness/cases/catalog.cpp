@@ -24,7 +24,7 @@ struct Definition {
   std::string pointer;
   std::string name;
   cases::Sweep sweep;
-  /// The case less its name, description and sweep. One with no sweep is kept as text, which is far smaller.
+  /// The case without its name, description and sweep. A case with no sweep is kept as text, which takes far less memory.
   std::variant<std::string, JsonReader> body;
 
   std::string place() const { return JsonReader({}, file->path, pointer).place(); }
@@ -43,7 +43,7 @@ namespace {
 
 constexpr size_t kMaxIdLength = 1024;
 
-/// A file's cases, each with a document of its own.
+/// Splits a file into its cases, each as a separate JSON document.
 std::vector<JsonReader> split_cases(const std::string& path, Json root) {
   const auto split = [&](Json& list, std::string_view pointer) {
     std::vector<JsonReader> all;
@@ -78,7 +78,7 @@ cases::Sweep sweep_of(const JsonReader& json) {
   return axes ? cases::Sweep(*axes) : cases::Sweep();
 }
 
-/// The case without what `Definition` holds apart, or what is the file's when the file is one case.
+/// The case without the keys that `Definition` stores separately. If the file is a single case, the file's own keys are removed too.
 Json body_of(const JsonReader& json) {
   Json::Object body;
   for (const auto& [key, value] : *json.value().get_if<Json::Object>()) {
@@ -98,8 +98,7 @@ class CatalogBuilder {
 
   void add_file(const std::filesystem::path& path, Json root) {
     const auto file = std::make_shared<CaseFile>(CaseFile{path, absolute(path).parent_path()});
-    // All are counted before any is listed, so that too many are refused at once. They wait as text, so that
-    // a large file's tree is freed in one piece, and its holes are not pinned by what is kept.
+    // Count all the cases before listing any, so that a file with too many is refused at once. Meanwhile keep them as text: a large file's JSON tree can then be freed as a whole, without fragmenting the heap.
     std::vector<std::pair<std::string, std::string>> all;
     for (const JsonReader& json : split_cases(path, std::move(root))) {
       catalog_.found += sweep_of(json).size();
@@ -153,7 +152,7 @@ class CatalogBuilder {
       const auto [owner, point] = at->second;
       if (owner->id(point) != id) continue;
       if (owner == entry.definition.get()) json.fail("its sweep gives the id \"{}\" twice", id);
-      json.fail("the id \"{}\" is already that of the case at {}", id, owner->place());
+      json.fail("the id \"{}\" is already used by the case at {}", id, owner->place());
     }
     owners_.emplace(hash, std::pair(entry.definition.get(), entry.point));
   }
@@ -165,7 +164,7 @@ class CatalogBuilder {
     return tags.value().is_string() ? std::vector{tags.string()} : tags.strings();
   }
 
-  /// What is not an op's name is left for `Entry::check` to report.
+  /// A value that is not an op's name is skipped here. `Entry::check` reports it.
   static std::vector<std::string> ops_of(const Json& json, const Entry& entry) {
     std::vector<std::string> ops;
     const auto member = [&](const Json& object, std::string_view key) {
@@ -197,11 +196,11 @@ class CatalogBuilder {
   const Selection& selection_;
   Catalog catalog_;
   std::vector<std::shared_ptr<const Definition>> definitions_;
-  /// By the hash of each id, selected or not.
+  /// The definition and sweep point of every id, selected or not, by the id's hash.
   std::unordered_multimap<size_t, std::pair<const Definition*, size_t>> owners_;
 };
 
-/// The place alone does not say which point of a sweep is at fault.
+/// Adds the case's id to an error, because a position in the file does not say which point of a sweep is wrong.
 template <class Read>
 auto naming_case(const std::string& id, const Read& read) {
   try {

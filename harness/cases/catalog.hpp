@@ -10,10 +10,10 @@
 
 namespace opgate {
 
-/// Of all the files of one run, selected or not.
+/// The most cases that all the files of one run may hold, selected or not.
 inline constexpr size_t kMaxCases = 2'000'000;
 
-/// Which cases a command takes. An empty list asks for nothing.
+/// Which cases a command runs. An empty list sets no condition.
 struct Selection {
   std::vector<std::string> filters;        ///< The id must match one of these globs,
   std::vector<std::string> excludes;       ///< and none of these.
@@ -21,13 +21,13 @@ struct Selection {
   std::vector<std::string> excluded_tags;  ///< and none of these.
 };
 
-/// A shell glob whose `*` crosses `/`. An id always matches itself, whatever characters it holds.
+/// Matches a shell glob, in which `*` also matches `/`. An id always matches itself, whatever characters it holds.
 bool glob_matches(const std::string& glob, const std::string& id);
 
-/// A case as its file gives it, sweep and all.
+/// A case as it is written in its file, including its sweep.
 struct Definition;
 
-/// One point of a case's sweep. It is light: nothing of it has been checked or built.
+/// One point of a case's sweep. It is cheap to keep, because the case has not been checked or built yet.
 struct Entry {
   std::string id;
   std::vector<std::string> tags;
@@ -39,8 +39,7 @@ struct Entry {
   std::string origin() const;
   const std::string& file() const;
 
-  /// Checks all that can be checked before a run, and throws Error with the place and the rule. Data files
-  /// are measured but not read, so the case has its whole graph but may lack data and goldens.
+  /// Checks everything that can be checked before a run. Throws Error with the position in the file and the broken rule. Only the sizes of data files are read, so the case has its whole graph but may lack data and goldens.
   Case check() const;
   /// The case, ready to run. Throws Error.
   Case load() const;
@@ -52,12 +51,12 @@ struct Entry {
 /// The case that `Entry::to_job` or `case_job` described, ready to run. Throws Error.
 Case load_job(const Json& job);
 
-/// The job of a case that no file holds.
+/// The job for a case that does not come from a file.
 Json case_job(const Case& the_case);
 
 struct Catalog {
-  std::vector<Entry> entries;  ///< Those selected: in the order of the paths, then of file names.
-  size_t found = 0;            ///< Selected or not.
+  std::vector<Entry> entries;  ///< The selected cases, in the order of the paths, then of file names.
+  size_t found = 0;            ///< The number of all cases, selected or not.
 };
 
 /// Reads case files, and folders searched recursively for them. A search leaves out `skipped_folder` and

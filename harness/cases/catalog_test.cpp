@@ -84,7 +84,7 @@ TEST_F(CatalogTest, ASearchSkipsOtherFilesAndReadsEachOnce) {
   EXPECT_THAT([&] { find_cases({folder() + "/none"}); }, ::testing::ThrowsMessage<Error>(HasSubstr("/none")));
 }
 
-TEST_F(CatalogTest, AJobStandsAloneOnOneLine) {
+TEST_F(CatalogTest, AJobIsOneLineThatNeedsNoCaseFile) {
   write("x.bin", "\x01\x02");
   const Entry entry =
       entries(R"({"name": "a", "op": "neg", "inputs": [{"shape": [2], "dtype": "$t", "file": "x.bin"}],

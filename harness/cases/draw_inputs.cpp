@@ -38,7 +38,7 @@ class InputDrawer {
   bool suited() const { return suited_; }
 
  private:
-  /// A kind that does not suit the node gives way to `small`.
+  /// Falls back to `small` if the kind does not suit the node.
   Tensor draw_exact(const cases::Target& target, std::optional<ExactKind> variant) {
     const cases::Use& use = target.use;
     if (use.call == nullptr) return cases::generate({}, target);

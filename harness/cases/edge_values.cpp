@@ -12,7 +12,7 @@ namespace {
 
 using Numbers = std::vector<long double>;
 
-/// So many of a dtype's own edges come before those of the dtype that it is converted to.
+/// This many of a dtype's own edge values come before the edge values of the dtype that it is converted to.
 constexpr size_t kLeadingEdges = 12;
 
 long double two_to(int exponent) { return std::ldexp(1.0L, exponent); }
@@ -30,12 +30,12 @@ Numbers float_edges(const FloatFormat& format) {
   const long double below_half = 0.5L - epsilon / 4;
   Numbers edges{std::numeric_limits<long double>::quiet_NaN()};
   add_both_signs(edges, {kInfinity, 0, 1, format.max, least, 2, 0.5, tiny, 3, 2.5, largest_odd});
-  // With these there are 31: all the pairs of them fit in 1,000 elements.
+  // These bring the count to 31, so that all pairs of them fit in 1,000 elements.
   edges.insert(edges.end(),
                {1.5, tiny - least, 1 + epsilon, 1 - epsilon / 2, below_half, two_to(format.max_exponent),
                 two_to((format.max_exponent + 1) / 2), epsilon / 2});
   edges.insert(edges.end(), {-1.5, -below_half, -1 - epsilon, epsilon / 2 - 1, -epsilon / 2});
-  // Where rounding by an added constant fails, where exp overflows and underflows, and the zeros of sin and
+  // The values where rounding by adding a constant fails, where exp overflows and underflows, and the zeros of sin and
   // cos.
   const double overflow = (format.max_exponent + 1) * std::numbers::ln2;
   const double underflow = (format.digits - format.min_exponent) * std::numbers::ln2;
@@ -51,14 +51,14 @@ Numbers integer_edges(DType dtype) {
   const int width = 8 * static_cast<int>(size_of(dtype));
   Numbers edges{
       highest, lowest, 0, 1, -1, 2, -2, highest - 1, lowest + 1, two_to(width - 1), two_to(width - 1) - 1};
-  // Shift counts about the width, and the first integers that f32 and f64 can't hold.
+  // Shift counts near the bit width, and the first integers that f32 and f64 can't hold.
   edges.insert(edges.end(), {width - 1.0L, width + 0.0L, width + 1.0L, std::floor(highest / 3)});
   add_both_signs(edges, {3, 7, two_to(width / 2), two_to(24) + 1, two_to(53) + 1});
   for (const int bits : {32, 31, 16, 15, 8, 7}) add_both_signs(edges, {two_to(bits), two_to(bits) - 1});
   return edges;
 }
 
-/// Where a conversion to this dtype rounds a tie, overflows, saturates or wraps.
+/// The values at which a conversion to this dtype rounds a tie, overflows, saturates or wraps.
 Numbers conversion_edges(DType result) {
   Numbers edges;
   if (!is_float(result)) {

@@ -1,5 +1,4 @@
-// Where the `edges` fill puts its values. An op that mixes many elements into one would give nothing but NaN
-// from a tensor that is all edges, so it gets ordinary values with edges among them.
+// Decides where the `edges` fill puts its edge values. An op that combines many elements into one would return only NaN for a tensor full of edge values. So such an op gets ordinary values with some edge values among them.
 #include <algorithm>
 #include <array>
 #include <limits>
@@ -12,7 +11,7 @@ namespace {
 
 using EdgeBits = std::vector<uint64_t>;
 
-/// What a tensor too small for a cross draws from.
+/// A tensor that is too small for all combinations draws from this many of the first edge values.
 constexpr size_t kFirstEdges = 13;
 
 uint64_t any_edge(const EdgeBits& edges, uint64_t draw, size_t first = SIZE_MAX) {
@@ -23,8 +22,7 @@ uint64_t power(uint64_t base, size_t exponent) {
   return exponent == 0 ? 1 : base * power(base, exponent - 1);
 }
 
-/// Operands of one shape count through every combination of their first edges, as many as there is room for,
-/// and then draw from all. One that is broadcast counts through its own, so a row crosses a column too.
+/// Operands of the same shape go through every combination of their first edge values, using as many values as fit. The remaining elements are random edge values. A broadcast operand goes through its values on its own, so a row and a column also meet in every combination.
 Tensor crossed(const Target& target, const EdgeBits& edges) {
   constexpr size_t kMaxCrossed = 3;
   size_t operands = 0;
@@ -53,7 +51,7 @@ Tensor crossed(const Target& target, const EdgeBits& edges) {
   });
 }
 
-/// Of a tensor whose values are mixed along some dims: where each row starts, and each element within one.
+/// For a tensor whose values an op combines along some dims: where each row starts, and where each element is within a row.
 struct Rows {
   Shape sizes;
   Strides strides;
@@ -90,10 +88,10 @@ std::optional<Rows> rows_of(const Call& call) {
   return rows;
 }
 
-/// Which elements of a row take an edge.
+/// Which elements of a row get an edge value.
 enum class Spread : uint8_t { none, one, first, last, two, half, all_but_one, all };
 
-/// Edges are put in a row twice, the second over the first.
+/// Two placements of an edge value in one row. The second may overwrite the first.
 struct RowPattern {
   Spread spread;
   long double value;
@@ -101,8 +99,8 @@ struct RowPattern {
   long double then_value = 0;
 };
 
-/// The rows that have broken real kernels. A value that the dtype lacks stands for its nearest.
-std::array<RowPattern, 12> telling_rows(DType dtype) {
+/// Row patterns that have exposed bugs in real kernels. A value that the dtype lacks is replaced by the nearest one that it has.
+std::array<RowPattern, 12> known_hard_rows(DType dtype) {
   constexpr long double kNan = std::numeric_limits<long double>::quiet_NaN();
   constexpr long double kInf = std::numeric_limits<long double>::infinity();
   const long double lowest = lowest_value(dtype);
@@ -149,15 +147,15 @@ void spread_in_row(Spread spread, uint64_t bits, Random& random, const Rows& row
 }
 
 void place_in_rows(const Rows& rows, const EdgeBits& edges, Random random, Tensor& tensor) {
-  const auto telling = telling_rows(tensor.dtype());
+  const auto patterns = known_hard_rows(tensor.dtype());
   const uint64_t first = random.next() >> 1;
   Walker row(rows.sizes, rows.strides);
   for (int64_t index = 0; index < numel(rows.sizes); ++index, row.next()) {
     const auto put = [&](Spread spread, uint64_t bits) {
       spread_in_row(spread, bits, random, rows, row.address(), tensor);
     };
-    if (index < std::ssize(telling)) {
-      const RowPattern& pattern = telling[(first + index) % telling.size()];
+    if (index < std::ssize(patterns)) {
+      const RowPattern& pattern = patterns[(first + index) % patterns.size()];
       put(pattern.spread, nearest_bits(tensor.dtype(), pattern.value));
       put(pattern.then, nearest_bits(tensor.dtype(), pattern.then_value));
       continue;
@@ -169,7 +167,7 @@ void place_in_rows(const Rows& rows, const EdgeBits& edges, Random random, Tenso
   }
 }
 
-/// So few that about a third of the output's elements meet one, but never none.
+/// Places at least one edge value, and so few that about a third of the output's elements depend on one.
 void sprinkle(const Call& call, const EdgeBits& edges, Random random, Tensor& tensor) {
   const auto outputs = static_cast<double>(std::max<int64_t>(1, call.out().numel()));
   const double terms =

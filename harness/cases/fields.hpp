@@ -7,9 +7,9 @@
 
 namespace opgate::cases {
 
-// The small parts of a case, to and from JSON. Each reader throws Error with the place.
+// Reads and writes the small parts of a case as JSON. Each reader throws Error with the position in the file.
 
-/// Calls `step`, and puts the place before the message of any Error that it throws.
+/// Calls `step`, and puts the position in the file before the message of any Error that it throws.
 template <class Step>
 auto at_place(const JsonReader& place, const Step& step) {
   try {
@@ -19,7 +19,7 @@ auto at_place(const JsonReader& place, const Step& step) {
   }
 }
 
-/// An integer exactly, or a float, NaN and the infinities included; true and false are 1 and 0.
+/// Reads an integer exactly, or a float, which may be NaN or infinite. True and false are 1 and 0.
 long double read_number(const JsonReader& json);
 Json number_json(long double value);
 

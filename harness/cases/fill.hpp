@@ -13,17 +13,17 @@ struct Fill {
   enum class Kind : uint8_t { uniform, normal, constant, iota, wide, edges, exact, choice, cycle };
 
   Kind kind = Kind::uniform;
-  std::optional<long double> min;  ///< Of `uniform`; by default the op's.
+  std::optional<long double> min;  ///< For `uniform`. The default is the op's range.
   std::optional<long double> max;
-  std::optional<long double> mean;  ///< Of `normal`.
+  std::optional<long double> mean;  ///< For `normal`.
   std::optional<long double> deviation;
-  std::optional<long double> start;  ///< Of `iota`.
+  std::optional<long double> start;  ///< For `iota`.
   std::optional<long double> step;
-  /// Of `choice` and `cycle`, which leave out those that the dtype can't hold; `constant` has one.
+  /// For `choice` and `cycle`, which skip the values that the dtype can't hold. `constant` has one value.
   std::vector<long double> values;
-  std::optional<ExactKind> variant;  ///< Of `exact`.
+  std::optional<ExactKind> variant;  ///< For `exact`.
 
-  /// Of any kind: each element is replaced by one of these with probability `rate`.
+  /// For any kind: each element is replaced by one of these with probability `rate`.
   std::vector<long double> specials;
   double rate = 0;
 };

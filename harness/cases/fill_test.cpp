@@ -33,7 +33,7 @@ class FillTest : public testing::CaseFiles {
 };
 
 // Reproducers keep only an id, a seed and a fill, so these bits are part of the file format.
-TEST_F(FillTest, TheBitsArePinned) {
+TEST_F(FillTest, TheBitsNeverChange) {
   const std::vector<std::pair<std::string, uint64_t>> digests{
       {R"("uniform")", 0xc7e33883cd949e54},
       {R"({"kind": "normal", "mean": 3, "std": 20})", 0x7c557aa0af2b334},
@@ -104,7 +104,7 @@ TEST_F(FillTest, WideReachesEveryExponentAndIsFinite) {
   }
 }
 
-TEST_F(FillTest, EdgesAreCrossedBetweenOperands) {
+TEST_F(FillTest, OperandsGetEveryPairOfEdgeValues) {
   for (const char* shapes :
        {R"({"shape": [1021]}, {"shape": [1021]})", R"({"shape": [31, 1]}, {"shape": [31]})"}) {
     const std::vector<Tensor> drawn =
@@ -145,7 +145,7 @@ TEST_F(FillTest, CastsGetTheLimitsAndTiesOfTheirResult) {
   EXPECT_GT(std::ranges::count_if(values(cast("f64", "f16", "wide")), is_tie), 50);
 }
 
-TEST_F(FillTest, EdgesLeaveAReductionRowsThatTell) {
+TEST_F(FillTest, EdgesLeaveMostRowsOfAReductionWithoutNan) {
   const std::vector<double> drawn =
       values(R"({"op": "softmax", "attrs": {"dim": 0}, "inputs": [{"shape": [20, 12], "fill": "edges"}]})");
   std::multiset<int> nans_by_column;

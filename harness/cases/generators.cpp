@@ -42,7 +42,7 @@ Tensor generate_uniform(const Fill& fill, const Target& target) {
   const Domain& domain = target.use.domain;
   long double min = fill.min.value_or(domain.min);
   long double max = fill.max.value_or(domain.max);
-  // One end alone that lies past the op's range takes that range along.
+  // If only one end is given and it lies past the op's range, move the whole range to start or end there.
   if (fill.min && !fill.max && min >= max && !domain.required) max = min + (domain.max - domain.min);
   if (fill.max && !fill.min && min >= max && !domain.required) min = max - (domain.max - domain.min);
   min = within_dtype(min, dtype);
@@ -63,7 +63,7 @@ Tensor generate_uniform(const Fill& fill, const Target& target) {
   });
 }
 
-/// To about 1e-11, by the series of 2 atanh((m - 1) / (m + 1)).
+/// A logarithm that is accurate to about 1e-11, from the series of 2 atanh((m - 1) / (m + 1)).
 double portable_log(double x) {
   int exponent = 0;
   const double mantissa = std::frexp(x, &exponent);
@@ -161,7 +161,7 @@ void add_specials(const Fill& fill, Random random, Tensor& tensor) {
     place(index, random.at(2 * index + 1));
     placed = true;
   }
-  // A small tensor is not left without one.
+  // Even a small tensor gets at least one special value.
   if (!placed) place(static_cast<int64_t>(random.at(1) % tensor.numel()), random.fork(0).at(0));
 }
 

@@ -10,21 +10,21 @@
 
 namespace opgate::cases {
 
-// What the fills give. Only integer and correctly rounded arithmetic is used, so that every machine gets the
+// The values that the fills give. Only integer and correctly rounded arithmetic is used, so that every machine gets the
 // same bits, and an element depends on its index, never on the order of drawing.
 
 /// The input that a fill is for.
 struct Target {
   const TensorDesc& desc;
   const Use& use;
-  Random random;  ///< Its own stream.
-  Random shared;  ///< One that all the operands of its node share.
+  Random random;  ///< The input's own stream of random numbers.
+  Random shared;  ///< A stream that all the operands of its node share.
 
-  /// The dtype that a node of one input converts it to, if that is another dtype of numbers.
+  /// If the input is the only operand of a node that converts it to another numeric dtype, that dtype.
   std::optional<DType> converted_to() const;
 };
 
-/// Any kind but `exact`, which is drawn for all the operands of a node at once. Specials are left out.
+/// Generates any kind of fill except `exact`, which is drawn for all the operands of a node at once. It does not add the special values.
 Tensor generate(const Fill& fill, const Target& target);
 
 Tensor generate_wide(const Target& target);
@@ -32,7 +32,7 @@ Tensor generate_edges(const Target& target);
 
 void add_specials(const Fill& fill, Random random, Tensor& tensor);
 
-/// The bits of a dtype's limits, zeros, ties and the like, the most telling first. With `converted_to` they
+/// The bits of a dtype's limits, zeros, ties and the like, those most likely to expose a bug first. With `converted_to` they
 /// include that dtype's limits and ties, and their neighbours.
 std::vector<uint64_t> edge_values(DType dtype, std::optional<DType> converted_to);
 
@@ -46,7 +46,7 @@ Tensor tensor_of_bits(const TensorDesc& desc, const BitsAt& bits_at) {
   return tensor;
 }
 
-/// A draw as a number in [0, 1).
+/// Maps 64 random bits to a number in [0, 1).
 constexpr double unit_of(uint64_t draw) {
   return static_cast<double>(static_cast<int64_t>(draw >> 11)) * 0x1p-53;
 }

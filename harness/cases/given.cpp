@@ -72,7 +72,7 @@ std::string data_path(const JsonReader& file, const DataFiles& files) {
   return std::filesystem::path(files.folder) / name;
 }
 
-/// Any bytes can be read as raw values, so only its name can keep a text or an archive from being misread.
+/// Any bytes can be read as raw values, so only the extension shows that a file is a text or an archive.
 bool is_other_format(const std::string& path) {
   constexpr std::array<std::string_view, 9> kExtensions{".csv", ".tsv", ".txt", ".json",       ".npz",
                                                         ".pt",  ".pth", ".pb",  ".safetensors"};
@@ -93,7 +93,7 @@ void read_bytes(const JsonReader& place, const std::string& path, size_t offset,
     place.fail("{} can't be read", path);
 }
 
-/// Makes the bytes of a file into a host tensor's: little-endian, row-major, a bool 0 or 1.
+/// Converts the bytes of a file to the form of a host tensor: little-endian, row-major, a bool 0 or 1.
 void normalize(Tensor& tensor, const StoredArray& array) {
   const std::span<std::byte> bytes = tensor.bytes();
   const size_t width = size_of(array.dtype);
@@ -177,7 +177,7 @@ std::optional<Tensor> Given::read(DType dtype, const Shape& shape) const {
   if (shape_) check_arrangement(json_, *shape_, shape);
   if (!path_.empty())
     return read_stored(npy_.value_or(StoredArray{dtype, shape, false, false, byte_offset_}), dtype, shape);
-  // The first lists gave the nesting, and may claim far more than the text holds: read before allocating.
+  // The shape came from the first list at each depth, so it may be far larger than the data. Read the data before allocating the tensor.
   std::vector<uint64_t> elements;
   read_nested(json_, *shape_, dtype, elements);
   Tensor tensor(dtype, shape);

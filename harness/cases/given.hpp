@@ -12,11 +12,11 @@
 namespace opgate::cases {
 
 enum class Depth : uint8_t {
-  check,  ///< Data files are measured, and read only if their values could be wrong for their dtype.
+  check,  ///< Only the sizes of data files are checked, unless their values might not fit their dtype.
   load,
 };
 
-/// Where a case's data files are, and how far to read them.
+/// Where a case's data files are, and how much of them to read.
 struct DataFiles {
   std::string folder;
   Depth depth = Depth::load;
@@ -28,12 +28,12 @@ class Given {
   /// Nothing if the tensor has neither key.
   static std::optional<Given> find(const JsonReader& tensor, const DataFiles& files);
 
-  /// What a .npy header says.
+  /// The dtype in the .npy header, if there is one.
   std::optional<DType> dtype() const { return npy_ ? std::optional(npy_->dtype) : std::nullopt; }
-  /// What a .npy header or the nesting of the data says.
+  /// The shape from the .npy header, or from the nesting of the data.
   const std::optional<Shape>& shape() const { return shape_; }
 
-  /// Throws Error unless the values fit. Nothing if the depth leaves them unread.
+  /// Throws Error unless the values fit. Returns nothing if the depth is `check` and the values were not read.
   std::optional<Tensor> read(DType dtype, const Shape& shape) const;
 
  private:

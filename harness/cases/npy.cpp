@@ -19,7 +19,7 @@ std::string take_bytes(std::istream& file, size_t count) {
   return bytes;
 }
 
-/// The header is a Python dict. This is its text from the value of `key` on.
+/// The header is a Python dict. Returns its text, starting at the value of `key`.
 std::string_view header_value(std::string_view header, std::string_view key) {
   const size_t start =
       header.find_first_not_of("'\": \t", std::min(header.find(key), header.size()) + key.size());
@@ -36,7 +36,7 @@ void read_descr(std::string_view text, StoredArray& array) {
                                                     "i8", "u1", "u2", "u4", "u8", "b1"};
   const auto* const found = std::find(kCodes.begin(), kCodes.end(), code);
   if (found == kCodes.end())
-    fail("the array's dtype '{:.20}' is not a float, an integer or a bool of ours", descr);
+    fail("the array's dtype '{:.20}' is not a float, integer or bool type that opgate supports", descr);
   array.dtype = static_cast<DType>(found - kCodes.begin());
   array.big_endian = descr.starts_with('>');
 }

@@ -12,7 +12,7 @@ namespace {
 constexpr int kMaxRuns = 100'000;
 constexpr size_t kMaxResizes = 1000;
 
-/// What a case-wide fill means for one input: conditions stay mixed, and indices stay in range.
+/// Adapts a case-wide fill to one input, so that conditions keep both true and false, and indices stay in range.
 Fill inherited(Fill fill, const Use& use) {
   if (fill.kind == Fill::Kind::exact && fill.specials.empty()) return fill;
   if (use.role() == Role::flag) return {};
@@ -61,7 +61,7 @@ void read_goldens(const JsonReader& json, const GraphSpec& spec, Case& the_case)
   }
 }
 
-/// Each step keeps the shapes of the one before for the inputs that it does not name.
+/// An input that a step does not name keeps its shape from the step before.
 void read_resizes(const JsonReader& json, const GraphSpec& spec, Case& the_case) {
   std::vector<std::string> names;
   names.reserve(spec.inputs.size());

@@ -71,7 +71,7 @@ TEST_F(ReadCaseTest, WritesDrawnValuesAsDataBitForBit) {
   }
 }
 
-TEST_F(ReadCaseTest, RenamesAValueWhoseNameIsTakenTooSoon) {
+TEST_F(ReadCaseTest, RenamesAValueWhoseNameIsStillInUse) {
   Case built{.id = "built", .sources = {{}}};
   const ValueId input = built.graph.add_input({"x", {DType::f32, {2}}});
   const ValueId first = built.graph.add_node({&find_op("neg"), {}, {input}}).at(0);

@@ -18,7 +18,7 @@ std::vector<JsonReader> list_of(const JsonReader& json, std::string_view key) {
   return list ? list->elements() : std::vector<JsonReader>{};
 }
 
-/// An output is named by a string, or by an object that may say more of it.
+/// An output is given as its name, or as an object with a name and other keys.
 JsonReader as_named(const JsonReader& entry) {
   return entry.value().is_string() ? entry.with_value(Json::Object{{"name", entry.string()}}) : entry;
 }
@@ -38,7 +38,7 @@ KernelChoice read_kernel_of(const JsonReader& json, const Op& op) {
               did_you_mean(choice.name, names));
   }
   if (!choice.workgroup.empty() && !kernel->any_workgroup)
-    json.fail("{} has a workgroup size of its own", choice.name);
+    json.fail("{} has a fixed workgroup size", choice.name);
   return choice;
 }
 
@@ -133,7 +133,7 @@ class GraphReader {
     if (!last_writer_.contains(name))
       json.fail("no node assigns \"{}\"{}", name, suggestion(name, last_writer_));
     if (!output_index_.emplace(name, spec_.outputs.size()).second)
-      json.fail("\"{}\" is an output twice", name);
+      json.fail("\"{}\" is listed as an output twice", name);
     spec_.outputs.emplace_back(OutputSpec(json, defaults_.files));
   }
 
@@ -179,7 +179,7 @@ class GraphReader {
     }
   }
 
-  /// A graph's `kernel` is for each node whose op has that variant, and that names none itself.
+  /// A graph's `kernel` applies to each node whose op has that variant, unless the node names its own kernel.
   void force_kernel(const JsonReader& json) {
     const std::string name = read_kernel(json).name;
     const std::vector<Node>& nodes = spec_.graph.nodes();
@@ -197,7 +197,7 @@ class GraphReader {
   const Defaults& defaults_;
   GraphSpec spec_;
   std::vector<JsonReader> nodes_;
-  std::map<std::string, ValueId> values_;  ///< What each name means so far.
+  std::map<std::string, ValueId> values_;  ///< The value that each name currently refers to.
   std::map<std::string, size_t> last_writer_;
   std::map<std::string, size_t> output_index_;
 };

@@ -42,7 +42,7 @@ class Search {
  private:
   static Json parsed(const std::string& path) { return parse_json(read_file(path, kMaxJsonBytes), path); }
 
-  /// Links may lead to one place twice, or round in a circle. A pipe has no canonical path.
+  /// Symbolic links may lead to one file twice, or form a loop. A pipe has no canonical path.
   bool is_new(const fs::path& path) {
     std::error_code error;
     const fs::path place = fs::canonical(path, error);

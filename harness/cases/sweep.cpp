@@ -9,7 +9,7 @@ namespace {
 
 /// A sweep's value may use another axis, to this depth.
 constexpr int kMaxReferenceDepth = 8;
-/// The JSON values that references may add to one case.
+/// The most JSON values that references to axes may add to one case.
 constexpr size_t kMaxSubstituted = 2'000'000;
 
 std::string label_of(const Json& value) {
@@ -40,7 +40,7 @@ std::vector<std::string> keys_of(const Json& value) {
 
 }  // namespace
 
-/// Copies a value at one point of a sweep, and keeps the first fault that it meets.
+/// Copies a value at one point of a sweep, and records the first error that it meets.
 class Sweep::Expansion {
  public:
   Expansion(const Sweep& sweep, size_t point) : axes_(sweep.axes_), point_(point) {}

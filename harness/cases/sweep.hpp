@@ -13,7 +13,7 @@ inline constexpr size_t kMaxSweepPoints = 1'000'000;
 /// The product of a case's axes. Its points are numbered with the last axis fastest.
 class Sweep {
  public:
-  /// One point, and no axis.
+  /// A sweep with no axis, which has one point.
   Sweep() = default;
   explicit Sweep(const JsonReader& axes);
 
@@ -22,9 +22,9 @@ class Sweep {
   /// "/dtype=f16/rows=17"
   std::string id_suffix(size_t point) const;
 
-  /// The value with each "$axis" and "$axis.key" replaced. One that names nothing is left as it is.
+  /// The value with each "$axis" and "$axis.key" replaced. A reference to an unknown axis or key is left as it is.
   Json substitute(const Json& value, size_t point) const;
-  /// As `substitute`, but one that names nothing is an Error at its place.
+  /// Like `substitute`, but throws Error, with the position, for a reference to an unknown axis or key.
   Json expand(const JsonReader& value, size_t point) const;
 
  private:
@@ -32,7 +32,7 @@ class Sweep {
     std::string name;
     std::vector<std::string> labels;
     std::vector<Json> values;
-    size_t period = 1;  ///< The points from one of its values to the next.
+    size_t period = 1;  ///< The number of points between one of its values and the next.
 
     size_t index(size_t point) const { return point / period % values.size(); }
   };

@@ -7,7 +7,7 @@
 namespace opgate::cases {
 namespace {
 
-/// A case's dtype converts a .npy file of its own class alone, so that a float default spares indices.
+/// A case-wide dtype converts only a .npy file of the same class (float, integer or bool), so that a float default does not convert indices.
 DType input_dtype(const JsonReader& json, const std::optional<Given>& given, std::optional<DType> fallback) {
   if (const auto own = json.find("dtype")) return read_dtype(*own);
   const std::optional<DType> stored = given ? given->dtype() : std::nullopt;
@@ -19,8 +19,8 @@ DType input_dtype(const JsonReader& json, const std::optional<Given>& given, std
 
 Layout input_layout(const JsonReader& json, const TensorDesc& desc, const Layout& fallback) {
   if (const auto own = json.find("layout")) return read_layout(*own);
-  const bool gives_way = json.find("storage") || (fallback.is_texture() && size_of(desc.dtype) == 8);
-  return gives_way ? Layout{} : fallback;
+  const bool ignores_default = json.find("storage") || (fallback.is_texture() && size_of(desc.dtype) == 8);
+  return ignores_default ? Layout{} : fallback;
 }
 
 }  // namespace
@@ -49,7 +49,7 @@ InputSpec read_input(const JsonReader& json, const Defaults& defaults, std::stri
   }
   if (given) input.source.data = given->read(desc.dtype, desc.shape);
   if (const auto storage = json.find("storage")) {
-    if (!given) storage->fail(R"("data" or "file" must give the values that these bytes stand for)");
+    if (!given) storage->fail(R"("data" or "file" must give the values that these bytes encode)");
     if (desc.is_texture()) storage->fail("these bytes go in a buffer, not a texture");
     std::tie(desc.opaque, input.source.opaque) = read_storage(*storage, defaults.files);
   }

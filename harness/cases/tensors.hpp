@@ -7,7 +7,7 @@
 
 namespace opgate::cases {
 
-/// What a case says for the tensors that do not say it themselves.
+/// The case-wide settings, which apply to each tensor that does not set its own.
 struct Defaults {
   DataFiles files;
   std::optional<DType> dtype;
@@ -24,13 +24,13 @@ struct InputSpec {
 
 InputSpec read_input(const JsonReader& json, const Defaults& defaults, std::string default_name);
 
-/// An entry of `outputs`, or of a node's.
+/// An entry of the case's `outputs`, or of a node's `outputs`.
 struct OutputSpec {
   JsonReader json;
   std::optional<Given> golden;
 
   OutputSpec(JsonReader entry, const DataFiles& files);
-  /// Adds what it says to a request. An op that can't infer its outputs takes the rest from the golden.
+  /// Copies the entry's dtype, shape and layout into a request. If the op can't infer its outputs, the golden supplies the dtype and shape that the entry lacks.
   void ask(const Op& op, OutputRequest& request) const;
 };
 

@@ -7,7 +7,7 @@
 
 namespace opgate::cases {
 
-/// What reads one of a graph's inputs, which decides the values that suit it.
+/// The node that reads one of a graph's inputs. It decides which values suit the input.
 struct Use {
   const Call* call = nullptr;  ///< Null if nothing reads it.
   size_t node = 0;
@@ -17,7 +17,7 @@ struct Use {
   Role role() const;
 };
 
-/// For each input, its first use with a required domain, or else its first. They point into the graph.
+/// For each input, its first use with a required domain, or else its first. The results hold pointers into the graph.
 std::vector<Use> find_uses(const Graph& graph);
 
 }  // namespace opgate::cases

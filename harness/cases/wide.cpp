@@ -9,8 +9,7 @@ namespace {
 
 constexpr uint64_t low_bits(int count) { return count >= 64 ? UINT64_MAX : (uint64_t{1} << count) - 1; }
 
-/// Puts the last `dropped` bits at the middle of their range, or one step to either side of it: there a
-/// conversion that drops them shows its rounding rule, and a double rounding.
+/// Sets the last `dropped` bits to the middle of their range, or to one step above or below it. Such values expose the rounding rule of a conversion that drops those bits, and also a double rounding.
 uint64_t near_tie(uint64_t bits, int dropped, Random& random) {
   if (dropped < 1) return bits;
   const uint64_t tie = (bits & ~low_bits(dropped)) | uint64_t{1} << (dropped - 1);
@@ -19,8 +18,7 @@ uint64_t near_tie(uint64_t bits, int dropped, Random& random) {
 
 int width_of(DType dtype) { return 8 * static_cast<int>(size_of(dtype)); }
 
-/// Any finite number, each exponent as likely as another. Half of those to be converted lie in or near the
-/// range of the result, and half of those at its ties.
+/// Draws a finite number, with every exponent equally likely. For a conversion, half of the numbers lie in or near the range of the result's dtype, and half of that half lie at or next to a tie.
 uint64_t wide_float(DType dtype, std::optional<DType> result, Random random) {
   const FloatFormat& format = float_format(dtype);
   const int fraction_bits = format.digits - 1;
@@ -46,7 +44,7 @@ uint64_t wide_float(DType dtype, std::optional<DType> result, Random random) {
          fraction;
 }
 
-/// Half are spread evenly over the range, and half evenly over its lengths in bits.
+/// Half of the integers are uniform over the dtype's range. For the other half, the bit length is uniform.
 uint64_t wide_integer(DType dtype, std::optional<DType> result, Random random) {
   if (dtype == DType::boolean) return random.next() & 1;
   if (random.chance(0.5)) return random.next();

@@ -53,7 +53,7 @@ class CaseWriter {
   }
 
  private:
-  /// A value keeps its name unless a later one takes it while it is still needed.
+  /// Gives each value a name. A value is renamed if an earlier value with the same name is still needed.
   void name_values() {
     std::vector<ValueId> needed_until(graph_.values().size());
     for (const Node& node : graph_.nodes()) {
@@ -180,7 +180,7 @@ class CaseWriter {
     json.set("outputs", std::move(outputs));
   }
 
-  /// A step in a file keeps the shapes of the one before, so each names all the inputs that any changes.
+  /// In a file, a step keeps the shapes of the step before it. So each step names every input that any step changes.
   Json resizes_json() const {
     std::set<ValueId> resized;
     for (const auto& shapes : case_.resizes) {

@@ -7,19 +7,19 @@
 
 namespace opgate {
 
-/// One graph on one set of inputs: all that is needed to run it again and to know what it should give.
+/// One graph with one set of inputs. It holds everything that is needed to repeat the run and to compute the expected outputs.
 struct Attempt {
   Backend& backend;
-  Rig& rig;
-  /// What is meant. The rig runs this graph, or a fused kernel in its place.
+  GuardedRunner& runner;
+  /// The graph that defines the right result. The runner runs this graph, or a fused kernel in its place.
   const Graph& graph;
   std::span<const Tensor> inputs;
   std::vector<Feed> feeds;
   Poison poison = Poison::nan;
 
-  /// What the kernels promise, for each node of `graph`.
+  /// The precision that the kernel of each node of `graph` promises.
   std::vector<Precision> precisions() const {
-    const std::vector<NodeInfo>& nodes = rig.executable().nodes();
+    const std::vector<NodeInfo>& nodes = runner.executable().nodes();
     std::vector<Precision> promised(graph.nodes().size());
     for (size_t node = 0; node < promised.size(); ++node) {
       promised[node] = nodes[nodes.size() == promised.size() ? node : 0].contract.precision;
@@ -27,7 +27,7 @@ struct Attempt {
     return promised;
   }
 
-  Observation run() const { return rig.run(feeds, Surroundings::all(poison)); }
+  Observation run() const { return runner.run(feeds, PoisonPlan::all(poison)); }
 };
 
 }  // namespace opgate

@@ -10,8 +10,7 @@ namespace opgate {
 
 inline constexpr std::array kExactKinds{ExactKind::small, ExactKind::cancel, ExactKind::mantissa};
 
-/// `draw_inputs`, as memory will hold them: where strides put several elements at one address, they have one
-/// value. Throws Error if given data says otherwise.
-std::optional<std::vector<Tensor>> held_inputs(const Case& the_case, const Graph& graph, const Draw& draw);
+/// Like `draw_inputs`, but elements that the strides put at one address get the same value, as they will in memory. Throws Error if the case's own data gives such elements different values.
+std::optional<std::vector<Tensor>> draw_stored_inputs(const Case& the_case, const Graph& graph, const Draw& draw);
 
 }  // namespace opgate

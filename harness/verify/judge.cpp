@@ -12,11 +12,11 @@
 namespace opgate {
 namespace {
 
-/// Stands for an error where none was allowed. It is finite so that JSON can hold it.
+/// The `budget_used` of an element that has an error where none is allowed. It is finite so that JSON can hold it.
 constexpr double kNoBudget = 1e30;
 constexpr size_t kMismatchesShown = 5;
 
-/// An element's error, over what its interval allows on that side.
+/// An element's error, divided by the error that its interval allows in that direction.
 double budget_used(const Interval& interval, double got) {
   const double error = got - interval.want;
   const double allowed = (error > 0 ? interval.upper : interval.lower) - interval.want;
@@ -52,7 +52,7 @@ Judgement judge_floats(const Expected& expected, const Tensor& got, int64_t begi
   return judgement;
 }
 
-/// For elements that are right or wrong, with nothing between.
+/// Judges elements that are either right or wrong, such as integers.
 template <class Passes>
 Judgement judge_each(const Expected& expected, const Passes& passes) {
   Judgement judgement;

@@ -18,17 +18,17 @@ std::vector<ValueId> distinct_inputs(const Node& node) {
   return ids;
 }
 
-Graph alone(const Attempt& attempt, size_t node) {
+Graph single_node_graph(const Attempt& attempt, size_t node) {
   Graph graph = attempt.graph.isolated(node);
   KernelChoice kernel = graph.nodes().front().spec.kernel;
-  if (!kernel.user) kernel.name = attempt.rig.executable().nodes()[node].variant;
+  if (!kernel.user) kernel.name = attempt.runner.executable().nodes()[node].variant;
   graph.set_kernel(0, std::move(kernel));
   return graph;
 }
 
 }  // namespace
 
-void judge_node_by_node(const Attempt& attempt, const Observation& planned, Tally& tally) {
+void judge_node_by_node(const Attempt& attempt, const Observation& planned, ResultBuilder& builder) {
   const Graph& graph = attempt.graph;
   const std::vector<size_t> last_use = last_uses(graph);
   std::map<ValueId, Tensor> values;
@@ -48,12 +48,12 @@ void judge_node_by_node(const Attempt& attempt, const Observation& planned, Tall
       inputs[input] = last_use[id] == index ? std::move(values.extract(id).mapped()) : values.at(id);
       feeds[input] = {&inputs[input], opaque[id]};
     }
-    Rig rig(attempt.backend, alone(attempt, index));
-    const Attempt single{attempt.backend, rig, rig.graph(), inputs, feeds, attempt.poison};
+    GuardedRunner runner(attempt.backend, single_node_graph(attempt, index));
+    const Attempt single{attempt.backend, runner, runner.graph(), inputs, feeds, attempt.poison};
     Observation seen = single.run();
-    tally.judge_run(single, seen, expect_through(single.graph, inputs, single.precisions()),
+    builder.judge_run(single, seen, expect_through(single.graph, inputs, single.precisions()),
                     graph.describe(index));
-    if (tally.failed()) return;
+    if (builder.failed()) return;
     for (size_t output = 0; output < node.outputs.size(); ++output) {
       values[node.outputs[output]] = std::move(seen.outputs[output]);
     }
@@ -62,10 +62,10 @@ void judge_node_by_node(const Attempt& attempt, const Observation& planned, Tall
   std::vector<Tensor> outputs;
   outputs.reserve(graph.outputs().size());
   for (const ValueId id : graph.outputs()) outputs.push_back(values.at(id));
-  tally.judge_same(
+  builder.judge_same(
       graph, planned.outputs, outputs, "between the whole graph and its nodes run one by one",
-      "graph: each node is right alone, so look at shared memory, barriers and sizes left from a resize");
-  tally.judge_memory(planned);
+      "graph: each node is right when it runs alone, so check the memory that tensors share, the barriers between nodes, and sizes left from before a resize");
+  builder.judge_memory(planned);
 }
 
 }  // namespace opgate

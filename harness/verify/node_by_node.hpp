@@ -4,8 +4,7 @@
 
 namespace opgate {
 
-/// Runs each node of an attempt's graph alone, on the variant that the whole graph chose, and judges it on
-/// the inputs that the device really gave it. The planned run, which gave `planned`, must have the same bits.
-void judge_node_by_node(const Attempt& attempt, const Observation& planned, Tally& tally);
+/// Runs each node of the attempt's graph alone, with the kernel variant that was chosen for the whole graph. Each node is judged on the inputs that the device computed for it, so errors do not add up. `planned` is the result of running the whole graph at once, and its outputs must have the same bits.
+void judge_node_by_node(const Attempt& attempt, const Observation& planned, ResultBuilder& builder);
 
 }  // namespace opgate

@@ -10,7 +10,7 @@
 namespace opgate {
 namespace {
 
-/// Whether just one value passes at every element.
+/// Whether exactly one value passes at every element.
 bool is_determined(const Expected& expected) {
   if (expected.predicate()) return false;
   for (int64_t index = 0; index < expected.numel(); ++index) {
@@ -39,7 +39,7 @@ class Chain {
     }
     std::vector<Expected> outputs = evaluate(node.call, arguments, precision);
     for (size_t output = 0; output < outputs.size(); ++output) {
-      // A predicate reads its node's outputs by place, and must find them there among the graph's.
+      // A predicate reads its node's outputs by position, so it only works if they are the graph's outputs.
       const bool displaced = outputs[output].predicate() && node.outputs != graph_.outputs();
       if (displaced && carries_ && last_use_[node.outputs[output]] == graph_.nodes().size())
         needs_tolerance(index);
@@ -81,7 +81,7 @@ class Chain {
 
   [[noreturn]] void needs_tolerance(size_t node) const {
     fail(
-        "no bound can be carried through {}, where an inexact value meets a jump or a tie: give the case a "
+        "no bound can be carried through {}, where an inexact value meets a discontinuity or a tie: give the case a "
         "tolerance",
         graph_.describe(node));
   }

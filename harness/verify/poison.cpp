@@ -9,7 +9,7 @@
 namespace opgate {
 namespace {
 
-/// The bits that every poisoned element has set, and those that it has clear. The rest are random.
+/// The bits that every poisoned element has set, and those that it has cleared. The rest are random.
 struct Pattern {
   uint64_t set = 0;
   uint64_t clear = 0;

@@ -12,10 +12,10 @@
 namespace opgate {
 namespace {
 
-/// The guard after is long enough for a whole spare workgroup of 1,024 floats.
+/// The guard after a buffer is long enough for one extra workgroup that writes 1,024 floats.
 constexpr Guards kGuards{.before = 256, .after = 4096};
 
-/// A value's bytes, cut at its guards.
+/// A value's bytes, split into the guard before, the storage, and the guard after.
 template <class Byte>
 struct Parts {
   Parts(const Value& value, std::span<Byte> bytes)
@@ -29,7 +29,7 @@ struct Parts {
 };
 using ConstParts = Parts<const std::byte>;
 
-/// How many elements differ between two stretches of memory, and the first and last that do.
+/// How many elements differ between two ranges of memory, and the first and last that do.
 struct Difference {
   size_t count = 0;
   size_t first = 0;
@@ -50,50 +50,50 @@ Difference difference(std::span<const std::byte> a, std::span<const std::byte> b
 std::string elements(size_t count) { return fmt::format("{} element{}", count, count == 1 ? "" : "s"); }
 
 void check_guards(const Value& value, const ConstParts& was, const ConstParts& is,
-                  std::vector<Trespass>& found) {
+                  std::vector<StrayWrite>& found) {
   const size_t element = size_of(value.desc.dtype);
   if (const Difference after = difference(was.after, is.after, element); after.count > 0) {
-    found.push_back({Trespass::Kind::guard, fmt::format("wrote {} past the end of {}, up to {} beyond it",
+    found.push_back({StrayWrite::Kind::guard, fmt::format("wrote {} past the end of {}, up to {} beyond it",
                                                         elements(after.count), value.name, after.last + 1)});
   }
   if (const Difference before = difference(was.before, is.before, element); before.count > 0) {
-    found.push_back({Trespass::Kind::guard,
+    found.push_back({StrayWrite::Kind::guard,
                      fmt::format("wrote {} before the start of {}", elements(before.count), value.name)});
   }
 }
 
 void check_gaps(const Value& value, const Tensor& got, const ConstParts& was, const ConstParts& is,
-                std::vector<Trespass>& found) {
+                std::vector<StrayWrite>& found) {
   if (value.desc.is_texture() || value.desc.is_contiguous()) return;
   Bytes clean(was.storage.begin(), was.storage.end());
   scatter(got, value.desc, clean);
   if (const Difference gaps = difference(clean, is.storage, size_of(got.dtype())); gaps.count > 0) {
     found.push_back(
-        {Trespass::Kind::gap, fmt::format("wrote {} into the padding of {}, the first at address {}",
+        {StrayWrite::Kind::gap, fmt::format("wrote {} into the padding of {}, the first at address {}",
                                           elements(gaps.count), value.name, gaps.first)});
   }
 }
 
 void check_input(const Value& value, const ConstParts& was, const ConstParts& is,
-                 std::vector<Trespass>& found) {
+                 std::vector<StrayWrite>& found) {
   if (const Difference changed = difference(was.storage, is.storage, size_of(value.desc.dtype));
       changed.count > 0) {
-    found.push_back({Trespass::Kind::input, fmt::format("changed {} of the input {}, the first at address {}",
+    found.push_back({StrayWrite::Kind::input, fmt::format("changed {} of the input {}, the first at address {}",
                                                         elements(changed.count), value.name, changed.first)});
   }
 }
 
 }  // namespace
 
-Rig::Rig(Backend& backend, Graph graph)
+GuardedRunner::GuardedRunner(Backend& backend, Graph graph)
     : graph_(std::move(graph)), executable_(backend.prepare(graph_, kGuards)) {}
 
-void Rig::resize(Graph graph) {
+void GuardedRunner::resize(Graph graph) {
   graph_ = std::move(graph);
   executable_->resize(graph_);
 }
 
-std::map<ValueId, ValueId> Rig::aliases() const {
+std::map<ValueId, ValueId> GuardedRunner::aliases() const {
   std::map<ValueId, ValueId> found;
   for (size_t index = 0; index < graph_.nodes().size(); ++index) {
     const Node& node = graph_.nodes()[index];
@@ -106,7 +106,7 @@ std::map<ValueId, ValueId> Rig::aliases() const {
   return found;
 }
 
-bool Rig::wants_zero_padding(ValueId input) const {
+bool GuardedRunner::wants_zero_padding(ValueId input) const {
   for (size_t index = 0; index < graph_.nodes().size(); ++index) {
     if (executable_->nodes()[index].contract.zero_padding &&
         std::ranges::count(graph_.nodes()[index].spec.inputs, std::optional(input)) > 0) {
@@ -116,7 +116,7 @@ bool Rig::wants_zero_padding(ValueId input) const {
   return false;
 }
 
-Bytes Rig::blank(ValueId id, std::optional<Poison> guards, std::optional<Poison> storage) const {
+Bytes GuardedRunner::blank(ValueId id, std::optional<Poison> guards, std::optional<Poison> storage) const {
   const Value& value = graph_.value(id);
   Bytes bytes(kGuards.of(value).before + value.desc.storage_bytes() + kGuards.of(value).after);
   const Parts<std::byte> parts(value, bytes);
@@ -127,14 +127,14 @@ Bytes Rig::blank(ValueId id, std::optional<Poison> guards, std::optional<Poison>
   return bytes;
 }
 
-void Rig::load(std::span<const Feed> feeds, const Surroundings& surroundings) {
+void GuardedRunner::load(std::span<const Feed> feeds, const PoisonPlan& poison_plan) {
   for (size_t index = 0; index < feeds.size(); ++index) {
     const ValueId id = graph_.inputs()[index];
     const Value& value = graph_.value(id);
     if (value.kind == Value::Kind::constant && written_.contains(id)) continue;
     const bool poisons_gaps = !value.desc.is_contiguous() && !wants_zero_padding(id);
     Bytes& bytes = written_[id];
-    bytes = blank(id, surroundings.input_guards, poisons_gaps ? surroundings.input_gaps : std::nullopt);
+    bytes = blank(id, poison_plan.input_guards, poisons_gaps ? poison_plan.input_gaps : std::nullopt);
     const std::span<std::byte> storage = Parts<std::byte>(value, bytes).storage;
     if (value.desc.opaque) {
       std::ranges::copy(feeds[index].opaque, storage.begin());
@@ -147,7 +147,7 @@ void Rig::load(std::span<const Feed> feeds, const Surroundings& surroundings) {
   for (const ValueId id : graph_.outputs()) {
     if (graph_.value(id).kind != Value::Kind::computed) continue;
     Bytes& bytes = written_[id];
-    bytes = blank(id, surroundings.outputs, surroundings.outputs);
+    bytes = blank(id, poison_plan.outputs, poison_plan.outputs);
     const auto alias = in_place.find(id);
     if (alias == in_place.end() || !written_.contains(alias->second)) {
       executable_->write(id, bytes);
@@ -160,22 +160,22 @@ void Rig::load(std::span<const Feed> feeds, const Surroundings& surroundings) {
   }
 }
 
-std::span<const std::byte> Rig::read_back(ValueId id) {
+std::span<const std::byte> GuardedRunner::read_back(ValueId id) {
   const size_t size = written_.at(id).size();
   if (read_.size() < size) read_ = Bytes(size);
   executable_->read(id, std::span(read_).first(size));
   return std::span(read_).first(size);
 }
 
-Observation Rig::collect() {
+Observation GuardedRunner::collect() {
   Observation seen;
   for (const ValueId id : graph_.outputs()) {
     const Value& value = graph_.value(id);
     const ConstParts was(value, written_.at(id));
     const ConstParts is(value, read_back(id));
     seen.outputs.push_back(gather(value.desc, is.storage));
-    check_guards(value, was, is, seen.trespasses);
-    check_gaps(value, seen.outputs.back(), was, is, seen.trespasses);
+    check_guards(value, was, is, seen.stray_writes);
+    check_gaps(value, seen.outputs.back(), was, is, seen.stray_writes);
   }
   const std::map<ValueId, ValueId> in_place = aliases();
   for (const ValueId id : graph_.inputs()) {
@@ -183,20 +183,20 @@ Observation Rig::collect() {
     const Value& value = graph_.value(id);
     const ConstParts was(value, written_.at(id));
     const ConstParts is(value, read_back(id));
-    check_guards(value, was, is, seen.trespasses);
-    check_input(value, was, is, seen.trespasses);
+    check_guards(value, was, is, seen.stray_writes);
+    check_input(value, was, is, seen.stray_writes);
   }
   return seen;
 }
 
-Observation Rig::run(std::span<const Feed> feeds, const Surroundings& surroundings) {
-  load(feeds, surroundings);
+Observation GuardedRunner::run(std::span<const Feed> feeds, const PoisonPlan& poison_plan) {
+  load(feeds, poison_plan);
   const double microseconds = executable_->run().microseconds;
   best_microseconds_ = std::min(microseconds, best_microseconds_.value_or(microseconds));
   return collect();
 }
 
-Tensor Rig::before(size_t output) const {
+Tensor GuardedRunner::before(size_t output) const {
   const ValueId id = graph_.outputs()[output];
   return gather(graph_.value(id).desc, ConstParts(graph_.value(id), written_.at(id)).storage);
 }

@@ -12,13 +12,13 @@
 
 namespace opgate {
 
-/// What surrounds the tensors in a run. Nothing stands for zeros.
-struct Surroundings {
+/// Which poison each kind of memory gets before a run. Memory with no poison gets zeros.
+struct PoisonPlan {
   std::optional<Poison> input_guards;
-  std::optional<Poison> input_gaps;  ///< Unused texel lanes too.
-  std::optional<Poison> outputs;     ///< Their elements, gaps and guards.
+  std::optional<Poison> input_gaps;  ///< The gaps between strides, and unused texel lanes.
+  std::optional<Poison> outputs;     ///< The outputs' elements, gaps and guards.
 
-  static Surroundings all(Poison poison) { return {poison, poison, poison}; }
+  static PoisonPlan all(Poison poison) { return {poison, poison, poison}; }
 };
 
 /// An input's values, and the bytes that stand for them if it is opaque.
@@ -27,47 +27,46 @@ struct Feed {
   std::span<const std::byte> opaque;
 };
 
-/// Memory that a kernel changed and should not have.
-struct Trespass {
+/// A write to memory that the kernel must not change.
+struct StrayWrite {
   enum class Kind : uint8_t { guard, gap, input };
 
   Kind kind = Kind::guard;
   std::string message;
 };
 
-/// What a run left behind.
+/// What was read back after a run.
 struct Observation {
   std::vector<Tensor> outputs;
-  std::vector<Trespass> trespasses;
+  std::vector<StrayWrite> stray_writes;
 };
 
-/// A prepared graph with the harness's memory checks around it: it lays tensors out between guards,
-/// poisons all that holds no value, and afterwards finds what else was changed.
-class Rig {
+/// Runs a prepared graph with memory checks. It places each tensor between guards, poisons all memory that holds no input value, and after the run finds the memory that the kernels should not have changed.
+class GuardedRunner {
  public:
-  /// Throws what `Backend::prepare` does.
-  Rig(Backend& backend, Graph graph);
+  /// Throws the same errors as `Backend::prepare`.
+  GuardedRunner(Backend& backend, Graph graph);
 
   const Graph& graph() const { return graph_; }
   Executable& executable() { return *executable_; }
-  /// Whether some output takes an input's memory, so that a second run sees other inputs.
+  /// Whether some output reuses an input's memory. A second run then sees different inputs.
   bool works_in_place() const { return !aliases().empty(); }
 
   void resize(Graph graph);
   /// Writes the inputs, one feed each, and poisons the outputs. A constant is written the first time only.
-  void load(std::span<const Feed> feeds, const Surroundings& surroundings);
+  void load(std::span<const Feed> feeds, const PoisonPlan& poison_plan);
   /// Reads everything back, after the executable has run.
   Observation collect();
   /// `load`, one run, `collect`.
-  Observation run(std::span<const Feed> feeds, const Surroundings& surroundings);
+  Observation run(std::span<const Feed> feeds, const PoisonPlan& poison_plan);
 
   /// What an output's elements held before the run.
   Tensor before(size_t output) const;
-  /// The shortest run so far.
+  /// The time of the fastest run so far.
   std::optional<double> best_microseconds() const { return best_microseconds_; }
 
  private:
-  /// Each output that works in place, and its input.
+  /// Maps each in-place output to the input whose memory it uses.
   std::map<ValueId, ValueId> aliases() const;
   bool wants_zero_padding(ValueId input) const;
   Bytes blank(ValueId id, std::optional<Poison> guards, std::optional<Poison> storage) const;
@@ -75,7 +74,7 @@ class Rig {
 
   Graph graph_;
   std::unique_ptr<Executable> executable_;
-  /// What each input and output was given, guards included.
+  /// The bytes that were written to each input and output, guards included.
   std::map<ValueId, Bytes> written_;
   Bytes read_;
   std::optional<double> best_microseconds_;

@@ -23,25 +23,25 @@ const std::string& output_name(const Graph& graph, size_t output) {
 
 }  // namespace
 
-void Tally::begin(std::string where) {
+void ResultBuilder::begin(std::string where) {
   where_ = std::move(where);
   elements_ = 0;
   unconstrained_ = 0;
   zeros_pass_ = false;
 }
 
-void Tally::end() {
+void ResultBuilder::end() {
   any_strong_ = any_strong_ || !(zeros_pass_ || 2 * unconstrained_ > elements_);
   result_.weak = !failed() && !any_strong_;
 }
 
-void Tally::fail(const std::string& message) {
+void ResultBuilder::fail(const std::string& message) {
   result_.message += failed() ? "; " : where_.empty() ? "" : where_ + ": ";
   result_.message += message;
   result_.status = Status::fail;
 }
 
-void Tally::show(const std::string& tensor, const Expected& expected, const Tensor& got,
+void ResultBuilder::show(const std::string& tensor, const Expected& expected, const Tensor& got,
                  const Judgement& judgement) {
   result_.wrong += std::ssize(judgement.wrong);
   if (!result_.worst.empty()) return;
@@ -49,7 +49,7 @@ void Tally::show(const std::string& tensor, const Expected& expected, const Tens
   result_.error_map = error_map(got.shape(), judgement.wrong);
 }
 
-void Tally::judge_run(const Attempt& attempt, const Observation& seen, std::span<const Expected> expected,
+void ResultBuilder::judge_run(const Attempt& attempt, const Observation& seen, std::span<const Expected> expected,
                       const std::string& part) {
   const std::string outer = where_;
   if (!part.empty()) where_ = outer.empty() ? part : outer + ", " + part;
@@ -64,7 +64,7 @@ void Tally::judge_run(const Attempt& attempt, const Observation& seen, std::span
     if (judgement.wrong.empty()) continue;
 
     const std::string& name = output_name(attempt.graph, output);
-    const Tensor before = attempt.rig.before(output);
+    const Tensor before = attempt.runner.before(output);
     const auto unwritten = std::ranges::count_if(
         judgement.wrong, [&](int64_t index) { return got.bits(index) == before.bits(index); });
     fail(share(judgement.wrong.size(), got, name) + " are wrong" +
@@ -80,11 +80,11 @@ void Tally::judge_run(const Attempt& attempt, const Observation& seen, std::span
   where_ = outer;
 }
 
-void Tally::judge_memory(const Observation& seen) {
-  for (const Trespass& trespass : seen.trespasses) fail(trespass.message);
+void ResultBuilder::judge_memory(const Observation& seen) {
+  for (const StrayWrite& stray_write : seen.stray_writes) fail(stray_write.message);
 }
 
-void Tally::judge_goldens(const Graph& graph, std::span<const std::optional<Tensor>> goldens,
+void ResultBuilder::judge_goldens(const Graph& graph, std::span<const std::optional<Tensor>> goldens,
                           std::span<const Expected> expected) {
   std::vector<Tensor> given;
   given.reserve(expected.size());
@@ -102,7 +102,7 @@ void Tally::judge_goldens(const Graph& graph, std::span<const std::optional<Tens
   }
 }
 
-void Tally::judge_same(const Graph& graph, std::span<const Tensor> got, std::span<const Tensor> want,
+void ResultBuilder::judge_same(const Graph& graph, std::span<const Tensor> got, std::span<const Tensor> want,
                        const std::string& how, const std::string& diagnosis) {
   for (size_t output = 0; output < got.size(); ++output) {
     const Judgement judgement{.wrong = differing_elements(got[output], want[output])};

@@ -8,27 +8,27 @@
 
 namespace opgate {
 
-/// Gathers a case's judgements into its result.
-class Tally {
+/// Collects the judgements of all of a case's runs into its result.
+class ResultBuilder {
  public:
-  explicit Tally(Result& result) : result_(result) {}
+  explicit ResultBuilder(Result& result) : result_(result) {}
 
   bool failed() const { return result_.status != Status::pass; }
 
   /// Begins a set of inputs. `where` names it in a failure's message, and may be empty.
   void begin(std::string where);
-  /// Ends it. A case is weak if all of its sets were.
+  /// Ends the set of inputs. A case is weak if all of its sets are weak.
   void end();
 
-  /// Judges what a run left: its values and its trespasses. `part` names the node in a message, if need be.
+  /// Judges a run's outputs and its stray writes. `part`, if given, names the node in a failure's message.
   void judge_run(const Attempt& attempt, const Observation& seen, std::span<const Expected> expected,
                  const std::string& part = {});
-  /// Fails the case on a run's trespasses alone.
+  /// Fails the case if the run made stray writes. The outputs are not judged.
   void judge_memory(const Observation& seen);
-  /// Fails it if a golden lies outside the bound.
+  /// Fails the case if a golden lies outside the bound.
   void judge_goldens(const Graph& graph, std::span<const std::optional<Tensor>> goldens,
                      std::span<const Expected> expected);
-  /// Fails it if two runs' outputs differ. `how` ends the message "N elements of out0 differ".
+  /// Fails the case if two runs' outputs differ. `how` ends the message "N elements of out0 differ".
   void judge_same(const Graph& graph, std::span<const Tensor> got, std::span<const Tensor> want,
                   const std::string& how, const std::string& diagnosis);
 
@@ -40,7 +40,7 @@ class Tally {
   Result& result_;
   std::string where_;
   bool any_strong_ = false;
-  // Of the present set of inputs.
+  // These describe the current set of inputs.
   int64_t elements_ = 0;
   int64_t unconstrained_ = 0;
   bool zeros_pass_ = false;

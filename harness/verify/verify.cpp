@@ -26,7 +26,7 @@ uint64_t hash_of(std::span<const Tensor> tensors) {
   return hash;
 }
 
-/// Takes one case through all its shapes and sets of inputs, until one fails.
+/// Runs one case at all its shapes and on all its sets of inputs, and stops at the first failure.
 class Verifier {
  public:
   Verifier(const Case& the_case, Backend& backend, const VerifyOptions& options, Result& result)
@@ -34,9 +34,9 @@ class Verifier {
         backend_(backend),
         options_(options),
         result_(result),
-        tally_(result),
+        builder_(result),
         graph_(the_case.graph),
-        rig_(backend, runnable()),
+        runner_(backend, runnable()),
         all_given_(std::ranges::all_of(the_case.sources,
                                        [](const Source& source) { return source.data.has_value(); })) {
     note_kernels();
@@ -45,8 +45,8 @@ class Verifier {
   void run() {
     if (options_.passed_hash != nullptr) passed_hash_ = *options_.passed_hash;
     if (!passed_hash_) check_all();
-    if (options_.measure && !tally_.failed()) measure();
-    if (options_.passed_hash != nullptr && !tally_.failed()) *options_.passed_hash = passed_hash_;
+    if (options_.measure && !builder_.failed()) measure();
+    if (options_.passed_hash != nullptr && !builder_.failed()) *options_.passed_hash = passed_hash_;
   }
 
  private:
@@ -55,17 +55,17 @@ class Verifier {
       check_round(case_.runs > 1 ? fmt::format("run {}", turn + 1) : "");
     if (options_.with_exact_fills && !all_given_)
       check_exact_kinds({.seed = options_.seed, .all_exact = true}, "");
-    for (size_t index = 0; index < case_.resizes.size() && !tally_.failed(); ++index) {
+    for (size_t index = 0; index < case_.resizes.size() && !builder_.failed(); ++index) {
       resize(case_.resizes[index]);
       check_round(fmt::format("after resize {}", index + 1));
     }
-    result_.device_us = rig_.best_microseconds();
+    result_.device_us = runner_.best_microseconds();
   }
 
   Graph runnable() const { return options_.fuse ? options_.fuse(graph_) : graph_; }
 
   void note_kernels() {
-    for (const NodeInfo& node : rig_.executable().nodes()) {
+    for (const NodeInfo& node : runner_.executable().nodes()) {
       for (const std::string& kernel : node.kernels) {
         if (std::ranges::count(result_.kernels, kernel) == 0) result_.kernels.push_back(kernel);
       }
@@ -75,7 +75,7 @@ class Verifier {
   void resize(const std::map<ValueId, Shape>& shapes) {
     graph_ = case_.graph.resized(shapes);
     resized_ = !shapes.empty();
-    rig_.resize(runnable());
+    runner_.resize(runnable());
     note_kernels();
   }
 
@@ -95,14 +95,14 @@ class Verifier {
     }
   }
 
-  Attempt attempt_on(std::span<const Tensor> inputs, Rig& rig) {
+  Attempt attempt_on(std::span<const Tensor> inputs, GuardedRunner& runner) {
     std::vector<Feed> feeds(inputs.size());
     for (size_t index = 0; index < inputs.size(); ++index)
       feeds[index] = {&inputs[index], case_.sources[index].opaque};
-    return {backend_, rig, graph_, inputs, std::move(feeds), poison_of(case_)};
+    return {backend_, runner, graph_, inputs, std::move(feeds), poison_of(case_)};
   }
 
-  /// Whether the rig's constants hold these values. It takes the first that it is shown.
+  /// Whether the runner's constants hold these values. The first call records the values.
   bool has_constants(std::span<const Tensor> inputs) {
     for (size_t index = 0; index < inputs.size(); ++index) {
       if (graph_.value(graph_.inputs()[index]).kind != Value::Kind::constant) continue;
@@ -112,28 +112,28 @@ class Verifier {
   }
 
   void check(const Draw& draw, const std::string& where) {
-    if (tally_.failed()) return;
-    const std::optional<std::vector<Tensor>> inputs = held_inputs(case_, graph_, draw);
+    if (builder_.failed()) return;
+    const std::optional<std::vector<Tensor>> inputs = draw_stored_inputs(case_, graph_, draw);
     if (!inputs) return;
-    // A constant is written once, so another kind of exact fill for it needs a graph of its own.
-    std::optional<Rig> spare;
+    // A constant is written only once, so other values for it need a newly prepared graph.
+    std::optional<GuardedRunner> spare;
     if (!has_constants(*inputs)) spare.emplace(backend_, runnable());
-    const Attempt attempt = attempt_on(*inputs, spare ? *spare : rig_);
+    const Attempt attempt = attempt_on(*inputs, spare ? *spare : runner_);
     const bool first = draw.round == 0 && draw.exact == ExactKind::small && !draw.all_exact;
 
-    tally_.begin(where);
+    builder_.begin(where);
     Observation seen = judge(attempt, !resized_ && (first || all_given_), [&] { return attempt.run(); });
-    for (int turn = 1; turn < case_.repeat && !tally_.failed(); ++turn) {
+    for (int turn = 1; turn < case_.repeat && !builder_.failed(); ++turn) {
       const Observation again = attempt.run();
-      tally_.judge_same(graph_, again.outputs, seen.outputs, fmt::format("between runs 1 and {}", turn + 1),
+      builder_.judge_same(graph_, again.outputs, seen.outputs, fmt::format("between runs 1 and {}", turn + 1),
                         "race: the result differs between runs on the same inputs");
-      tally_.judge_memory(again);
+      builder_.judge_memory(again);
     }
-    tally_.end();
+    builder_.end();
     if (first && options_.measure) passed_hash_ = hash_of(seen.outputs);
   }
 
-  /// What the case's own tolerance allows, about its goldens or else the reference.
+  /// What the case's own tolerance allows around its goldens or, where it has none, around the reference.
   std::vector<Expected> tolerated(const Attempt& attempt, const Tolerance& tolerance,
                                   bool with_goldens) const {
     const auto has_golden = [&](const std::optional<Tensor>& golden) { return with_goldens && golden; };
@@ -151,8 +151,7 @@ class Verifier {
     return expected;
   }
 
-  /// Judges what `produce` gives. Where it can, the reference goes first, so that data which the op forbids
-  /// never reaches a kernel.
+  /// Judges the outputs that `produce` returns. If possible the reference runs first, so that data which the op forbids never reaches a kernel.
   Observation judge(const Attempt& attempt, bool with_goldens, const std::function<Observation()>& produce) {
     const bool checks_goldens =
         with_goldens && !case_.tolerance &&
@@ -166,24 +165,24 @@ class Verifier {
     }
     Observation seen = produce();
     if (by_node) {
-      judge_node_by_node(attempt, seen, tally_);
+      judge_node_by_node(attempt, seen, builder_);
     } else {
-      tally_.judge_run(attempt, seen, expected);
+      builder_.judge_run(attempt, seen, expected);
     }
-    if (checks_goldens && !tally_.failed()) tally_.judge_goldens(graph_, case_.goldens, expected);
+    if (checks_goldens && !builder_.failed()) builder_.judge_goldens(graph_, case_.goldens, expected);
     return seen;
   }
 
   void measure() {
     if (resized_) resize({});
-    const std::vector<Tensor> inputs = held_inputs(case_, graph_, {.seed = options_.seed}).value();
-    const Attempt attempt = attempt_on(inputs, rig_);
-    rig_.load(attempt.feeds, Surroundings::all(attempt.poison));
-    options_.measure(rig_.executable());
-    // A kernel that works in place has been running on its own results.
-    Observation seen = rig_.works_in_place() ? attempt.run() : rig_.collect();
-    if (hash_of(seen.outputs) == passed_hash_ && seen.trespasses.empty()) return;
-    tally_.begin("after the timed runs");
+    const std::vector<Tensor> inputs = draw_stored_inputs(case_, graph_, {.seed = options_.seed}).value();
+    const Attempt attempt = attempt_on(inputs, runner_);
+    runner_.load(attempt.feeds, PoisonPlan::all(attempt.poison));
+    options_.measure(runner_.executable());
+    // An in-place kernel has overwritten its inputs during the timed runs, so run it once more on fresh inputs.
+    Observation seen = runner_.works_in_place() ? attempt.run() : runner_.collect();
+    if (hash_of(seen.outputs) == passed_hash_ && seen.stray_writes.empty()) return;
+    builder_.begin("after the timed runs");
     judge(attempt, true, [&] { return std::move(seen); });
   }
 
@@ -191,14 +190,14 @@ class Verifier {
   Backend& backend_;
   const VerifyOptions& options_;
   Result& result_;
-  Tally tally_;
-  Graph graph_;  ///< The case's, at the present shapes.
-  Rig rig_;
+  ResultBuilder builder_;
+  Graph graph_;  ///< The case's graph, at the current shapes.
+  GuardedRunner runner_;
   bool all_given_;
   bool resized_ = false;
   int rounds_ = 0;
   std::map<size_t, Tensor> constants_;
-  std::optional<uint64_t> passed_hash_;  ///< Of the outputs for the inputs that are measured.
+  std::optional<uint64_t> passed_hash_;  ///< The hash of the outputs for the inputs that are timed.
 };
 
 }  // namespace
@@ -226,7 +225,7 @@ Result without_verdict(const Case& the_case, const Result& outcome) {
 Result verify(const Case& the_case, Backend& backend, const VerifyOptions& options) {
   Result result = describe_case(the_case);
   const auto stop = [&](Status status, const char* message) {
-    // What was found before is the better news: a later error may only follow from it.
+    // Keep the first failure: a later error may be only a consequence of it.
     if (result.status == Status::fail) return;
     result.status = status;
     result.message = message;

@@ -16,8 +16,7 @@ namespace {
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
-/// Changes a value's floats as they are read back. The span starts at its storage and takes in the guard
-/// after.
+/// Changes a value's floats as they are read back. The span starts at its storage and includes the guard after it.
 using Tamper = std::function<void(const Graph&, const Value&, std::span<float>)>;
 
 class TamperedExecutable : public Executable {
@@ -99,7 +98,7 @@ TEST(Verify, GuardsGapsAndInputsMustStayAsTheyWere) {
               HasSubstr("padding of out0"));
 }
 
-TEST(Verify, OnePoisonedPlaceCopiedOntoAnotherShows) {
+TEST(Verify, CopyingOnePoisonedElementOntoAnotherIsDetected) {
   for (const char* poison : {R"(, "poison": "nan")", R"(, "poison": "huge")"}) {
     const Tamper copies = [](const Graph&, const Value&, std::span<float> floats) { floats[5] = floats[6]; };
     EXPECT_EQ(verdict(add_case(poison), copies).status, Status::fail);
@@ -147,7 +146,7 @@ TEST(Verify, ACaseThatZerosWouldPassIsWeak) {
           .weak);
 }
 
-TEST(Verify, AGraphsFaultIsPinnedToItsNode) {
+TEST(Verify, AFailureInAGraphNamesItsNode) {
   EXPECT_EQ(verdict(kChain).status, Status::pass);
   EXPECT_THAT(verdict(kChain, sets("b", 0, 9)).message, StartsWith("node 0 (add): 1 of 8"));
 }
@@ -159,7 +158,7 @@ TEST(Verify, TheWholeGraphMustMatchItsNodesAtEverySize) {
   EXPECT_THAT(verdict(kChain, stale).message, StartsWith("after resize 1: 1 of 5 elements of c differ"));
 }
 
-TEST(Verify, AGoldenBeyondAJumpNeedsATolerance) {
+TEST(Verify, AGoldenAfterADiscontinuityNeedsATolerance) {
   const std::string graph =
       R"({"inputs": [{"name": "a", "shape": [1], "data": [1]}], "outputs": [{"name": "c", "data": [2]}],
     "nodes": [{"op": "exp", "inputs": ["a"], "outputs": ["b"]}, {"op": "floor", "inputs": ["b"], "outputs": ["c"]}])";
@@ -167,7 +166,7 @@ TEST(Verify, AGoldenBeyondAJumpNeedsATolerance) {
   EXPECT_EQ(verdict(graph + R"(, "tolerance": "exact"})").status, Status::pass);
 }
 
-TEST(Verify, WhatTheTimedRunsLeaveIsCheckedToo) {
+TEST(Verify, TheOutputsOfTimedRunsAreCheckedToo) {
   const VerifyOptions idle{.measure = [](Executable&) {}};
   EXPECT_THAT(verdict(add_case(), sets("", 0, 0), idle).message, StartsWith("after the timed runs: 4 of 4"));
   const VerifyOptions timed{.measure = [](Executable& executable) { executable.time(2, false); }};

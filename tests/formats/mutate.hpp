@@ -6,7 +6,7 @@
 
 namespace opgate::testing {
 
-/// The bytes with one random change. If they are JSON it is mostly to a value, so that the syntax survives.
+/// Returns the bytes with one random change. If they are JSON, it usually changes a value, so that the syntax stays valid.
 std::string mutated(const std::string& bytes, Random& random);
 
 }  // namespace opgate::testing

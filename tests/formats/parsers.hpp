@@ -6,14 +6,14 @@
 
 namespace opgate::testing {
 
-/// One reader of what users write or store, for tests that feed it damaged input.
+/// A parser of one kind of file that users write or store, for tests that feed it damaged input.
 struct Parser {
   std::string name;
-  std::vector<std::string> samples;  ///< Sound inputs.
-  /// Reads the bytes and uses what they hold. It may throw Error; anything else is a fault.
+  std::vector<std::string> samples;  ///< Valid inputs.
+  /// Reads the bytes and uses what they hold. It may throw Error; any other exception is a bug.
   std::function<void(const std::string&)> read;
 
-  /// False if it refuses them.
+  /// False if the parser refuses the bytes with an Error.
   bool accepts(const std::string& bytes) const;
 };
 

@@ -1,4 +1,4 @@
-// Files as a release stored them. They are never edited: a new version of a format gets a new folder.
+// Tests that the files which a release stored still work. Those files are never edited: a new version of a format gets a new folder.
 #include <gmock/gmock.h>
 
 #include <filesystem>

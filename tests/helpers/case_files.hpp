@@ -34,7 +34,7 @@ class CaseFiles : public ::testing::Test {
     return values_of(inputs(text).at(input));
   }
 
-  /// What is said of a file before anything runs; empty if it is sound.
+  /// The error that a file gives before anything runs; empty if the file is valid.
   std::string refusal(std::string_view text) const {
     try {
       for (const Entry& entry : entries(text)) entry.check();

@@ -1,4 +1,4 @@
-// libFuzzer on the parser that OPGATE_PARSER names, whose samples it first puts in the folder OPGATE_CORPUS.
+// Runs libFuzzer on the parser that OPGATE_PARSER names. It first writes that parser's samples to the folder OPGATE_CORPUS.
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
@@ -39,7 +39,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* bytes, size_t size, size_t room);
 
-// Changes to bytes seldom leave valid JSON, so half are made to values.
+// Changing random bytes seldom leaves valid JSON, so half of the mutations change a JSON value.
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* bytes, size_t size, size_t room, unsigned seed) {
   opgate::Random random(seed);
   if (random.chance(0.5)) return LLVMFuzzerMutate(bytes, size, room);

@@ -1,4 +1,4 @@
-// Faults in finding an element.
+// Experiments that detect wrong address calculations.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -15,11 +15,10 @@ namespace {
 
 bool is_strided(const TensorDesc& desc) { return !desc.is_texture() && !desc.is_contiguous(); }
 
-/// Whether the values are right once the inputs' gaps hold zeros: then the addresses are right too, and the
-/// fault is that the kernel reads more than it should.
+/// Whether the outputs are right when the inputs' gaps hold zeros. If so, the addresses are right too, and the bug is that the kernel reads more than it should.
 bool only_leaks_padding(const Failure& failure) {
   const Attempt& attempt = failure.attempt;
-  return all_pass(failure.expected, Rig(attempt.backend, attempt.rig.graph())
+  return all_pass(failure.expected, GuardedRunner(attempt.backend, attempt.runner.graph())
                                         .run(attempt.feeds, {attempt.poison, std::nullopt, attempt.poison})
                                         .outputs);
 }
@@ -42,7 +41,7 @@ std::optional<Tensor> broadcast_to(const Tensor& tensor, const Shape& shape) {
   return full;
 }
 
-/// A wrong element that moves with the slice, though its true value does not.
+/// Finds a wrong element that changes when the slice changes, although its true value does not.
 std::optional<int64_t> moves_with(const Failure& failure, const Slice& slice) {
   const Tensor& was = failure.got();
   const std::optional<std::vector<Tensor>> outputs = failure.run(disturbed(failure, slice, 1));
@@ -70,7 +69,7 @@ std::string mishandles_layout(const Failure& failure) {
   const Call& call = failure.call();
   Variation dense = failure.unchanged();
   std::string culprit;
-  // Operands are made contiguous one after another; the last one that it takes is at fault.
+  // Make the operands contiguous one after another. The one that makes the result right is the one that the kernel mishandles.
   for (size_t input = 0; input < call.inputs.size() && culprit.empty(); ++input) {
     if (!call.has(input) || !is_strided(call.in(input))) continue;
     dense.descs[input]->layout = {};
@@ -114,8 +113,7 @@ std::string narrows_an_index(const Failure& failure) {
 }
 
 std::string reads_a_foreign_slice(const Failure& failure) {
-  // Among other values a true result may stand still by chance: a weight that has underflowed, say. So may
-  // a boolean among any.
+  // With special values, a true result may stay the same by chance, for example when a weight has underflowed. A boolean result may stay the same by chance with any values.
   if (!failure.ordinary || failure.got().dtype() == DType::boolean) return {};
   for (Slice slice : input_axes(failure)) {
     for (const int64_t place : {int64_t{0}, slice.axis.size - 1}) {

@@ -15,7 +15,7 @@ struct Step {
   bool varies = true;  ///< It needs `Failure::can_vary`.
 };
 
-// The stronger evidence first: a later hypothesis may assume that the earlier ones did not hold.
+// The experiments with the strongest evidence come first. A later one may assume that the earlier ones found nothing.
 
 constexpr std::array<Step, 8> kMemorySteps{{
     {differs_between_runs, false},
@@ -62,16 +62,15 @@ std::string first_that_holds(std::span<const Step> steps, const Failure& failure
   return {};
 }
 
-std::string of_trespass(const Trespass& trespass) {
-  switch (trespass.kind) {
-    case Trespass::Kind::guard: return "out_of_bounds: it writes outside a tensor";
-    case Trespass::Kind::gap: return "padding: it writes between a tensor's elements";
+std::string diagnose_stray_write(const StrayWrite& stray_write) {
+  switch (stray_write.kind) {
+    case StrayWrite::Kind::guard: return "out_of_bounds: it writes outside a tensor";
+    case StrayWrite::Kind::gap: return "padding: it writes between a tensor's elements";
     default: return "changed_input: it writes to an input";
   }
 }
 
-/// The diagnosis of the same call on ordinary values, among which patterns stand out that NaNs and huge
-/// numbers blur. Nothing if it passes on them.
+/// Diagnoses the same call on ordinary random values, because NaNs and huge numbers hide patterns in the errors. Returns nothing if the kernel passes on ordinary values.
 std::optional<std::string> on_ordinary_values(const Failure& failure, std::span<const Step> steps) {
   if (!failure.can_vary()) return std::nullopt;
   const Variation variation = failure.with_ordinary_values();
@@ -83,27 +82,27 @@ std::optional<std::string> on_ordinary_values(const Failure& failure, std::span<
   }
   std::vector<Feed> feeds(inputs.size());
   std::ranges::transform(inputs, feeds.begin(), [](const Tensor& input) { return Feed{&input}; });
-  Rig rig(failure.attempt.backend, variation.graph());
-  const Attempt attempt{failure.attempt.backend, rig, rig.graph(), inputs, std::move(feeds),
+  GuardedRunner runner(failure.attempt.backend, variation.graph());
+  const Attempt attempt{failure.attempt.backend, runner, runner.graph(), inputs, std::move(feeds),
                         failure.attempt.poison};
   const Observation seen = attempt.run();
-  Failure plain(attempt, seen, *expected, failure.allowance);
+  Failure plain(attempt, seen, *expected, failure.budget);
   if (plain.wrong.empty()) return std::nullopt;
   plain.ordinary = true;
   return first_that_holds(steps, plain);
 }
 
 std::string explain(const Failure& failure) {
-  const std::vector<Trespass>& trespasses = failure.seen.trespasses;
-  if (!trespasses.empty()) {
-    // A stray write that leaves elements wrong too may come of a wrong stride.
+  const std::vector<StrayWrite>& stray_writes = failure.seen.stray_writes;
+  if (!stray_writes.empty()) {
+    // If there are wrong elements as well as a stray write, a wrong stride may cause both.
     const std::string found = !failure.wrong.empty() && failure.can_vary() ? mishandles_layout(failure) : "";
-    return found.empty() ? of_trespass(trespasses.front()) : found;
+    return found.empty() ? diagnose_stray_write(stray_writes.front()) : found;
   }
   if (failure.wrong.empty()) return {};
   std::string found = first_that_holds(kMemorySteps, failure);
   if (diagnosis_kind(found) == "padding") {
-    // A wrong address may land in the padding by the way.
+    // A wrong address may point into the padding by accident.
     std::string foreign = on_ordinary_values(failure, std::array{Step{reads_a_foreign_slice}}).value_or("");
     if (!foreign.empty()) return foreign;
   }
@@ -116,8 +115,8 @@ std::string explain(const Failure& failure) {
 }  // namespace diagnosis
 
 std::string diagnose(const Attempt& attempt, const Observation& seen, std::span<const Expected> expected) {
-  diagnosis::Allowance allowance;
-  return diagnosis::explain({attempt, seen, expected, allowance});
+  diagnosis::ExperimentBudget budget;
+  return diagnosis::explain({attempt, seen, expected, budget});
 }
 
 }  // namespace opgate

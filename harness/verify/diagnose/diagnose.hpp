@@ -8,7 +8,7 @@
 namespace opgate {
 
 /// What is known of why an attempt failed, as "KIND: what was seen", or nothing. It runs the kernel again
-/// under changed conditions, so the rig is left holding other data.
+/// under changed conditions, so the runner holds other data afterwards.
 std::string diagnose(const Attempt& attempt, const Observation& seen, std::span<const Expected> expected);
 
 /// The word before a diagnosis's colon.

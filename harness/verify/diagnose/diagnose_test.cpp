@@ -1,4 +1,4 @@
-// Diagnoses and reproducers, through the program and real shaders of the catalogue.
+// Tests diagnoses and reproducers by running the program on shaders from the fault catalogue.
 #include <gmock/gmock.h>
 
 #include "harness/cases/catalog.hpp"
@@ -70,7 +70,7 @@ TEST(Diagnosis, TellsAnInfiniteInputFromAnOverflow) {
       StartsWith("range:"));
 }
 
-TEST(Diagnosis, DoesNotTakeAWrongFormulaForLostPrecision) {
+TEST(Diagnosis, DoesNotMistakeAWrongFormulaForLostPrecision) {
   EXPECT_THAT(
       diagnosis_of(
           "norm/layer_norm_passes.eps_outside",
@@ -95,7 +95,7 @@ TEST(Reproducer, IsSmallHoldsItsDataAndFailsOnItsOwn) {
   EXPECT_EQ(run_results(folder, path + kernel("elementwise/relu_select")).results.at(0).status, Status::pass);
 }
 
-TEST(Reproducer, EveryFailureGetsOneAndTheyReadAsOneCause) {
+TEST(Reproducer, EveryFailureGetsOneAndTheyAreGroupedAsOneCause) {
   const TempFolder folder;
   const std::string faulty = kernel("elementwise/add_flat.one_past_end");
   folder.write("case.json", R"({"name": "add", "op": "add", "inputs": [{"shape": ["$n"]}, {"shape": ["$n"]}],

@@ -31,7 +31,7 @@ Graph Variation::graph() const {
   return graph;
 }
 
-bool Allowance::spend_on(const Graph& graph) {
+bool ExperimentBudget::spend_on(const Graph& graph) {
   constexpr double kFlopsPerElement = 128;
   double cost = flop_count(graph.nodes().front().call) / kFlopsPerElement;
   for (const Value& value : graph.values()) cost += static_cast<double>(value.desc.numel());
@@ -51,13 +51,13 @@ double true_value(const Expected& expected, int64_t index) {
 }
 
 Failure::Failure(const Attempt& of, const Observation& observed, std::span<const Expected> right,
-                 Allowance& left)
-    : attempt(of), seen(observed), expected(right), allowance(left) {
+                 ExperimentBudget& left)
+    : attempt(of), seen(observed), expected(right), budget(left) {
   for (size_t index = 0; index < expected.size() && wrong.empty(); ++index) {
     output = index;
     wrong = judge(expected[index], seen.outputs, index).wrong;
   }
-  if (!wrong.empty()) before = attempt.rig.before(output);
+  if (!wrong.empty()) before = attempt.runner.before(output);
 }
 
 std::string Failure::input_name(size_t input) const {
@@ -90,7 +90,7 @@ bool Failure::can_vary() const {
   const auto affordable = [](const Value& value) {
     return !value.desc.opaque && value.desc.numel() <= 1 << 19;
   };
-  return call().op->reference && call().op == attempt.rig.graph().nodes().front().call.op &&
+  return call().op->reference && call().op == attempt.runner.graph().nodes().front().call.op &&
          std::ranges::all_of(graph.values(), affordable);
 }
 
@@ -104,7 +104,7 @@ Variation Failure::unchanged() const {
     variation.inputs[input] = attempt.inputs[static_cast<size_t>(place)];
   }
   if (!variation.spec.kernel.user)
-    variation.spec.kernel.name = attempt.rig.executable().nodes().front().variant;
+    variation.spec.kernel.name = attempt.runner.executable().nodes().front().variant;
   return variation;
 }
 
@@ -128,7 +128,7 @@ std::optional<Variation> Failure::mapped(const std::function<double(double)>& ma
 Variation Failure::with_ordinary_values() const {
   Variation variation = unchanged();
   for (size_t input = 0; input < variation.inputs.size(); ++input) {
-    // A kernel may have been given a lone value as a constant.
+    // Keep a single value: the kernel may have been compiled with it as a constant.
     Tensor& tensor = variation.inputs[input];
     if (!is_data(input) || (input > 0 && tensor.numel() == 1)) continue;
     const Domain domain = input_domain(call(), input);
@@ -148,7 +148,7 @@ std::optional<std::vector<Expected>> Failure::expect(const Variation& variation,
   for (const Tensor& input : variation.inputs) arguments.push_back({&input});
   try {
     const Graph graph = variation.graph();
-    if (!allowance.spend_on(graph)) return std::nullopt;
+    if (!budget.spend_on(graph)) return std::nullopt;
     return evaluate(graph.nodes().front().call, arguments, precision.value_or(attempt.precisions().front()));
   } catch (const Error&) {
     return std::nullopt;
@@ -162,8 +162,8 @@ std::optional<std::vector<Tensor>> Failure::run(const Variation& variation) cons
   }
   try {
     Graph graph = variation.graph();
-    if (!allowance.spend_on(graph)) return std::nullopt;
-    return Rig(attempt.backend, std::move(graph)).run(feeds, Surroundings::all(attempt.poison)).outputs;
+    if (!budget.spend_on(graph)) return std::nullopt;
+    return GuardedRunner(attempt.backend, std::move(graph)).run(feeds, PoisonPlan::all(attempt.poison)).outputs;
   } catch (const DeviceLost&) {
     throw;
   } catch (const std::runtime_error&) {
@@ -171,7 +171,7 @@ std::optional<std::vector<Tensor>> Failure::run(const Variation& variation) cons
   }
 }
 
-bool Failure::cured_by(const std::optional<Variation>& variation) const {
+bool Failure::fixed_by(const std::optional<Variation>& variation) const {
   const std::optional<std::vector<Expected>> right = variation ? expect(*variation) : std::nullopt;
   if (!right || right->size() <= output || is_mostly_unconstrained((*right)[output])) return false;
   const std::optional<std::vector<Tensor>> outputs = run(*variation);

@@ -11,7 +11,7 @@
 
 namespace opgate::diagnosis {
 
-/// One node with its inputs, for a hypothesis to change and try.
+/// A copy of the failing node and its inputs, which an experiment changes and then runs.
 struct Variation {
   NodeSpec spec;  ///< Its `inputs` are not read.
   std::vector<std::optional<TensorDesc>> descs;
@@ -21,13 +21,12 @@ struct Variation {
   Graph graph() const;
 };
 
-/// Bounds the experiments on one failure. Work is counted, so that a diagnosis does not depend on the
-/// machine's load; the clock only stops the experiments on a very slow kernel.
-class Allowance {
+/// Limits the cost of the experiments on one failure. It counts elements, so that a diagnosis does not depend on the machine's load. The time limit only stops the experiments on a very slow kernel.
+class ExperimentBudget {
  public:
   /// Whether there is enough left for one run or one reference of the graph.
   bool spend_on(const Graph& graph);
-  /// Whether an experiment was refused, so that finding no cure says nothing.
+  /// Whether an experiment was skipped. If so, "nothing fixed it" is no evidence.
   bool ran_out() const { return ran_out_; }
 
  private:
@@ -38,45 +37,45 @@ class Allowance {
 
 /// A run with wrong elements, and the experiments that can be made on it.
 struct Failure {
-  Failure(const Attempt& of, const Observation& observed, std::span<const Expected> right, Allowance& left);
+  Failure(const Attempt& of, const Observation& observed, std::span<const Expected> right, ExperimentBudget& left);
 
   const Attempt& attempt;
   const Observation& seen;
   std::span<const Expected> expected;
-  Allowance& allowance;
-  size_t output = 0;           ///< The first that has wrong elements.
-  std::vector<int64_t> wrong;  ///< Those.
-  Tensor before;               ///< What it held before the run.
+  ExperimentBudget& budget;
+  size_t output = 0;           ///< The first output that has wrong elements.
+  std::vector<int64_t> wrong;  ///< The indices of its wrong elements.
+  Tensor before;               ///< What that output held before the run.
   bool ordinary = false;       ///< The inputs are ordinary values, drawn in place of the case's own.
 
   const Tensor& got() const { return seen.outputs[output]; }
   const Expected& wanted() const { return expected[output]; }
   const Call& call() const { return attempt.graph.nodes().front().call; }
-  /// The op's name for one of its inputs, with its place: "in1 (weight)".
+  /// An input's position and the op's name for it: "in1 (weight)".
   std::string input_name(size_t input) const;
-  /// Whether an input holds numbers, as an additive mask does too.
+  /// Whether an input holds numbers and not indices or flags. An additive mask holds numbers.
   bool is_data(size_t input) const;
-  /// Whether something holds of what was got and what was wanted, at every wrong element.
+  /// Whether `holds(got, want)` is true at every wrong element.
   bool all_wrong(const std::function<bool(double got, double want)>& holds) const;
-  /// The worst error of a wrong element, over its true value or `scale`, whichever is larger.
+  /// The largest relative error of a wrong element. The divisor is its true value or `scale`, whichever is larger.
   double relative_error(double scale = 0) const;
 
-  /// Whether the methods below can be used: it is one node of a known op, and small enough to try often.
+  /// Whether the methods below can be used: the graph is one node of a known op, and is small enough to run many times.
   bool can_vary() const;
   Variation unchanged() const;
-  /// With a function applied to each element of the data inputs; nothing if that changes none.
+  /// Applies a function to each element of the data inputs. Returns nothing if no element changes.
   std::optional<Variation> mapped(const std::function<double(double)>& map) const;
-  /// With the data inputs drawn from the op's default range.
+  /// Replaces the data inputs with random values from the op's default range.
   Variation with_ordinary_values() const;
 
-  /// What the reference gives, under the kernel's promise or another; nothing if the op refuses.
+  /// The reference's result, for the kernel's promised precision or for `precision`. Nothing if the op refuses the variation.
   std::optional<std::vector<Expected>> expect(const Variation& variation,
                                               std::optional<Precision> precision = {}) const;
-  /// What the same kernel gives; nothing if it or the op refuses.
+  /// The same kernel's outputs. Nothing if the kernel or the op refuses the variation.
   std::optional<std::vector<Tensor>> run(const Variation& variation) const;
-  /// Whether the kernel takes the variation and gets it right, and that says something.
-  bool cured_by(const std::optional<Variation>& variation) const;
-  /// Whether the wrong result is the right one for the variation, and that says something.
+  /// Whether the kernel accepts the variation and passes it, with a check that could have failed.
+  bool fixed_by(const std::optional<Variation>& variation) const;
+  /// Whether the wrong outputs are the right outputs for the variation, with a check that could have failed.
   bool explained_by(const std::optional<Variation>& variation, std::optional<Precision> precision = {}) const;
 };
 

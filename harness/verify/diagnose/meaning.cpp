@@ -1,4 +1,4 @@
-// Faults where the kernel computes something else.
+// Experiments that detect a kernel which computes a different function than the op.
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -11,8 +11,8 @@
 namespace opgate::diagnosis {
 namespace {
 
-/// The values that a kernel which ignores an attribute might act on.
-std::vector<AttrValue> stand_ins(const AttrSpec& spec, const AttrValue& given) {
+/// The values that a kernel might use in place of an attribute that it ignores.
+std::vector<AttrValue> likely_substitutes(const AttrSpec& spec, const AttrValue& given) {
   std::vector<AttrValue> values;
   if (spec.fallback) values.push_back(*spec.fallback);
   if (spec.type == AttrType::boolean) values.emplace_back(given != AttrValue{true});
@@ -27,8 +27,7 @@ std::vector<AttrValue> stand_ins(const AttrSpec& spec, const AttrValue& given) {
   return values;
 }
 
-/// The values at which an attribute plays no part: a switch off, a factor of 1, a small term left out, or one
-/// setting for all dims.
+/// The values at which an attribute has no effect: a flag that is off, a factor of 1, an epsilon of 0, or the same setting for all dims.
 std::vector<AttrValue> neutral_values(const AttrSpec& spec, const AttrValue& given) {
   std::vector<AttrValue> values;
   if (spec.type == AttrType::boolean) values.emplace_back(false);
@@ -42,9 +41,8 @@ std::vector<AttrValue> neutral_values(const AttrSpec& spec, const AttrValue& giv
   return values;
 }
 
-/// Whether the variation's bounds are tight enough to show most of the errors that were seen. A change may
-/// seem to cure a fault only because it makes exact inputs inexact.
-bool is_sharp(const Failure& failure, const Variation& variation) {
+/// Whether the variation's bounds are tight enough to show most of the errors that were seen. Otherwise a change may seem to fix the bug only because it makes exact inputs inexact.
+bool bounds_would_show_the_errors(const Failure& failure, const Variation& variation) {
   const std::optional<std::vector<Expected>> expected = failure.expect(variation);
   if (!expected || expected->size() <= failure.output) return false;
   const Expected& right = (*expected)[failure.output];
@@ -74,7 +72,7 @@ std::string attr_text(const AttrValue& value) {
 std::string ignores_an_argument(const Failure& failure) {
   const Call& call = failure.call();
   for (const AttrSpec& spec : call.op->attrs) {
-    for (const AttrValue& value : stand_ins(spec, call.attrs.get(spec.name))) {
+    for (const AttrValue& value : likely_substitutes(spec, call.attrs.get(spec.name))) {
       Variation variation = failure.unchanged();
       variation.spec.attrs.set(spec.name, value);
       if (failure.explained_by(variation)) {
@@ -112,20 +110,20 @@ std::string breaks_ties_otherwise(const Failure& failure) {
   for (size_t place = 0; place < order.size(); ++place) {
     values.set_real(order[place], static_cast<double>(static_cast<int64_t>(place) - negatives));
   }
-  return failure.cured_by(untied)
+  return failure.fixed_by(untied)
              ? "meaning: it is right when no two values are equal, so look at its rule for ties"
              : "";
 }
 
 std::string misuses_an_attribute(const Failure& failure) {
-  // Any change of scale may cure an overflow.
+  // Any change of scale may remove an overflow, which says nothing about the attribute.
   if (!std::isfinite(failure.relative_error(1))) return {};
   const Call& call = failure.call();
   for (const AttrSpec& spec : call.op->attrs) {
     for (const AttrValue& value : neutral_values(spec, call.attrs.get(spec.name))) {
       Variation variation = failure.unchanged();
       variation.spec.attrs.set(spec.name, value);
-      if (is_sharp(failure, variation) && failure.cured_by(variation)) {
+      if (bounds_would_show_the_errors(failure, variation) && failure.fixed_by(variation)) {
         return fmt::format("meaning: it is right with {} = {}, so look at how that is used", spec.name,
                            attr_text(value));
       }
@@ -156,7 +154,7 @@ std::string flips_signs(const Failure& failure) {
   const bool flipped = failure.all_wrong(
       [](double got, double want) { return got == -want || std::abs(got + want) < std::abs(want) / 256; });
   return flipped && is_float(failure.got().dtype())
-             ? "meaning: the wrong elements are right but for their sign"
+             ? "meaning: the wrong elements have the right magnitude and the wrong sign"
              : "";
 }
 
@@ -168,7 +166,7 @@ std::string wrong_at_special_inputs(const Failure& failure) {
     if (!failure.is_data(input) || values.shape() != failure.got().shape()) continue;
     const auto only_where = [&](const auto& holds) {
       const auto at = [&](int64_t index) { return holds(values.real(index)); };
-      // It says nothing if most of the input is such.
+      // This is no evidence if most of the input has such values.
       return std::ranges::all_of(failure.wrong, at) &&
              2 * std::ranges::count_if(std::views::iota(int64_t{0}, values.numel()), at) < values.numel();
     };
@@ -190,8 +188,8 @@ std::string mishandles_special_values(const Failure& failure) {
     const double step = (1 + random.unit()) / 256;
     return value == 0 ? step : value * (1 - step);
   });
-  return nudged && is_sharp(failure, *nudged) && failure.cured_by(nudged)
-             ? "meaning: it is right when the inputs are moved a little, so look at its rule for zeros, ties "
+  return nudged && bounds_would_show_the_errors(failure, *nudged) && failure.fixed_by(nudged)
+             ? "meaning: it is right when the inputs are changed slightly, so look at its rule for zeros, ties "
                "and whole numbers"
              : "";
 }
@@ -200,25 +198,25 @@ std::string mishandles_signs(const Failure& failure) {
   const std::optional<Variation> positive = failure.mapped([&](double value) {
     return value >= 0 ? value : is_float(failure.call().data_dtype()) ? -value : std::fmod(-value, 127);
   });
-  return positive && is_sharp(failure, *positive) && failure.cured_by(positive)
+  return positive && bounds_would_show_the_errors(failure, *positive) && failure.fixed_by(positive)
              ? "meaning: it is right when no input is negative, so look at its rule for signs"
              : "";
 }
 
 std::string computes_something_else(const Failure& failure) {
-  // In a large case a fault of size is as likely, and one wrong element says little.
+  // In a large case, a bug that depends on the size is just as likely. One wrong element is too little evidence.
   constexpr int64_t kSmall = 1 << 13;
   const auto is_small = [](const Value& value) { return value.desc.numel() <= kSmall; };
   const bool finite = failure.all_wrong([](double got, double) { return std::isfinite(got); });
-  if (!failure.ordinary || failure.allowance.ran_out() || !finite || failure.wrong.size() < 2 ||
+  if (!failure.ordinary || failure.budget.ran_out() || !finite || failure.wrong.size() < 2 ||
       !std::ranges::all_of(failure.attempt.graph.values(), is_small))
     return {};
-  // What a smaller size cures may be a race that the device repeats exactly.
+  // If a smaller size fixes it, the bug may be a race that this device repeats exactly.
   constexpr int64_t kWithinASubgroup = 7;
   for (const int64_t size : input_sizes(failure)) {
-    if (size > kWithinASubgroup && failure.cured_by(resized(failure, size, kWithinASubgroup))) return {};
+    if (size > kWithinASubgroup && failure.fixed_by(resized(failure, size, kWithinASubgroup))) return {};
   }
-  return "meaning: it is steadily wrong on ordinary values, whatever the layout and sizes tried, so look at "
+  return "meaning: it is always wrong on ordinary values, at every layout and size that was tried, so look at "
          "its formula";
 }
 

@@ -1,4 +1,4 @@
-// Faults that show when the same inputs are run again, or among other surroundings.
+// Experiments that run the same inputs again, or with different poison around them.
 #include <algorithm>
 
 #include "harness/verify/diagnose/hypotheses.hpp"
@@ -7,10 +7,10 @@
 namespace opgate::diagnosis {
 namespace {
 
-/// A graph of its own, since the attempt's holds its constants among the first poison.
-Observation run_among(const Failure& failure, const Surroundings& surroundings) {
+/// Prepares the graph again, because the attempt's runner keeps the first poison around its constants.
+Observation run_with_poison(const Failure& failure, const PoisonPlan& poison_plan) {
   const Attempt& attempt = failure.attempt;
-  return Rig(attempt.backend, attempt.rig.graph()).run(attempt.feeds, surroundings);
+  return GuardedRunner(attempt.backend, attempt.runner.graph()).run(attempt.feeds, poison_plan);
 }
 
 bool differs(const Failure& failure, const Observation& other) {
@@ -22,15 +22,15 @@ bool holds_its_poison(const Failure& failure) {
       failure.wrong, [&](int64_t index) { return failure.got().bits(index) == failure.before.bits(index); });
 }
 
-/// So many elements can't all match their poison by chance, and a large case is slow to run again.
+/// This many elements can't all equal their poison by chance. So a large case, which is slow, need not run again.
 bool is_plainly_unwritten(const Failure& failure) {
-  return failure.wrong.size() >= 1024 && !failure.attempt.rig.works_in_place() && holds_its_poison(failure);
+  return failure.wrong.size() >= 1024 && !failure.attempt.runner.works_in_place() && holds_its_poison(failure);
 }
 
 std::string describe_unwritten(const Failure& failure) {
   const std::string tail = tail_of(failure.got().shape(), failure.wrong);
   if (!tail.empty()) return "tail: " + tail + ", never written";
-  // A tensor that is smaller than one tile is all tail.
+  // A tensor that is smaller than one tile lies wholly in a partial tile.
   const bool whole = std::ssize(failure.wrong) == failure.got().numel() && failure.can_vary();
   const std::string tiles = whole ? needs_whole_tiles(failure) : "";
   return tiles.empty() ? "unwritten: the wrong elements were never written" : tiles + ": nothing was written";
@@ -47,18 +47,17 @@ std::string differs_between_runs(const Failure& failure) {
 }
 
 std::string remembers_the_last_run(const Failure& failure) {
-  // A device that runs a workgroup's invocations in a fixed order repeats a race exactly, but what it reads
-  // too early is then left over from other work.
+  // A device that runs a workgroup's invocations in a fixed order repeats a race exactly. But a value that is read too early is left over from earlier work, so it changes with that work.
   if (!failure.run(failure.with_ordinary_values()) || !differs(failure, failure.attempt.run())) return {};
   return "race: the result changes with what ran before it, so look for shared memory that is read before a "
          "barrier";
 }
 
 std::string never_written(const Failure& failure) {
-  if (failure.attempt.rig.works_in_place()) return {};
+  if (failure.attempt.runner.works_in_place()) return {};
   if (is_plainly_unwritten(failure)) return describe_unwritten(failure);
   const Poison poison = failure.attempt.poison;
-  const Observation cleared = run_among(failure, {poison, poison, std::nullopt});
+  const Observation cleared = run_with_poison(failure, {poison, poison, std::nullopt});
   if (!differs(failure, cleared)) return {};
   const auto still_zero = [&](int64_t index) { return cleared.outputs[failure.output].bits(index) == 0; };
   if (holds_its_poison(failure) && std::ranges::all_of(failure.wrong, still_zero))
@@ -72,7 +71,7 @@ std::string reads_padding(const Failure& failure) {
   const Poison poison = failure.attempt.poison;
   const auto has_gaps = [](const Value& value) { return !value.desc.is_contiguous(); };
   if (std::ranges::any_of(failure.attempt.graph.values(), has_gaps) &&
-      differs(failure, run_among(failure, {poison, std::nullopt, poison}))) {
+      differs(failure, run_with_poison(failure, {poison, std::nullopt, poison}))) {
     return "padding: an input's padding was read: the result changes with what its gaps or unused lanes hold";
   }
   return {};
@@ -80,8 +79,8 @@ std::string reads_padding(const Failure& failure) {
 
 std::string reads_past_an_end(const Failure& failure) {
   const Poison poison = failure.attempt.poison;
-  if (differs(failure, run_among(failure, {std::nullopt, poison, poison}))) {
-    return "out_of_bounds: it reads past an input's end: the result changes with what lies there";
+  if (differs(failure, run_with_poison(failure, {std::nullopt, poison, poison}))) {
+    return "out_of_bounds: it reads past an input's end: the result changes with the values stored there";
   }
   return {};
 }

@@ -1,4 +1,4 @@
-// Faults that lose digits.
+// Experiments that detect a loss of precision.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,8 +9,7 @@
 namespace opgate::diagnosis {
 namespace {
 
-/// The mean size of the true values: a result near zero is no measure of an error that came from larger
-/// terms.
+/// The mean magnitude of the true values. It is the scale for relative errors, because a result near zero may carry an error from much larger terms.
 double typical_size(const Expected& wanted) {
   double sum = 0;
   double count = 0;
@@ -32,7 +31,7 @@ std::string passes_integers_through_floats(const Failure& failure) {
     return std::abs(value) < 0x1p16 ? value : std::fmod(value, 256);
   };
   return failure.relative_error(typical_size(failure.wanted())) <= 0x1p-16 ||
-                 failure.cured_by(failure.mapped(shortened))
+                 failure.fixed_by(failure.mapped(shortened))
              ? "precision: it is wrong only for large integers, as if they passed through a float"
              : "";
 }
@@ -48,7 +47,7 @@ std::string cancels(const Failure& failure) {
     if (!(std::abs(offset) < std::abs(origin) / 2)) return {};
     values.set_real(index, offset);
   }
-  return failure.cured_by(centred) ? "precision: it is right when the inputs lie about 0, so look for a "
+  return failure.fixed_by(centred) ? "precision: it is right when the inputs are centred on 0, so look for a "
                                      "difference of large sums, as "
                                      "in a one-pass variance"
                                    : "";
@@ -57,8 +56,7 @@ std::string cancels(const Failure& failure) {
 std::string loses_precision(const Failure& failure) {
   constexpr double kClose = 0x1p-6;
   if (!is_float(failure.got().dtype())) return {};
-  // The bounds of f16 are loose enough to admit many a wrong formula, so on ordinary values they count only
-  // if the error is small too. Other values may be chosen to cancel.
+  // The bounds of f16 are loose enough to admit many wrong formulas, so on ordinary values they are evidence only if the error is small too. Other values may have been chosen to cancel, which makes a relative error large.
   const double error = failure.relative_error(failure.ordinary ? typical_size(failure.wanted()) : 0);
   if (failure.ordinary && error > kClose) return {};
   const Precision promised = failure.attempt.precisions().front();
@@ -66,7 +64,7 @@ std::string loses_precision(const Failure& failure) {
   rounded.operands = DType::f16;
   Precision narrow = promised;
   narrow.accumulate = DType::f16;
-  // An error far below f16's own is not made by it.
+  // An error far below f16's rounding error does not come from f16.
   if (error >= 0x1p-14 && size_of(failure.call().data_dtype()) > 2 &&
       failure.explained_by(failure.unchanged(), rounded))
     return "precision: the error fits operands or steps that are cut to 11 bits, as in f16 or tf32";

@@ -1,4 +1,4 @@
-// Faults that show at the ends of the number line: NaN, infinities, overflow and underflow.
+// Experiments that detect wrong handling of NaN, infinities, overflow and underflow.
 #include <algorithm>
 #include <climits>
 #include <cmath>
@@ -13,9 +13,7 @@ constexpr double kOrdinaryValue = 0.75;
 /// Moderate numbers lie between 2^-kModerate and 2^kModerate in size.
 constexpr int kModerate = 3;
 
-/// One power of two for all the inputs keeps every rounding error as it was, so it cures only a fault of
-/// range. Inputs that are spread too widely for that each keep their sign and digits, and lose their size.
-/// All end below 2^top.
+/// Scales the inputs so that all are below 2^top. Scaling all of them by one power of two keeps every rounding error, so it fixes only an overflow or an underflow. If their exponents are too far apart for that, each input keeps its sign and significand, and gets a moderate exponent.
 std::optional<Variation> moderated(const Failure& failure, int top) {
   constexpr int kWidestSpread = 16;
   int least = kModerate;
@@ -44,7 +42,7 @@ std::string stops_short_of_a_limit(const Failure& failure) {
     const double largest = float_format(dtype).max;
     const bool clamped = failure.all_wrong(
         [&](double got, double want) { return std::abs(got) == largest && want / got > 1; });
-    return clamped ? "range: it gives the largest finite number where an infinity is due" : "";
+    return clamped ? "range: it gives the largest finite number where the result should be infinite" : "";
   }
   const bool at_limit = dtype != DType::boolean && failure.all_wrong([&](double, double want) {
     return want == static_cast<double>(highest_integer(dtype)) ||
@@ -54,14 +52,14 @@ std::string stops_short_of_a_limit(const Failure& failure) {
 }
 
 std::string mishandles_nan(const Failure& failure) {
-  if (failure.cured_by(
+  if (failure.fixed_by(
           failure.mapped([](double value) { return std::isnan(value) ? kOrdinaryValue : value; }))) {
     return failure.all_wrong([](double, double want) { return std::isnan(want); })
-               ? "nan: it gives a number where NaN should come through"
+               ? "nan: it gives a number where the result should be NaN"
                : "nan: it is right when the inputs hold no NaN";
   }
   const auto finite = [](double value) { return std::isfinite(value) ? value : kOrdinaryValue; };
-  return failure.cured_by(failure.mapped(finite))
+  return failure.fixed_by(failure.mapped(finite))
              ? "nan: it is right when the inputs hold no infinity or NaN, so look for inf - inf or 0 * inf"
              : "";
 }
@@ -77,7 +75,7 @@ std::string starts_at_zero(const Failure& failure) {
     const bool stuck =
         failure.all_wrong([&](double got, double want) { return got == 0 && sign * want < 0; });
     if (!stuck || !selected() ||
-        !failure.cured_by(failure.mapped([&](double value) { return sign * value < 0 ? -value : value; })))
+        !failure.fixed_by(failure.mapped([&](double value) { return sign * value < 0 ? -value : value; })))
       continue;
     return sign > 0 ? "range: it gives 0 for every negative result, as a maximum that starts at 0 does"
                     : "range: it gives 0 for every positive result, as a minimum that starts at 0 does";
@@ -87,15 +85,15 @@ std::string starts_at_zero(const Failure& failure) {
 
 std::string leaves_its_range(const Failure& failure) {
   constexpr double kGross = 0.5;
-  // A wrong boolean is always far off, however slight the cause.
+  // A wrong boolean always has a large relative error, however small the cause is.
   if (failure.got().dtype() == DType::boolean) return {};
   if (failure.ordinary || !is_float(failure.call().data_dtype()) || failure.relative_error() < kGross)
     return {};
-  // Products of moderate numbers may still be large, but only a collapse is worth the second try.
+  // Products of moderate numbers may still be large. Try smaller inputs too, but only if every wrong result is zero, infinite or NaN.
   const bool collapsed =
       failure.all_wrong([](double got, double) { return got == 0 || !std::isfinite(got); });
-  return failure.cured_by(moderated(failure, kModerate)) ||
-                 (collapsed && failure.cured_by(moderated(failure, 0)))
+  return failure.fixed_by(moderated(failure, kModerate)) ||
+                 (collapsed && failure.fixed_by(moderated(failure, 0)))
              ? "range: it is right when the inputs are moderate in size, so look for an overflow or an "
                "underflow"
              : "";

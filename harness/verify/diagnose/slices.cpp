@@ -8,7 +8,7 @@
 namespace opgate::diagnosis {
 namespace {
 
-/// The values in another shape, repeated as need be.
+/// The same values in another shape, repeated if the shape is larger.
 Tensor repeated(const Tensor& tensor, const Shape& shape) {
   Tensor other(tensor.dtype(), shape);
   for (int64_t index = 0; index < other.numel(); ++index)

@@ -1,4 +1,4 @@
-// Faults at the end of a dim: a dropped remainder, a partial tile, a lost lane, a row cut at some length.
+// Experiments that detect bugs at the end of a dim: a dropped remainder, a partial tile, a lost lane, or a row that is cut at some length.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -19,7 +19,7 @@ std::string round_reason(int64_t size, int64_t start) {
   return tile >= 16 || start >= 1024 ? fmt::format(" (all from {} on)", start) : "";
 }
 
-/// Whether two results are the same but for a share of their size. Integers must be equal.
+/// Whether two results differ by at most this share of their magnitude. Integers must be equal.
 bool near(DType dtype, double a, double b, double share) {
   return a == b || (is_float(dtype) && std::isfinite(b) && std::abs(a - b) <= share * std::abs(b));
 }
@@ -29,12 +29,12 @@ class Probe {
  public:
   Probe(const Failure& failure, Slice whole) : failure_(failure), whole_(std::move(whole)) {}
 
-  /// Also finds the witnesses: wrong elements that this place should move, and does not.
+  /// Whether the kernel ignores this position. It also records the witnesses: wrong elements that should change with the position, but do not.
   bool ignores(int64_t place) {
     for (const double sign : {1.0, -1.0}) {
       const Variation variation = disturbed(failure_, part(place, place + 1), sign);
       std::vector<int64_t> stayed = staying(variation, failure_.wrong);
-      // What moves under one sign is read.
+      // If every wrong element changes, the kernel does read this position.
       if (stayed.empty()) return false;
       if (const std::optional<std::vector<Expected>> expected = failure_.expect(variation)) {
         const Expected& right = (*expected)[failure_.output];
@@ -50,7 +50,7 @@ class Probe {
     return false;
   }
 
-  /// After `ignores`: whether the witnesses take no notice of this part either.
+  /// Call after `ignores`. Whether most witnesses also stay the same when this part changes.
   bool also_ignores(int64_t start, int64_t end) const {
     const std::vector<int64_t> stayed = staying(disturbed(failure_, part(start, end), 1), witnesses_);
     return 2 * staying(disturbed(failure_, part(start, end), -1), stayed).size() > witnesses_.size();
@@ -92,9 +92,9 @@ std::string tail_of(const Shape& shape, std::span<const int64_t> wrong) {
 
 std::string wrong_in_a_tail(const Failure& failure) {
   // A few wrong elements may lie at an end by chance, or because the case puts its special values there.
-  const bool telling = failure.wrong.size() >= 4 && (failure.ordinary || !failure.can_vary()) &&
+  const bool is_evidence = failure.wrong.size() >= 4 && (failure.ordinary || !failure.can_vary()) &&
                        failure.all_wrong([](double got, double) { return std::isfinite(got); });
-  const std::string tail = telling ? tail_of(failure.got().shape(), failure.wrong) : "";
+  const std::string tail = is_evidence ? tail_of(failure.got().shape(), failure.wrong) : "";
   return tail.empty() ? "" : "tail: " + tail;
 }
 
@@ -103,19 +103,19 @@ std::string ignores_a_tail(const Failure& failure) {
     const int64_t size = whole.end;
     Probe probe(failure, whole);
     if (!probe.ignores(size - 1) || probe.also_ignores(0, size)) continue;
-    int64_t heeded = 0;
+    int64_t last_read = 0;
     int64_t start = size - 1;
-    while (start - heeded > 1) {
-      const int64_t middle = (heeded + start) / 2;
-      (probe.also_ignores(middle, size) ? start : heeded) = middle;
+    while (start - last_read > 1) {
+      const int64_t middle = (last_read + start) / 2;
+      (probe.also_ignores(middle, size) ? start : last_read) = middle;
     }
     const std::string reason = round_reason(size, start);
     const std::string tail =
         fmt::format("the last {} {} of {}", size - start, whole.axis.noun, failure.input_name(whole.input));
-    if (failure.allowance.ran_out()) return {};
+    if (failure.budget.ran_out()) return {};
     if (failure.explained_by(disturbed(failure, probe.part(start, size), 0)))
       return fmt::format("tail: equal to the result without {}{}", tail, reason);
-    // Where windows overlap or values compete, a short stretch is often passed over for other reasons.
+    // With overlapping windows, or in a maximum, a few elements often have no effect for other reasons.
     if (start >= 4) return fmt::format("tail: {} have no effect on the result{}", tail, reason);
   }
   return {};
@@ -130,7 +130,7 @@ std::string loses_a_lane(const Failure& failure) {
           probe.also_ignores(lanes / 2, lanes / 2 + 1))
         continue;
       if (2 * lanes <= whole.end && !probe.also_ignores(2 * lanes - 1, 2 * lanes)) continue;
-      if (failure.allowance.ran_out()) return {};
+      if (failure.budget.ran_out()) return {};
       return fmt::format(
           "tail: the last of every {} {} of {} has no effect on the result, as if a lane were lost", lanes,
           whole.axis.noun, failure.input_name(whole.input));
@@ -150,7 +150,7 @@ std::string needs_whole_tiles(const Failure& failure) {
                                 std::pow(growth, std::ranges::count(input->shape, size)) >
                             kMostGrown;
       });
-      if (whole == size || too_large || !failure.cured_by(resized(failure, size, whole))) continue;
+      if (whole == size || too_large || !failure.fixed_by(resized(failure, size, whole))) continue;
       return fmt::format(
           "tail: it is right when the size {} is made {}, so look at how it treats a partial tile", size,
           whole);
@@ -160,7 +160,7 @@ std::string needs_whole_tiles(const Failure& failure) {
 }
 
 std::string mishandles_a_partial_tile(const Failure& failure) {
-  // Other values move about as a size changes, and might be right by that alone.
+  // Special values move to other positions when a size changes, and that alone might make the result right.
   return failure.ordinary ? needs_whole_tiles(failure) : "";
 }
 

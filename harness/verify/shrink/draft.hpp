@@ -7,7 +7,7 @@
 
 namespace opgate::shrinking {
 
-/// A case taken apart to be edited. Ids in `nodes` and `outputs` are those of the case's graph.
+/// An editable copy of a case. The ids in `nodes` and `outputs` refer to the original case's graph.
 struct Draft {
   explicit Draft(const Case& from);
 
@@ -15,7 +15,7 @@ struct Draft {
   /// together.
   Case build() const;
 
-  Case base;  ///< All but the graph is edited here.
+  Case base;  ///< Everything except the graph is edited here.
   std::vector<TensorDesc> inputs;
   std::vector<NodeSpec> nodes;
   std::vector<ValueId> outputs;
@@ -26,7 +26,7 @@ struct Draft {
 /// One step towards a smaller case.
 using Edit = std::function<void(Draft&)>;
 
-// Each lists the edits worth trying on a case, the boldest first.
+// Each lists the edits worth trying on a case, the largest reduction first.
 std::vector<Edit> structure_edits(const Case& the_case);
 std::vector<Edit> shape_edits(const Case& the_case);
 std::vector<Edit> value_edits(const Case& the_case);

@@ -1,5 +1,4 @@
-// Edits that make tensors smaller. They know no op: sizes that must agree are found by being equal, and
-// inference turns away what does not fit.
+// Edits that make tensors smaller. They work for any op: equal sizes are changed together, and shape inference rejects the edits that do not fit.
 #include <algorithm>
 #include <bit>
 #include <functional>
@@ -10,7 +9,7 @@
 namespace opgate::shrinking {
 namespace {
 
-/// From the smallest up. A remainder past a tile is kept, since faults hide there.
+/// The sizes to try, the smallest first. Some keep the remainder after whole tiles, because many bugs need a partial tile.
 std::set<int64_t> smaller_sizes(int64_t size) {
   const auto power = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(size - 1)));
   std::set<int64_t> sizes{1,     2,         3,       5, size / 8, size / 2, ceil_div(size, 2), size * 3 / 4,
@@ -57,7 +56,7 @@ class ShapeEdits {
       }
     }
     if (rank_ > 1) add_rank_edit();
-    // Equal sizes need not all be tied: in a square matrix product they go in pairs.
+    // Equal sizes do not always depend on each other: in a square matrix product they form pairs.
     for (const auto& [size, places] : places_) {
       for (size_t first = 0; places.size() > 1 && first < places.size(); ++first) {
         for (size_t second = first; second < places.size(); ++second) {

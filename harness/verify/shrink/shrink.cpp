@@ -24,7 +24,7 @@ class Shrinker {
   }
 
   Case run() && {
-    // Goldens and opaque bytes belong to their inputs, so those can't change while they are needed.
+    // Goldens and opaque bytes are valid only for the original inputs, so a case that needs them can't be shrunk.
     Case bare = best_;
     std::ranges::fill(bare.goldens, std::nullopt);
     const bool tied =
@@ -32,8 +32,7 @@ class Shrinker {
         std::ranges::any_of(best_.sources, [](const Source& source) { return !source.opaque.empty(); });
     if (tied) return std::move(best_);
 
-    // Fills are drawn anew at each shape, which keeps an exact fill exact. Data can be cut down to the one
-    // value that matters.
+    // Shrink with the fills first: they are drawn again at each shape, so an exact fill stays exact. Then store the values as data, which can be cut down to the one value that matters.
     reduce();
     hold_data();
     reduce();
@@ -62,13 +61,13 @@ class Shrinker {
     }
   }
 
-  /// Writes out whichever set of drawn inputs it is that fails.
+  /// Replaces the fills with the data of the first set of drawn inputs that fails.
   void hold_data() {
     int64_t elements = 0;
     for (const ValueId id : best_.graph.inputs()) elements += best_.graph.value(id).desc.numel();
     if (elements > kMostHeld || !best_.resizes.empty() || best_.runs > 1) return;
     for (const ExactKind kind : kExactKinds) {
-      std::optional<std::vector<Tensor>> inputs = held_inputs(best_, best_.graph, {.exact = kind});
+      std::optional<std::vector<Tensor>> inputs = draw_stored_inputs(best_, best_.graph, {.exact = kind});
       if (!inputs) continue;
       Case held = best_;
       for (size_t index = 0; index < inputs->size(); ++index)

@@ -8,12 +8,10 @@
 
 namespace opgate {
 
-/// Gives a case's verdict. It must survive a kernel that crashes.
+/// Runs a case and returns its result. It must return even if the kernel crashes.
 using Verdict = std::function<Result(const Case&)>;
 
-/// A case that fails as this one did, with the same status and kind of diagnosis, and is as small and plain
-/// as could be found by the deadline. It holds its data unless it is still large. The case must have its seed
-/// and its poison pinned.
+/// Returns the smallest and simplest case, found before the deadline, that fails with the same status and kind of diagnosis. It holds its input data unless it is still large. `failing` must have a fixed seed and poison.
 Case shrink(Case failing, const Result& failure, const Verdict& verdict,
             std::chrono::steady_clock::time_point deadline);
 

@@ -1,4 +1,4 @@
-// Edits that make given data plain, so that the values which matter stand out.
+// Edits that simplify a case's data, so that the values which cause the failure stand out.
 #include <algorithm>
 #include <cmath>
 
@@ -7,7 +7,7 @@
 namespace opgate::shrinking {
 namespace {
 
-/// Elements are tried down to one at a time in a tensor up to this size.
+/// A tensor is split into at most this many pieces, and each piece is tried on its own.
 constexpr int64_t kMostPieces = 16;
 
 Edit mapping(size_t input, int64_t begin, int64_t end, double (*map)(double)) {
