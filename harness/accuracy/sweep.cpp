@@ -110,16 +110,16 @@ Accuracy measure_accuracy(const AccuracySweep& sweep, Pool& pool) {
 
 Reply accuracy_action(const Job& job, Session& session) {
   const JsonReader arguments(job.arguments, "the job");
-  Rig rig(session.backend(), session.load(job).the_case.graph);
+  GuardedRunner runner(session.backend(), session.load(job).the_case.graph);
   const Tensor inputs =
-      chunk_inputs(rig.graph().value(rig.graph().inputs()[0]).desc, arguments.at("chunk").unsigned_integer(),
+      chunk_inputs(runner.graph().value(runner.graph().inputs()[0]).desc, arguments.at("chunk").unsigned_integer(),
                    arguments.at("bits").integer(), Random(job.seed));
   const Feed feed{&inputs};
-  const Observation seen = rig.run({&feed, 1}, Surroundings::all(Poison::huge));
-  if (!seen.trespasses.empty()) throw KernelFault(seen.trespasses.front().message);
-  const NodeInfo& node = rig.executable().nodes().front();
+  const Observation seen = runner.run({&feed, 1}, PoisonPlan::all(Poison::huge));
+  if (!seen.stray_writes.empty()) throw KernelFault(seen.stray_writes.front().message);
+  const NodeInfo& node = runner.executable().nodes().front();
   const std::vector<Expected> expected =
-      expect_through(rig.graph(), {&inputs, 1}, {&node.contract.precision, 1});
+      expect_through(runner.graph(), {&inputs, 1}, {&node.contract.precision, 1});
   Reply reply{{.kernels = node.kernels}};
   for (const Errors& band : errors_by_band(inputs, seen.outputs[0], expected[0]))
     reply.data.push_back(to_json(band));

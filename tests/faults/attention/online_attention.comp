@@ -1,4 +1,4 @@
-// f32 attention with an online softmax, one invocation an output element, with a causal mask and grouped heads.
+// f32 attention with an online softmax, one invocation per output element, with a causal mask and grouped heads.
 #version 450
 
 layout(local_size_x = 16) in;

@@ -1,4 +1,4 @@
-// One invocation an element, on a grid folded into two dims.
+// One invocation per element, on a grid folded into two dims.
 #version 450
 #include "../half.glsl"
 

@@ -1,4 +1,4 @@
-// Channel-packed images, one invocation a texel, with broadcasting. Sizes are W, H, C, N.
+// Channel-packed images, one invocation per texel, with broadcasting. Sizes are W, H, C, N.
 #version 450
 
 layout(local_size_x = 4, local_size_y = 4, local_size_z = 4) in;

@@ -1,4 +1,4 @@
-// Four halves at a time, in a loop that strides by the grid, and then the spare elements.
+// Four halves at a time, in a loop that strides by the grid, and then the remaining elements.
 #version 450
 #extension GL_EXT_shader_16bit_storage : require
 

@@ -1,4 +1,4 @@
-// The driver's pow on the base's size, with the signs and special values around it.
+// The driver's pow on the base's magnitude, with the signs and special values around it.
 #version 450
 
 float op(float x, float y) {

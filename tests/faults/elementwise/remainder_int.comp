@@ -1,4 +1,4 @@
-// remainder of i32, on sizes, since drivers differ on % of negative numbers.
+// remainder of i32, computed on magnitudes, since drivers differ on % of negative numbers.
 #version 450
 
 int op(int a, int b) {

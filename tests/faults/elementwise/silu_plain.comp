@@ -1,4 +1,4 @@
-// silu, as the textbook has it.
+// silu, by the textbook formula.
 #version 450
 
 float op(float x) {

@@ -1,4 +1,4 @@
-// An f16 linear layer: a workgroup an output, f32 partial sums in each lane, and a tree over them.
+// An f16 linear layer: one workgroup per output, f32 partial sums in each lane, and a tree over them.
 #version 450
 #extension GL_EXT_shader_16bit_storage : require
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require

@@ -1,4 +1,4 @@
-// mm with one invocation an element, on any strides.
+// mm with one invocation per element, on any strides.
 #version 450
 
 layout(local_size_x = 8, local_size_y = 8) in;

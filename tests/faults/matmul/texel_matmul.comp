@@ -1,4 +1,4 @@
-// A batched matmul on width-packed textures, as mobile runtimes write it: a texel of the output an invocation.
+// A batched matmul on width-packed textures, as mobile runtimes write it: one invocation per output texel.
 #version 450
 
 layout(local_size_x = 4, local_size_y = 4, local_size_z = 1) in;

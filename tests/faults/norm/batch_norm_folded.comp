@@ -1,4 +1,4 @@
-// An invocation for each element, with the statistics folded into a gain and a shift.
+// One invocation per element, with the statistics folded into a gain and a shift.
 #version 450
 layout(local_size_x = 64) in;
 layout(binding = 0) readonly buffer X { float x[]; };

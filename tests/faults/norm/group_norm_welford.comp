@@ -1,4 +1,4 @@
-// An invocation normalises a group by Welford's method, and folds the mean into each channel's bias.
+// Each invocation normalises a group by Welford's method, and folds the mean into each channel's bias.
 #version 450
 #include "../half.glsl"
 layout(local_size_x = 64) in;

@@ -1,4 +1,4 @@
-// A workgroup normalises a row in two passes, with subgroup sums.
+// Each workgroup normalises a row in two passes, with subgroup sums.
 #version 450
 #extension GL_KHR_shader_subgroup_arithmetic : require
 #define LANES 16u

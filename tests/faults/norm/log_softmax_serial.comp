@@ -1,4 +1,4 @@
-// An invocation takes a row's log_softmax by subtracting its logsumexp.
+// Each invocation takes a row's log_softmax by subtracting its logsumexp.
 #version 450
 layout(local_size_x = 64) in;
 layout(binding = 0) readonly buffer X { float x[]; };

@@ -1,4 +1,4 @@
-// An invocation normalises a row of f16 by its root mean square.
+// Each invocation normalises a row of f16 by its root mean square.
 #version 450
 #extension GL_EXT_shader_16bit_storage : require
 layout(local_size_x = 64) in;

@@ -1,4 +1,4 @@
-// An invocation takes the softmax of f16 elements along any dim, with an online maximum and exp2.
+// Each invocation takes the softmax of f16 elements along any dim, with an online maximum and exp2.
 #version 450
 #extension GL_EXT_shader_16bit_storage : require
 layout(local_size_x = 64) in;

@@ -1,4 +1,4 @@
-// A workgroup takes a row's softmax in three passes, with trees in shared memory.
+// Each workgroup takes a row's softmax in three passes, with trees in shared memory.
 #version 450
 #include "../half.glsl"
 #define LANES 64u

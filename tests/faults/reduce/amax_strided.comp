@@ -1,4 +1,4 @@
-// An invocation takes the maximum of a row of a strided matrix.
+// Each invocation takes the maximum of a row of a strided matrix.
 #version 450
 layout(local_size_x = 64) in;
 layout(binding = 0) readonly buffer X { float x[]; };

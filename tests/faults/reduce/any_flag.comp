@@ -1,4 +1,4 @@
-// An invocation looks for a true element in a row of floats.
+// Each invocation looks for a true element in a row of floats.
 #version 450
 #extension GL_EXT_shader_8bit_storage : require
 layout(local_size_x = 64) in;

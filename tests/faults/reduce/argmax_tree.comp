@@ -1,4 +1,4 @@
-// A workgroup finds a row's first maximum, and writes its index as i32.
+// Each workgroup finds a row's first maximum, and writes its index as i32.
 #version 450
 #define LANES 16u
 #define NONE 0xffffffffu

@@ -1,4 +1,4 @@
-// A workgroup scans a row a block at a time, by doubling, and carries each block's total into the next.
+// Each workgroup scans a row a block at a time, by doubling, and carries each block's total into the next.
 #version 450
 #define BLOCK 32u
 layout(local_size_x = BLOCK) in;

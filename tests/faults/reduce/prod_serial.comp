@@ -1,4 +1,4 @@
-// An invocation multiplies a row, from its end.
+// Each invocation multiplies a row, from its end.
 #version 450
 layout(local_size_x = 64) in;
 layout(binding = 0) readonly buffer X { float x[]; };

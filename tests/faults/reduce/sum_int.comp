@@ -1,4 +1,4 @@
-// An invocation sums a row of i32, wrapping.
+// Each invocation sums a row of i32, wrapping.
 #version 450
 layout(local_size_x = 64) in;
 layout(binding = 0) readonly buffer X { int x[]; };

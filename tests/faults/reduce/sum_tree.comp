@@ -1,4 +1,4 @@
-// A workgroup sums a row: a strided loop, then a tree in shared memory.
+// Each workgroup sums a row: a strided loop, then a tree in shared memory.
 #version 450
 #include "../half.glsl"
 #define LANES 64u

@@ -1,4 +1,4 @@
-// An invocation takes a row's variance by Welford's method.
+// Each invocation takes a row's variance by Welford's method.
 #version 450
 layout(local_size_x = 64) in;
 layout(binding = 0) readonly buffer X { float x[]; };
