@@ -6,7 +6,7 @@
 
 #include "harness/cases/catalog.hpp"
 #include "harness/verify/oracle.hpp"
-#include "harness/verify/rig.hpp"
+#include "harness/verify/runner.hpp"
 
 namespace opgate {
 namespace {
@@ -111,9 +111,9 @@ Accuracy measure_accuracy(const AccuracySweep& sweep, Pool& pool) {
 Reply accuracy_action(const Job& job, Session& session) {
   const JsonReader arguments(job.arguments, "the job");
   GuardedRunner runner(session.backend(), session.load(job).the_case.graph);
-  const Tensor inputs =
-      chunk_inputs(runner.graph().value(runner.graph().inputs()[0]).desc, arguments.at("chunk").unsigned_integer(),
-                   arguments.at("bits").integer(), Random(job.seed));
+  const Tensor inputs = chunk_inputs(runner.graph().value(runner.graph().inputs()[0]).desc,
+                                     arguments.at("chunk").unsigned_integer(), arguments.at("bits").integer(),
+                                     Random(job.seed));
   const Feed feed{&inputs};
   const Observation seen = runner.run({&feed, 1}, PoisonPlan::all(Poison::huge));
   if (!seen.stray_writes.empty()) throw KernelFault(seen.stray_writes.front().message);

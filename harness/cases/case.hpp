@@ -62,10 +62,13 @@ struct Draw {
 /// Whether some input has an `exact` fill that names no variant, so that each kind is to be drawn.
 bool draws_each_exact_kind(const Case& the_case);
 
-/// Draws the inputs of `graph`, which is the case's graph or a resized copy of it. The values depend only on the case's id and on `draw`. Returns nothing if the draw's kind of exact fill does not suit the op; `small` always suits.
+/// Draws the inputs of `graph`, which is the case's graph or a resized copy of it. The values depend only on
+/// the case's id and on `draw`. Returns nothing if the draw's kind of exact fill does not suit the op;
+/// `small` always suits.
 std::optional<std::vector<Tensor>> draw_inputs(const Case& the_case, const Graph& graph, const Draw& draw);
 
-/// Writes the case as JSON that needs no other file and reads back as the same case. Its name is the case's id, so its fills give the same values. `inputs`, if any, are written in place of the case's own sources.
+/// Writes the case as JSON that needs no other file and reads back as the same case. Its name is the case's
+/// id, so its fills give the same values. `inputs`, if any, are written in place of the case's own sources.
 Json to_json(const Case& the_case, std::span<const Tensor> inputs = {});
 
 }  // namespace opgate

@@ -24,7 +24,8 @@ struct Definition {
   std::string pointer;
   std::string name;
   cases::Sweep sweep;
-  /// The case without its name, description and sweep. A case with no sweep is kept as text, which takes far less memory.
+  /// The case without its name, description and sweep. A case with no sweep is kept as text, which takes far
+  /// less memory.
   std::variant<std::string, JsonReader> body;
 
   std::string place() const { return JsonReader({}, file->path, pointer).place(); }
@@ -78,7 +79,8 @@ cases::Sweep sweep_of(const JsonReader& json) {
   return axes ? cases::Sweep(*axes) : cases::Sweep();
 }
 
-/// The case without the keys that `Definition` stores separately. If the file is a single case, the file's own keys are removed too.
+/// The case without the keys that `Definition` stores separately. If the file is a single case, the file's
+/// own keys are removed too.
 Json body_of(const JsonReader& json) {
   Json::Object body;
   for (const auto& [key, value] : *json.value().get_if<Json::Object>()) {
@@ -98,7 +100,8 @@ class CatalogBuilder {
 
   void add_file(const std::filesystem::path& path, Json root) {
     const auto file = std::make_shared<CaseFile>(CaseFile{path, absolute(path).parent_path()});
-    // Count all the cases before listing any, so that a file with too many is refused at once. Meanwhile keep them as text: a large file's JSON tree can then be freed as a whole, without fragmenting the heap.
+    // Count all the cases before listing any, so that a file with too many is refused at once. Meanwhile keep
+    // them as text: a large file's JSON tree can then be freed as a whole, without fragmenting the heap.
     std::vector<std::pair<std::string, std::string>> all;
     for (const JsonReader& json : split_cases(path, std::move(root))) {
       catalog_.found += sweep_of(json).size();
@@ -200,7 +203,8 @@ class CatalogBuilder {
   std::unordered_multimap<size_t, std::pair<const Definition*, size_t>> owners_;
 };
 
-/// Adds the case's id to an error, because a position in the file does not say which point of a sweep is wrong.
+/// Adds the case's id to an error, because a position in the file does not say which point of a sweep is
+/// wrong.
 template <class Read>
 auto naming_case(const std::string& id, const Read& read) {
   try {

@@ -21,7 +21,8 @@ struct Selection {
   std::vector<std::string> excluded_tags;  ///< and none of these.
 };
 
-/// Matches a shell glob, in which `*` also matches `/`. An id always matches itself, whatever characters it holds.
+/// Matches a shell glob, in which `*` also matches `/`. An id always matches itself, whatever characters it
+/// holds.
 bool glob_matches(const std::string& glob, const std::string& id);
 
 /// A case as it is written in its file, including its sweep.
@@ -39,7 +40,9 @@ struct Entry {
   std::string origin() const;
   const std::string& file() const;
 
-  /// Checks everything that can be checked before a run. Throws Error with the position in the file and the broken rule. Only the sizes of data files are read, so the case has its whole graph but may lack data and goldens.
+  /// Checks everything that can be checked before a run. Throws Error with the position in the file and the
+  /// broken rule. Only the sizes of data files are read, so the case has its whole graph but may lack data
+  /// and goldens.
   Case check() const;
   /// The case, ready to run. Throws Error.
   Case load() const;

@@ -35,8 +35,8 @@ Numbers float_edges(const FloatFormat& format) {
                {1.5, tiny - least, 1 + epsilon, 1 - epsilon / 2, below_half, two_to(format.max_exponent),
                 two_to((format.max_exponent + 1) / 2), epsilon / 2});
   edges.insert(edges.end(), {-1.5, -below_half, -1 - epsilon, epsilon / 2 - 1, -epsilon / 2});
-  // The values where rounding by adding a constant fails, where exp overflows and underflows, and the zeros of sin and
-  // cos.
+  // The values where rounding by adding a constant fails, where exp overflows and underflows, and the zeros
+  // of sin and cos.
   const double overflow = (format.max_exponent + 1) * std::numbers::ln2;
   const double underflow = (format.digits - format.min_exponent) * std::numbers::ln2;
   add_both_signs(edges,

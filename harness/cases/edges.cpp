@@ -1,4 +1,6 @@
-// Decides where the `edges` fill puts its edge values. An op that combines many elements into one would return only NaN for a tensor full of edge values. So such an op gets ordinary values with some edge values among them.
+// Decides where the `edges` fill puts its edge values. An op that combines many elements into one would
+// return only NaN for a tensor full of edge values. So such an op gets ordinary values with some edge values
+// among them.
 #include <algorithm>
 #include <array>
 #include <limits>
@@ -22,7 +24,9 @@ uint64_t power(uint64_t base, size_t exponent) {
   return exponent == 0 ? 1 : base * power(base, exponent - 1);
 }
 
-/// Operands of the same shape go through every combination of their first edge values, using as many values as fit. The remaining elements are random edge values. A broadcast operand goes through its values on its own, so a row and a column also meet in every combination.
+/// Operands of the same shape go through every combination of their first edge values, using as many values
+/// as fit. The remaining elements are random edge values. A broadcast operand goes through its values on its
+/// own, so a row and a column also meet in every combination.
 Tensor crossed(const Target& target, const EdgeBits& edges) {
   constexpr size_t kMaxCrossed = 3;
   size_t operands = 0;
@@ -51,7 +55,8 @@ Tensor crossed(const Target& target, const EdgeBits& edges) {
   });
 }
 
-/// For a tensor whose values an op combines along some dims: where each row starts, and where each element is within a row.
+/// For a tensor whose values an op combines along some dims: where each row starts, and where each element is
+/// within a row.
 struct Rows {
   Shape sizes;
   Strides strides;
@@ -99,7 +104,8 @@ struct RowPattern {
   long double then_value = 0;
 };
 
-/// Row patterns that have exposed bugs in real kernels. A value that the dtype lacks is replaced by the nearest one that it has.
+/// Row patterns that have exposed bugs in real kernels. A value that the dtype lacks is replaced by the
+/// nearest one that it has.
 std::array<RowPattern, 12> known_hard_rows(DType dtype) {
   constexpr long double kNan = std::numeric_limits<long double>::quiet_NaN();
   constexpr long double kInf = std::numeric_limits<long double>::infinity();

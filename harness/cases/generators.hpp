@@ -10,8 +10,8 @@
 
 namespace opgate::cases {
 
-// The values that the fills give. Only integer and correctly rounded arithmetic is used, so that every machine gets the
-// same bits, and an element depends on its index, never on the order of drawing.
+// The values that the fills give. Only integer and correctly rounded arithmetic is used, so that every
+// machine gets the same bits, and an element depends on its index, never on the order of drawing.
 
 /// The input that a fill is for.
 struct Target {
@@ -24,7 +24,8 @@ struct Target {
   std::optional<DType> converted_to() const;
 };
 
-/// Generates any kind of fill except `exact`, which is drawn for all the operands of a node at once. It does not add the special values.
+/// Generates any kind of fill except `exact`, which is drawn for all the operands of a node at once. It does
+/// not add the special values.
 Tensor generate(const Fill& fill, const Target& target);
 
 Tensor generate_wide(const Target& target);
@@ -32,8 +33,8 @@ Tensor generate_edges(const Target& target);
 
 void add_specials(const Fill& fill, Random random, Tensor& tensor);
 
-/// The bits of a dtype's limits, zeros, ties and the like, those most likely to expose a bug first. With `converted_to` they
-/// include that dtype's limits and ties, and their neighbours.
+/// The bits of a dtype's limits, zeros, ties and the like, those most likely to expose a bug first. With
+/// `converted_to` they include that dtype's limits and ties, and their neighbours.
 std::vector<uint64_t> edge_values(DType dtype, std::optional<DType> converted_to);
 
 /// A tensor whose element `index` has the low bits of `bits_at(index)`.

@@ -177,7 +177,8 @@ std::optional<Tensor> Given::read(DType dtype, const Shape& shape) const {
   if (shape_) check_arrangement(json_, *shape_, shape);
   if (!path_.empty())
     return read_stored(npy_.value_or(StoredArray{dtype, shape, false, false, byte_offset_}), dtype, shape);
-  // The shape came from the first list at each depth, so it may be far larger than the data. Read the data before allocating the tensor.
+  // The shape came from the first list at each depth, so it may be far larger than the data. Read the data
+  // before allocating the tensor.
   std::vector<uint64_t> elements;
   read_nested(json_, *shape_, dtype, elements);
   Tensor tensor(dtype, shape);

@@ -33,7 +33,8 @@ class Given {
   /// The shape from the .npy header, or from the nesting of the data.
   const std::optional<Shape>& shape() const { return shape_; }
 
-  /// Throws Error unless the values fit. Returns nothing if the depth is `check` and the values were not read.
+  /// Throws Error unless the values fit. Returns nothing if the depth is `check` and the values were not
+  /// read.
   std::optional<Tensor> read(DType dtype, const Shape& shape) const;
 
  private:

@@ -12,7 +12,8 @@ namespace opgate::cases {
 long double lowest_value(DType dtype);
 long double highest_value(DType dtype);
 
-/// Whether an element of the dtype can take this value. A float dtype takes any value, with rounding. Other dtypes take the whole numbers in their range.
+/// Whether an element of the dtype can take this value. A float dtype takes any value, with rounding. Other
+/// dtypes take the whole numbers in their range.
 bool holds(DType dtype, long double value);
 
 /// The bits of a value that the dtype `holds`, rounded to nearest even.

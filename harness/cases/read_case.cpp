@@ -12,7 +12,8 @@ namespace {
 constexpr int kMaxRuns = 100'000;
 constexpr size_t kMaxResizes = 1000;
 
-/// Adapts a case-wide fill to one input, so that conditions keep both true and false, and indices stay in range.
+/// Adapts a case-wide fill to one input, so that conditions keep both true and false, and indices stay in
+/// range.
 Fill inherited(Fill fill, const Use& use) {
   if (fill.kind == Fill::Kind::exact && fill.specials.empty()) return fill;
   if (use.role() == Role::flag) return {};

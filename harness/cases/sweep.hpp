@@ -22,7 +22,8 @@ class Sweep {
   /// "/dtype=f16/rows=17"
   std::string id_suffix(size_t point) const;
 
-  /// The value with each "$axis" and "$axis.key" replaced. A reference to an unknown axis or key is left as it is.
+  /// The value with each "$axis" and "$axis.key" replaced. A reference to an unknown axis or key is left as
+  /// it is.
   Json substitute(const Json& value, size_t point) const;
   /// Like `substitute`, but throws Error, with the position, for a reference to an unknown axis or key.
   Json expand(const JsonReader& value, size_t point) const;

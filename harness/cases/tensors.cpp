@@ -7,7 +7,8 @@
 namespace opgate::cases {
 namespace {
 
-/// A case-wide dtype converts only a .npy file of the same class (float, integer or bool), so that a float default does not convert indices.
+/// A case-wide dtype converts only a .npy file of the same class (float, integer or bool), so that a float
+/// default does not convert indices.
 DType input_dtype(const JsonReader& json, const std::optional<Given>& given, std::optional<DType> fallback) {
   if (const auto own = json.find("dtype")) return read_dtype(*own);
   const std::optional<DType> stored = given ? given->dtype() : std::nullopt;

@@ -30,7 +30,8 @@ struct OutputSpec {
   std::optional<Given> golden;
 
   OutputSpec(JsonReader entry, const DataFiles& files);
-  /// Copies the entry's dtype, shape and layout into a request. If the op can't infer its outputs, the golden supplies the dtype and shape that the entry lacks.
+  /// Copies the entry's dtype, shape and layout into a request. If the op can't infer its outputs, the golden
+  /// supplies the dtype and shape that the entry lacks.
   void ask(const Op& op, OutputRequest& request) const;
 };
 

@@ -17,7 +17,8 @@ struct Use {
   Role role() const;
 };
 
-/// For each input, its first use with a required domain, or else its first. The results hold pointers into the graph.
+/// For each input, its first use with a required domain, or else its first. The results hold pointers into
+/// the graph.
 std::vector<Use> find_uses(const Graph& graph);
 
 }  // namespace opgate::cases

@@ -9,7 +9,8 @@ namespace {
 
 constexpr uint64_t low_bits(int count) { return count >= 64 ? UINT64_MAX : (uint64_t{1} << count) - 1; }
 
-/// Sets the last `dropped` bits to the middle of their range, or to one step above or below it. Such values expose the rounding rule of a conversion that drops those bits, and also a double rounding.
+/// Sets the last `dropped` bits to the middle of their range, or to one step above or below it. Such values
+/// expose the rounding rule of a conversion that drops those bits, and also a double rounding.
 uint64_t near_tie(uint64_t bits, int dropped, Random& random) {
   if (dropped < 1) return bits;
   const uint64_t tie = (bits & ~low_bits(dropped)) | uint64_t{1} << (dropped - 1);
@@ -18,7 +19,8 @@ uint64_t near_tie(uint64_t bits, int dropped, Random& random) {
 
 int width_of(DType dtype) { return 8 * static_cast<int>(size_of(dtype)); }
 
-/// Draws a finite number, with every exponent equally likely. For a conversion, half of the numbers lie in or near the range of the result's dtype, and half of that half lie at or next to a tie.
+/// Draws a finite number, with every exponent equally likely. For a conversion, half of the numbers lie in or
+/// near the range of the result's dtype, and half of that half lie at or next to a tie.
 uint64_t wide_float(DType dtype, std::optional<DType> result, Random random) {
   const FloatFormat& format = float_format(dtype);
   const int fraction_bits = format.digits - 1;

@@ -180,7 +180,8 @@ class CaseWriter {
     json.set("outputs", std::move(outputs));
   }
 
-  /// In a file, a step keeps the shapes of the step before it. So each step names every input that any step changes.
+  /// In a file, a step keeps the shapes of the step before it. So each step names every input that any step
+  /// changes.
   Json resizes_json() const {
     std::set<ValueId> resized;
     for (const auto& shapes : case_.resizes) {

@@ -3,11 +3,12 @@
 #include <span>
 #include <vector>
 
-#include "harness/verify/rig.hpp"
+#include "harness/verify/runner.hpp"
 
 namespace opgate {
 
-/// One graph with one set of inputs. It holds everything that is needed to repeat the run and to compute the expected outputs.
+/// One graph with one set of inputs. It holds everything that is needed to repeat the run and to compute the
+/// expected outputs.
 struct Attempt {
   Backend& backend;
   GuardedRunner& runner;

@@ -7,7 +7,8 @@
 
 namespace opgate {
 
-std::optional<std::vector<Tensor>> draw_stored_inputs(const Case& the_case, const Graph& graph, const Draw& draw) {
+std::optional<std::vector<Tensor>> draw_stored_inputs(const Case& the_case, const Graph& graph,
+                                                      const Draw& draw) {
   std::optional<std::vector<Tensor>> inputs = draw_inputs(the_case, graph, draw);
   for (size_t index = 0; inputs && index < inputs->size(); ++index) {
     const Value& value = graph.value(graph.inputs()[index]);

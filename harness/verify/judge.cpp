@@ -12,7 +12,8 @@
 namespace opgate {
 namespace {
 
-/// The `budget_used` of an element that has an error where none is allowed. It is finite so that JSON can hold it.
+/// The `budget_used` of an element that has an error where none is allowed. It is finite so that JSON can
+/// hold it.
 constexpr double kNoBudget = 1e30;
 constexpr size_t kMismatchesShown = 5;
 

@@ -52,7 +52,7 @@ void judge_node_by_node(const Attempt& attempt, const Observation& planned, Resu
     const Attempt single{attempt.backend, runner, runner.graph(), inputs, feeds, attempt.poison};
     Observation seen = single.run();
     builder.judge_run(single, seen, expect_through(single.graph, inputs, single.precisions()),
-                    graph.describe(index));
+                      graph.describe(index));
     if (builder.failed()) return;
     for (size_t output = 0; output < node.outputs.size(); ++output) {
       values[node.outputs[output]] = std::move(seen.outputs[output]);
@@ -62,9 +62,9 @@ void judge_node_by_node(const Attempt& attempt, const Observation& planned, Resu
   std::vector<Tensor> outputs;
   outputs.reserve(graph.outputs().size());
   for (const ValueId id : graph.outputs()) outputs.push_back(values.at(id));
-  builder.judge_same(
-      graph, planned.outputs, outputs, "between the whole graph and its nodes run one by one",
-      "graph: each node is right when it runs alone, so check the memory that tensors share, the barriers between nodes, and sizes left from before a resize");
+  builder.judge_same(graph, planned.outputs, outputs, "between the whole graph and its nodes run one by one",
+                     "graph: each node is right when it runs alone, so check the memory that tensors share, "
+                     "the barriers between nodes, and sizes left from before a resize");
   builder.judge_memory(planned);
 }
 

@@ -81,7 +81,8 @@ class Chain {
 
   [[noreturn]] void needs_tolerance(size_t node) const {
     fail(
-        "no bound can be carried through {}, where an inexact value meets a discontinuity or a tie: give the case a "
+        "no bound can be carried through {}, where an inexact value meets a discontinuity or a tie: give the "
+        "case a "
         "tolerance",
         graph_.describe(node));
   }

@@ -7,7 +7,9 @@
 
 namespace opgate {
 
-/// The values that a graph's outputs may have, when its intermediate tensors can't be read. Each node's error bound is carried into the next node. There is one tensor for each input, and one precision for each node. Throws Error if an inexact value reaches a discontinuous op, such as `floor`.
+/// The values that a graph's outputs may have, when its intermediate tensors can't be read. Each node's error
+/// bound is carried into the next node. There is one tensor for each input, and one precision for each node.
+/// Throws Error if an inexact value reaches a discontinuous op, such as `floor`.
 std::vector<Expected> expect_through(const Graph& graph, std::span<const Tensor> inputs,
                                      std::span<const Precision> precisions);
 

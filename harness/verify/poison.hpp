@@ -7,7 +7,9 @@
 
 namespace opgate {
 
-/// Fills memory with poison: values that a correct kernel neither reads nor leaves in an output. They are NaNs, or huge numbers of either sign. The bits differ by position and by `random`, so that copying one poisoned element onto another is detected. An integer is far from zero, and a bool is neither 0 nor 1.
+/// Fills memory with poison: values that a correct kernel neither reads nor leaves in an output. They are
+/// NaNs, or huge numbers of either sign. The bits differ by position and by `random`, so that copying one
+/// poisoned element onto another is detected. An integer is far from zero, and a bool is neither 0 nor 1.
 void fill_poison(std::span<std::byte> memory, DType dtype, Poison poison, Random random);
 
 /// The case's own poison or, by default, one chosen from its id.

@@ -126,7 +126,7 @@ class Verifier {
     for (int turn = 1; turn < case_.repeat && !builder_.failed(); ++turn) {
       const Observation again = attempt.run();
       builder_.judge_same(graph_, again.outputs, seen.outputs, fmt::format("between runs 1 and {}", turn + 1),
-                        "race: the result differs between runs on the same inputs");
+                          "race: the result differs between runs on the same inputs");
       builder_.judge_memory(again);
     }
     builder_.end();
@@ -151,7 +151,8 @@ class Verifier {
     return expected;
   }
 
-  /// Judges the outputs that `produce` returns. If possible the reference runs first, so that data which the op forbids never reaches a kernel.
+  /// Judges the outputs that `produce` returns. If possible the reference runs first, so that data which the
+  /// op forbids never reaches a kernel.
   Observation judge(const Attempt& attempt, bool with_goldens, const std::function<Observation()>& produce) {
     const bool checks_goldens =
         with_goldens && !case_.tolerance &&
@@ -179,7 +180,8 @@ class Verifier {
     const Attempt attempt = attempt_on(inputs, runner_);
     runner_.load(attempt.feeds, PoisonPlan::all(attempt.poison));
     options_.measure(runner_.executable());
-    // An in-place kernel has overwritten its inputs during the timed runs, so run it once more on fresh inputs.
+    // An in-place kernel has overwritten its inputs during the timed runs, so run it once more on fresh
+    // inputs.
     Observation seen = runner_.works_in_place() ? attempt.run() : runner_.collect();
     if (hash_of(seen.outputs) == passed_hash_ && seen.stray_writes.empty()) return;
     builder_.begin("after the timed runs");

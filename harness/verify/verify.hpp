@@ -14,9 +14,12 @@ struct VerifyOptions {
   uint64_t seed = 0;
   /// Also run every kind of exact fill that suits the op, whatever the case's own fill is.
   bool with_exact_fills = false;
-  /// Called after every check has passed, with the case's own inputs loaded at its first shapes. The outputs that it leaves are checked again.
+  /// Called after every check has passed, with the case's own inputs loaded at its first shapes. The outputs
+  /// that it leaves are checked again.
   std::function<void(Executable&)> measure;
-  /// Used with `measure`: a hash of outputs that are known to pass. `verify` sets it when the case passes. If it is already set, the case is only measured, and the reference runs only if the outputs have another hash.
+  /// Used with `measure`: a hash of outputs that are known to pass. `verify` sets it when the case passes. If
+  /// it is already set, the case is only measured, and the reference runs only if the outputs have another
+  /// hash.
   std::optional<uint64_t>* passed_hash = nullptr;
   /// What the backend runs in place of the case's graph: one node, with the same inputs and outputs in the
   /// same order, from a fused kernel. It is given the case's graph at each of its shapes.

@@ -16,7 +16,8 @@ namespace {
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
-/// Changes a value's floats as they are read back. The span starts at its storage and includes the guard after it.
+/// Changes a value's floats as they are read back. The span starts at its storage and includes the guard
+/// after it.
 using Tamper = std::function<void(const Graph&, const Value&, std::span<float>)>;
 
 class TamperedExecutable : public Executable {

@@ -24,7 +24,8 @@ constexpr int64_t kMostElementsDrawn = 4096;
 std::string stored_path(const std::string& name) { return source_path("tests/formats/version1/" + name); }
 std::string stored_file(const std::string& name) { return read_file(stored_path(name), SIZE_MAX); }
 
-/// Writes the file into a folder with copies of the stored files, which it may refer to, and returns its path.
+/// Writes the file into a folder with copies of the stored files, which it may refer to, and returns its
+/// path.
 std::string beside_stored(const std::string& name, const std::string& bytes) {
   static const TempFolder folder;
   if (!folder.has("cases.json")) std::filesystem::copy(stored_path(""), folder.path());

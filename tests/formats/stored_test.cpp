@@ -1,4 +1,5 @@
-// Tests that the files which a release stored still work. Those files are never edited: a new version of a format gets a new folder.
+// Tests that the files which a release stored still work. Those files are never edited: a new version of a
+// format gets a new folder.
 #include <gmock/gmock.h>
 
 #include <filesystem>

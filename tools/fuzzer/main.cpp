@@ -1,4 +1,5 @@
-// Runs libFuzzer on the parser that OPGATE_PARSER names. It first writes that parser's samples to the folder OPGATE_CORPUS.
+// Runs libFuzzer on the parser that OPGATE_PARSER names. It first writes that parser's samples to the folder
+// OPGATE_CORPUS.
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>

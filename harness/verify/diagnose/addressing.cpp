@@ -15,7 +15,8 @@ namespace {
 
 bool is_strided(const TensorDesc& desc) { return !desc.is_texture() && !desc.is_contiguous(); }
 
-/// Whether the outputs are right when the inputs' gaps hold zeros. If so, the addresses are right too, and the bug is that the kernel reads more than it should.
+/// Whether the outputs are right when the inputs' gaps hold zeros. If so, the addresses are right too, and
+/// the bug is that the kernel reads more than it should.
 bool only_leaks_padding(const Failure& failure) {
   const Attempt& attempt = failure.attempt;
   return all_pass(failure.expected, GuardedRunner(attempt.backend, attempt.runner.graph())
@@ -69,7 +70,8 @@ std::string mishandles_layout(const Failure& failure) {
   const Call& call = failure.call();
   Variation dense = failure.unchanged();
   std::string culprit;
-  // Make the operands contiguous one after another. The one that makes the result right is the one that the kernel mishandles.
+  // Make the operands contiguous one after another. The one that makes the result right is the one that the
+  // kernel mishandles.
   for (size_t input = 0; input < call.inputs.size() && culprit.empty(); ++input) {
     if (!call.has(input) || !is_strided(call.in(input))) continue;
     dense.descs[input]->layout = {};
@@ -113,7 +115,8 @@ std::string narrows_an_index(const Failure& failure) {
 }
 
 std::string reads_a_foreign_slice(const Failure& failure) {
-  // With special values, a true result may stay the same by chance, for example when a weight has underflowed. A boolean result may stay the same by chance with any values.
+  // With special values, a true result may stay the same by chance, for example when a weight has
+  // underflowed. A boolean result may stay the same by chance with any values.
   if (!failure.ordinary || failure.got().dtype() == DType::boolean) return {};
   for (Slice slice : input_axes(failure)) {
     for (const int64_t place : {int64_t{0}, slice.axis.size - 1}) {

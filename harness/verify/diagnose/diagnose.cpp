@@ -15,7 +15,8 @@ struct Step {
   bool varies = true;  ///< It needs `Failure::can_vary`.
 };
 
-// The experiments with the strongest evidence come first. A later one may assume that the earlier ones found nothing.
+// The experiments with the strongest evidence come first. A later one may assume that the earlier ones found
+// nothing.
 
 constexpr std::array<Step, 8> kMemorySteps{{
     {differs_between_runs, false},
@@ -70,7 +71,8 @@ std::string diagnose_stray_write(const StrayWrite& stray_write) {
   }
 }
 
-/// Diagnoses the same call on ordinary random values, because NaNs and huge numbers hide patterns in the errors. Returns nothing if the kernel passes on ordinary values.
+/// Diagnoses the same call on ordinary random values, because NaNs and huge numbers hide patterns in the
+/// errors. Returns nothing if the kernel passes on ordinary values.
 std::optional<std::string> on_ordinary_values(const Failure& failure, std::span<const Step> steps) {
   if (!failure.can_vary()) return std::nullopt;
   const Variation variation = failure.with_ordinary_values();

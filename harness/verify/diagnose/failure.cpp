@@ -163,7 +163,9 @@ std::optional<std::vector<Tensor>> Failure::run(const Variation& variation) cons
   try {
     Graph graph = variation.graph();
     if (!budget.spend_on(graph)) return std::nullopt;
-    return GuardedRunner(attempt.backend, std::move(graph)).run(feeds, PoisonPlan::all(attempt.poison)).outputs;
+    return GuardedRunner(attempt.backend, std::move(graph))
+        .run(feeds, PoisonPlan::all(attempt.poison))
+        .outputs;
   } catch (const DeviceLost&) {
     throw;
   } catch (const std::runtime_error&) {

@@ -21,7 +21,8 @@ struct Variation {
   Graph graph() const;
 };
 
-/// Limits the cost of the experiments on one failure. It counts elements, so that a diagnosis does not depend on the machine's load. The time limit only stops the experiments on a very slow kernel.
+/// Limits the cost of the experiments on one failure. It counts elements, so that a diagnosis does not depend
+/// on the machine's load. The time limit only stops the experiments on a very slow kernel.
 class ExperimentBudget {
  public:
   /// Whether there is enough left for one run or one reference of the graph.
@@ -37,7 +38,8 @@ class ExperimentBudget {
 
 /// A run with wrong elements, and the experiments that can be made on it.
 struct Failure {
-  Failure(const Attempt& of, const Observation& observed, std::span<const Expected> right, ExperimentBudget& left);
+  Failure(const Attempt& of, const Observation& observed, std::span<const Expected> right,
+          ExperimentBudget& left);
 
   const Attempt& attempt;
   const Observation& seen;
@@ -57,10 +59,12 @@ struct Failure {
   bool is_data(size_t input) const;
   /// Whether `holds(got, want)` is true at every wrong element.
   bool all_wrong(const std::function<bool(double got, double want)>& holds) const;
-  /// The largest relative error of a wrong element. The divisor is its true value or `scale`, whichever is larger.
+  /// The largest relative error of a wrong element. The divisor is its true value or `scale`, whichever is
+  /// larger.
   double relative_error(double scale = 0) const;
 
-  /// Whether the methods below can be used: the graph is one node of a known op, and is small enough to run many times.
+  /// Whether the methods below can be used: the graph is one node of a known op, and is small enough to run
+  /// many times.
   bool can_vary() const;
   Variation unchanged() const;
   /// Applies a function to each element of the data inputs. Returns nothing if no element changes.
@@ -68,7 +72,8 @@ struct Failure {
   /// Replaces the data inputs with random values from the op's default range.
   Variation with_ordinary_values() const;
 
-  /// The reference's result, for the kernel's promised precision or for `precision`. Nothing if the op refuses the variation.
+  /// The reference's result, for the kernel's promised precision or for `precision`. Nothing if the op
+  /// refuses the variation.
   std::optional<std::vector<Expected>> expect(const Variation& variation,
                                               std::optional<Precision> precision = {}) const;
   /// The same kernel's outputs. Nothing if the kernel or the op refuses the variation.

@@ -7,7 +7,8 @@
 
 namespace opgate::diagnosis {
 
-/// Each hypothesis returns a diagnosis if its experiment finds the evidence, and otherwise nothing. None is specific to one op.
+/// Each hypothesis returns a diagnosis if its experiment finds the evidence, and otherwise nothing. None is
+/// specific to one op.
 using Hypothesis = std::string (*)(const Failure&);
 
 // memory.cpp
@@ -28,7 +29,8 @@ std::string ignores_a_tail(const Failure& failure);
 std::string loses_a_lane(const Failure& failure);
 std::string needs_whole_tiles(const Failure& failure);
 std::string mishandles_a_partial_tile(const Failure& failure);
-/// Describes where the wrong elements are, if they are all at the end of a dim: "only the last 2 columns (18 is 2 past...)".
+/// Describes where the wrong elements are, if they are all at the end of a dim: "only the last 2 columns (18
+/// is 2 past...)".
 std::string tail_of(const Shape& shape, std::span<const int64_t> wrong);
 // range.cpp
 std::string stops_short_of_a_limit(const Failure& failure);

@@ -27,7 +27,8 @@ std::vector<AttrValue> likely_substitutes(const AttrSpec& spec, const AttrValue&
   return values;
 }
 
-/// The values at which an attribute has no effect: a flag that is off, a factor of 1, an epsilon of 0, or the same setting for all dims.
+/// The values at which an attribute has no effect: a flag that is off, a factor of 1, an epsilon of 0, or the
+/// same setting for all dims.
 std::vector<AttrValue> neutral_values(const AttrSpec& spec, const AttrValue& given) {
   std::vector<AttrValue> values;
   if (spec.type == AttrType::boolean) values.emplace_back(false);
@@ -41,7 +42,8 @@ std::vector<AttrValue> neutral_values(const AttrSpec& spec, const AttrValue& giv
   return values;
 }
 
-/// Whether the variation's bounds are tight enough to show most of the errors that were seen. Otherwise a change may seem to fix the bug only because it makes exact inputs inexact.
+/// Whether the variation's bounds are tight enough to show most of the errors that were seen. Otherwise a
+/// change may seem to fix the bug only because it makes exact inputs inexact.
 bool bounds_would_show_the_errors(const Failure& failure, const Variation& variation) {
   const std::optional<std::vector<Expected>> expected = failure.expect(variation);
   if (!expected || expected->size() <= failure.output) return false;
@@ -189,7 +191,8 @@ std::string mishandles_special_values(const Failure& failure) {
     return value == 0 ? step : value * (1 - step);
   });
   return nudged && bounds_would_show_the_errors(failure, *nudged) && failure.fixed_by(nudged)
-             ? "meaning: it is right when the inputs are changed slightly, so look at its rule for zeros, ties "
+             ? "meaning: it is right when the inputs are changed slightly, so look at its rule for zeros, "
+               "ties "
                "and whole numbers"
              : "";
 }
@@ -204,7 +207,8 @@ std::string mishandles_signs(const Failure& failure) {
 }
 
 std::string computes_something_else(const Failure& failure) {
-  // In a large case, a bug that depends on the size is just as likely. One wrong element is too little evidence.
+  // In a large case, a bug that depends on the size is just as likely. One wrong element is too little
+  // evidence.
   constexpr int64_t kSmall = 1 << 13;
   const auto is_small = [](const Value& value) { return value.desc.numel() <= kSmall; };
   const bool finite = failure.all_wrong([](double got, double) { return std::isfinite(got); });
@@ -216,7 +220,8 @@ std::string computes_something_else(const Failure& failure) {
   for (const int64_t size : input_sizes(failure)) {
     if (size > kWithinASubgroup && failure.fixed_by(resized(failure, size, kWithinASubgroup))) return {};
   }
-  return "meaning: it is always wrong on ordinary values, at every layout and size that was tried, so look at "
+  return "meaning: it is always wrong on ordinary values, at every layout and size that was tried, so look "
+         "at "
          "its formula";
 }
 

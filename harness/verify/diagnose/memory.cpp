@@ -22,9 +22,11 @@ bool holds_its_poison(const Failure& failure) {
       failure.wrong, [&](int64_t index) { return failure.got().bits(index) == failure.before.bits(index); });
 }
 
-/// This many elements can't all equal their poison by chance. So a large case, which is slow, need not run again.
+/// This many elements can't all equal their poison by chance. So a large case, which is slow, need not run
+/// again.
 bool is_plainly_unwritten(const Failure& failure) {
-  return failure.wrong.size() >= 1024 && !failure.attempt.runner.works_in_place() && holds_its_poison(failure);
+  return failure.wrong.size() >= 1024 && !failure.attempt.runner.works_in_place() &&
+         holds_its_poison(failure);
 }
 
 std::string describe_unwritten(const Failure& failure) {
@@ -47,7 +49,8 @@ std::string differs_between_runs(const Failure& failure) {
 }
 
 std::string remembers_the_last_run(const Failure& failure) {
-  // A device that runs a workgroup's invocations in a fixed order repeats a race exactly. But a value that is read too early is left over from earlier work, so it changes with that work.
+  // A device that runs a workgroup's invocations in a fixed order repeats a race exactly. But a value that is
+  // read too early is left over from earlier work, so it changes with that work.
   if (!failure.run(failure.with_ordinary_values()) || !differs(failure, failure.attempt.run())) return {};
   return "race: the result changes with what ran before it, so look for shared memory that is read before a "
          "barrier";

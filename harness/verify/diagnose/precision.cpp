@@ -9,7 +9,8 @@
 namespace opgate::diagnosis {
 namespace {
 
-/// The mean magnitude of the true values. It is the scale for relative errors, because a result near zero may carry an error from much larger terms.
+/// The mean magnitude of the true values. It is the scale for relative errors, because a result near zero may
+/// carry an error from much larger terms.
 double typical_size(const Expected& wanted) {
   double sum = 0;
   double count = 0;
@@ -56,7 +57,9 @@ std::string cancels(const Failure& failure) {
 std::string loses_precision(const Failure& failure) {
   constexpr double kClose = 0x1p-6;
   if (!is_float(failure.got().dtype())) return {};
-  // The bounds of f16 are loose enough to admit many wrong formulas, so on ordinary values they are evidence only if the error is small too. Other values may have been chosen to cancel, which makes a relative error large.
+  // The bounds of f16 are loose enough to admit many wrong formulas, so on ordinary values they are evidence
+  // only if the error is small too. Other values may have been chosen to cancel, which makes a relative error
+  // large.
   const double error = failure.relative_error(failure.ordinary ? typical_size(failure.wanted()) : 0);
   if (failure.ordinary && error > kClose) return {};
   const Precision promised = failure.attempt.precisions().front();

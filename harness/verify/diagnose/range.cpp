@@ -13,7 +13,9 @@ constexpr double kOrdinaryValue = 0.75;
 /// Moderate numbers lie between 2^-kModerate and 2^kModerate in size.
 constexpr int kModerate = 3;
 
-/// Scales the inputs so that all are below 2^top. Scaling all of them by one power of two keeps every rounding error, so it fixes only an overflow or an underflow. If their exponents are too far apart for that, each input keeps its sign and significand, and gets a moderate exponent.
+/// Scales the inputs so that all are below 2^top. Scaling all of them by one power of two keeps every
+/// rounding error, so it fixes only an overflow or an underflow. If their exponents are too far apart for
+/// that, each input keeps its sign and significand, and gets a moderate exponent.
 std::optional<Variation> moderated(const Failure& failure, int top) {
   constexpr int kWidestSpread = 16;
   int least = kModerate;
@@ -89,7 +91,8 @@ std::string leaves_its_range(const Failure& failure) {
   if (failure.got().dtype() == DType::boolean) return {};
   if (failure.ordinary || !is_float(failure.call().data_dtype()) || failure.relative_error() < kGross)
     return {};
-  // Products of moderate numbers may still be large. Try smaller inputs too, but only if every wrong result is zero, infinite or NaN.
+  // Products of moderate numbers may still be large. Try smaller inputs too, but only if every wrong result
+  // is zero, infinite or NaN.
   const bool collapsed =
       failure.all_wrong([](double got, double) { return got == 0 || !std::isfinite(got); });
   return failure.fixed_by(moderated(failure, kModerate)) ||

@@ -17,7 +17,8 @@ struct Axis {
   int64_t coordinate(int64_t index) const { return index / stride % size; }
 };
 
-/// The axes from the last dim to the first, and then the flattened tensor. Axes of one element are left out, and so is the flattened tensor if it equals the only other axis.
+/// The axes from the last dim to the first, and then the flattened tensor. Axes of one element are left out,
+/// and so is the flattened tensor if it equals the only other axis.
 std::vector<Axis> axes_of(const Shape& shape);
 
 /// The part of an input from `start` to `end` along an axis.
@@ -31,13 +32,15 @@ struct Slice {
 /// One slice for each axis of each input that holds values or flags. Each covers its whole axis.
 std::vector<Slice> input_axes(const Failure& failure);
 
-/// The inputs, with the slice set to values that change the result of any op. They are high if `sign` is positive, low if it is negative, and zeros if it is 0.
+/// The inputs, with the slice set to values that change the result of any op. They are high if `sign` is
+/// positive, low if it is negative, and zeros if it is 0.
 Variation disturbed(const Failure& failure, const Slice& slice, double sign);
 
 /// The sizes of the inputs' dims; none if an input is empty.
 std::set<int64_t> input_sizes(const Failure& failure);
 
-/// Changes every dim of size `from` to size `to`, in the attributes too. It assumes that equal sizes must stay equal.
+/// Changes every dim of size `from` to size `to`, in the attributes too. It assumes that equal sizes must
+/// stay equal.
 Variation resized(const Failure& failure, int64_t from, int64_t to);
 
 }  // namespace opgate::diagnosis

@@ -1,4 +1,5 @@
-// Experiments that detect bugs at the end of a dim: a dropped remainder, a partial tile, a lost lane, or a row that is cut at some length.
+// Experiments that detect bugs at the end of a dim: a dropped remainder, a partial tile, a lost lane, or a
+// row that is cut at some length.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -29,7 +30,8 @@ class Probe {
  public:
   Probe(const Failure& failure, Slice whole) : failure_(failure), whole_(std::move(whole)) {}
 
-  /// Whether the kernel ignores this position. It also records the witnesses: wrong elements that should change with the position, but do not.
+  /// Whether the kernel ignores this position. It also records the witnesses: wrong elements that should
+  /// change with the position, but do not.
   bool ignores(int64_t place) {
     for (const double sign : {1.0, -1.0}) {
       const Variation variation = disturbed(failure_, part(place, place + 1), sign);
@@ -93,7 +95,7 @@ std::string tail_of(const Shape& shape, std::span<const int64_t> wrong) {
 std::string wrong_in_a_tail(const Failure& failure) {
   // A few wrong elements may lie at an end by chance, or because the case puts its special values there.
   const bool is_evidence = failure.wrong.size() >= 4 && (failure.ordinary || !failure.can_vary()) &&
-                       failure.all_wrong([](double got, double) { return std::isfinite(got); });
+                           failure.all_wrong([](double got, double) { return std::isfinite(got); });
   const std::string tail = is_evidence ? tail_of(failure.got().shape(), failure.wrong) : "";
   return tail.empty() ? "" : "tail: " + tail;
 }

@@ -9,7 +9,8 @@
 namespace opgate::shrinking {
 namespace {
 
-/// Cuts a tensor down to a smaller shape, keeping its start or its end. The shape may have fewer leading dims.
+/// Cuts a tensor down to a smaller shape, keeping its start or its end. The shape may have fewer leading
+/// dims.
 Tensor cropped(const Tensor& tensor, const Shape& shape, bool keeps_end) {
   const Shape& from = tensor.shape();
   if (shape == from) return tensor;

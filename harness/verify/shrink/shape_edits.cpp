@@ -1,4 +1,5 @@
-// Edits that make tensors smaller. They work for any op: equal sizes are changed together, and shape inference rejects the edits that do not fit.
+// Edits that make tensors smaller. They work for any op: equal sizes are changed together, and shape
+// inference rejects the edits that do not fit.
 #include <algorithm>
 #include <bit>
 #include <functional>
@@ -9,7 +10,8 @@
 namespace opgate::shrinking {
 namespace {
 
-/// The sizes to try, the smallest first. Some keep the remainder after whole tiles, because many bugs need a partial tile.
+/// The sizes to try, the smallest first. Some keep the remainder after whole tiles, because many bugs need a
+/// partial tile.
 std::set<int64_t> smaller_sizes(int64_t size) {
   const auto power = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(size - 1)));
   std::set<int64_t> sizes{1,     2,         3,       5, size / 8, size / 2, ceil_div(size, 2), size * 3 / 4,

@@ -24,7 +24,8 @@ class Shrinker {
   }
 
   Case run() && {
-    // Goldens and opaque bytes are valid only for the original inputs, so a case that needs them can't be shrunk.
+    // Goldens and opaque bytes are valid only for the original inputs, so a case that needs them can't be
+    // shrunk.
     Case bare = best_;
     std::ranges::fill(bare.goldens, std::nullopt);
     const bool tied =
@@ -32,7 +33,8 @@ class Shrinker {
         std::ranges::any_of(best_.sources, [](const Source& source) { return !source.opaque.empty(); });
     if (tied) return std::move(best_);
 
-    // Shrink with the fills first: they are drawn again at each shape, so an exact fill stays exact. Then store the values as data, which can be cut down to the one value that matters.
+    // Shrink with the fills first: they are drawn again at each shape, so an exact fill stays exact. Then
+    // store the values as data, which can be cut down to the one value that matters.
     reduce();
     hold_data();
     reduce();

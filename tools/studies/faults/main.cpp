@@ -14,7 +14,7 @@
 #include "harness/verify/inputs.hpp"
 #include "harness/verify/oracle.hpp"
 #include "harness/verify/poison.hpp"
-#include "harness/verify/rig.hpp"
+#include "harness/verify/runner.hpp"
 #include "harness/worker/serve.hpp"
 #include "tests/faults/catalogue.hpp"
 #include "tools/studies/faults/usual_rules.hpp"

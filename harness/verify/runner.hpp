@@ -41,7 +41,8 @@ struct Observation {
   std::vector<StrayWrite> stray_writes;
 };
 
-/// Runs a prepared graph with memory checks. It places each tensor between guards, poisons all memory that holds no input value, and after the run finds the memory that the kernels should not have changed.
+/// Runs a prepared graph with memory checks. It places each tensor between guards, poisons all memory that
+/// holds no input value, and after the run finds the memory that the kernels should not have changed.
 class GuardedRunner {
  public:
   /// Throws the same errors as `Backend::prepare`.

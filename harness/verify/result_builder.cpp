@@ -1,4 +1,4 @@
-#include "harness/verify/tally.hpp"
+#include "harness/verify/result_builder.hpp"
 
 #include <fmt/ranges.h>
 
@@ -42,15 +42,15 @@ void ResultBuilder::fail(const std::string& message) {
 }
 
 void ResultBuilder::show(const std::string& tensor, const Expected& expected, const Tensor& got,
-                 const Judgement& judgement) {
+                         const Judgement& judgement) {
   result_.wrong += std::ssize(judgement.wrong);
   if (!result_.worst.empty()) return;
   result_.worst = worst_mismatches(tensor, expected, got, judgement);
   result_.error_map = error_map(got.shape(), judgement.wrong);
 }
 
-void ResultBuilder::judge_run(const Attempt& attempt, const Observation& seen, std::span<const Expected> expected,
-                      const std::string& part) {
+void ResultBuilder::judge_run(const Attempt& attempt, const Observation& seen,
+                              std::span<const Expected> expected, const std::string& part) {
   const std::string outer = where_;
   if (!part.empty()) where_ = outer.empty() ? part : outer + ", " + part;
   for (size_t output = 0; output < expected.size(); ++output) {
@@ -85,7 +85,7 @@ void ResultBuilder::judge_memory(const Observation& seen) {
 }
 
 void ResultBuilder::judge_goldens(const Graph& graph, std::span<const std::optional<Tensor>> goldens,
-                          std::span<const Expected> expected) {
+                                  std::span<const Expected> expected) {
   std::vector<Tensor> given;
   given.reserve(expected.size());
   for (size_t output = 0; output < expected.size(); ++output) {
@@ -103,7 +103,7 @@ void ResultBuilder::judge_goldens(const Graph& graph, std::span<const std::optio
 }
 
 void ResultBuilder::judge_same(const Graph& graph, std::span<const Tensor> got, std::span<const Tensor> want,
-                       const std::string& how, const std::string& diagnosis) {
+                               const std::string& how, const std::string& diagnosis) {
   for (size_t output = 0; output < got.size(); ++output) {
     const Judgement judgement{.wrong = differing_elements(got[output], want[output])};
     if (judgement.wrong.empty()) continue;

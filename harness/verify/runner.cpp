@@ -1,4 +1,4 @@
-#include "harness/verify/rig.hpp"
+#include "harness/verify/runner.hpp"
 
 #include <fmt/format.h>
 
@@ -53,8 +53,9 @@ void check_guards(const Value& value, const ConstParts& was, const ConstParts& i
                   std::vector<StrayWrite>& found) {
   const size_t element = size_of(value.desc.dtype);
   if (const Difference after = difference(was.after, is.after, element); after.count > 0) {
-    found.push_back({StrayWrite::Kind::guard, fmt::format("wrote {} past the end of {}, up to {} beyond it",
-                                                        elements(after.count), value.name, after.last + 1)});
+    found.push_back(
+        {StrayWrite::Kind::guard, fmt::format("wrote {} past the end of {}, up to {} beyond it",
+                                              elements(after.count), value.name, after.last + 1)});
   }
   if (const Difference before = difference(was.before, is.before, element); before.count > 0) {
     found.push_back({StrayWrite::Kind::guard,
@@ -70,7 +71,7 @@ void check_gaps(const Value& value, const Tensor& got, const ConstParts& was, co
   if (const Difference gaps = difference(clean, is.storage, size_of(got.dtype())); gaps.count > 0) {
     found.push_back(
         {StrayWrite::Kind::gap, fmt::format("wrote {} into the padding of {}, the first at address {}",
-                                          elements(gaps.count), value.name, gaps.first)});
+                                            elements(gaps.count), value.name, gaps.first)});
   }
 }
 
@@ -78,8 +79,9 @@ void check_input(const Value& value, const ConstParts& was, const ConstParts& is
                  std::vector<StrayWrite>& found) {
   if (const Difference changed = difference(was.storage, is.storage, size_of(value.desc.dtype));
       changed.count > 0) {
-    found.push_back({StrayWrite::Kind::input, fmt::format("changed {} of the input {}, the first at address {}",
-                                                        elements(changed.count), value.name, changed.first)});
+    found.push_back(
+        {StrayWrite::Kind::input, fmt::format("changed {} of the input {}, the first at address {}",
+                                              elements(changed.count), value.name, changed.first)});
   }
 }
 
