@@ -1,6 +1,7 @@
 """One ATen call, as opgate sees it: an op's name, its operands and its attributes."""
 
 from dataclasses import dataclass
+from importlib.resources import files
 from typing import Any
 
 import torch
@@ -9,27 +10,16 @@ from torch import Tensor
 from opgate_goldens import extra_ops  # noqa: F401  (it defines torch.ops.opgate)
 from opgate_goldens.tensors import Json
 
+
+def _read_families() -> dict[str, list[str]]:
+    """ops.txt is generated from the program's op records, so the package does not need the program."""
+    lines = files("opgate_goldens").joinpath("ops.txt").read_text(encoding="utf-8").splitlines()
+    rows = [line.split() for line in lines if not line.startswith("#")]
+    return {family: ops for family, *ops in rows}
+
+
 #: opgate's ops, by family.
-FAMILIES = {
-    family: names.split()
-    for family, names in {
-        "unary": """abs neg sign floor ceil round trunc reciprocal sqrt rsqrt exp exp2 expm1 log log2 log10
-            log1p sin cos tan asin acos atan sinh cosh tanh erf isnan isinf logical_not bitwise_not""",
-        "activations": """relu leaky_relu elu gelu silu sigmoid softplus mish hardswish hardsigmoid hardtanh
-            clamp""",
-        "binary": """add sub mul div floor_divide remainder fmod pow atan2 maximum minimum eq ne lt le gt ge
-            logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor bitwise_left_shift
-            bitwise_right_shift where""",
-        "casts": "cast",
-        "reductions": "sum mean prod amax amin argmax argmin var logsumexp any all cumsum sort topk",
-        "norms": "softmax log_softmax layer_norm native_layer_norm rms_norm group_norm batch_norm",
-        "matrices": "mm bmm matmul linear addmm gemm scaled_dot_product_attention",
-        "windows": """conv1d conv2d conv_transpose2d max_pool2d max_pool2d_with_indices avg_pool2d
-            adaptive_avg_pool2d upsample_nearest2d upsample_bilinear2d""",
-        "movement": """clone permute transpose reshape squeeze unsqueeze expand repeat slice select cat flip
-            constant_pad_nd tril triu index_select gather embedding pad_round crop""",
-    }.items()
-}
+FAMILIES = _read_families()
 FAMILY_OF = {op: family for family, ops in FAMILIES.items() for op in ops}
 
 #: What Python's operators and methods dispatch to, where that is not the op's own name.

@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <iterator>
 #include <memory>
 
 #include "harness/cli/command.hpp"
@@ -58,20 +59,50 @@ std::string markdown_cell(const std::string& text) {
   return cell;
 }
 
-std::string markdown_row(const Op& op) {
-  std::vector<std::string> cells{operands_text(op), comma_list(op.attrs, attr_text),
-                                 dtypes_text(op),   layouts_text(op),
-                                 kernels_text(op),  op.bound};
-  std::ranges::transform(cells, cells.begin(), markdown_cell);
-  return fmt::format("| `{}` | {} |\n", op.name, fmt::join(cells, " | "));
+/// The inputs, then the attributes, then the outputs if there are several.
+std::string arguments_text(const Op& op) {
+  std::string text = operands_text(op);
+  const size_t arrow = text.find(" -> ");
+  if (op.outputs.size() == 1) text.erase(arrow);
+  if (!op.attrs.empty()) text.insert(arrow, "; " + comma_list(op.attrs, attr_text));
+  return text;
 }
 
-std::string family_heading(const std::string& family, bool markdown) {
-  if (!markdown) return family + "\n";
-  return fmt::format(
-      "## {}\n\n| op | operands | attributes | dtypes | layouts | kernels | bound |\n"
-      "| --- | --- | --- | --- | --- | --- | --- |\n",
-      family);
+using Ops = std::vector<const Op*>;
+
+/// Groups the ops that have the same key. The groups are in the order of their first ops.
+template <class Key>
+std::vector<Ops> group_ops(const Ops& ops, const Key& key) {
+  std::vector<Ops> groups;
+  for (const Op* op : ops) {
+    auto group = std::ranges::find(groups, key(*op), [&](const Ops& other) { return key(*other.front()); });
+    if (group == groups.end()) group = groups.emplace(groups.end());
+    group->push_back(op);
+  }
+  return groups;
+}
+
+/// Two narrow tables, in which nothing long is repeated: one of arguments and bounds, and one of kernels.
+std::string markdown_family(const Ops& ops) {
+  constexpr size_t kShortBound = 32;
+  std::string text = fmt::format("## {}\n\n| op | arguments | dtypes | bound |\n| --- | --- | --- | --- |\n",
+                                 ops[0]->family);
+  for (const Op* op : ops) {
+    const Op* first = *std::ranges::find(ops, op->bound, &Op::bound);
+    const bool repeats = first != op && op->bound.size() > kShortBound;
+    text += fmt::format("| `{}` | {} | {} | {} |\n", op->name, markdown_cell(arguments_text(*op)),
+                        dtypes_text(*op),
+                        repeats ? fmt::format("as for `{}`", first->name) : markdown_cell(op->bound));
+  }
+  text += "\n| ops | kernels | layouts |\n| --- | --- | --- |\n";
+  for (const Ops& group : group_ops(ops, kernels_text)) {
+    const std::string names = group.size() > 1 && group.size() == ops.size()
+                                  ? "all of these"
+                                  : comma_list(group, [](const Op* op) { return "`" + op->name + "`"; });
+    text += fmt::format("| {} | {} | {} |\n", names, markdown_cell(kernels_text(*group[0])),
+                        layouts_text(*group[0]));
+  }
+  return text;
 }
 
 std::string op_line(const Op& op) {
@@ -88,19 +119,19 @@ std::string op_details(const Op& op) {
       kernels_text(op), op.bound);
 }
 
-/// Groups the ops by family. The families are in the order of their first ops.
-std::string ops_table(const std::vector<const Op*>& ops, bool markdown) {
-  std::vector<std::string> families;
-  std::string table;
-  for (const Op* first : ops) {
-    if (std::ranges::count(families, first->family) > 0) continue;
-    families.push_back(first->family);
-    table += (table.empty() ? "" : "\n") + family_heading(first->family, markdown);
-    for (const Op* op : ops) {
-      if (op->family == first->family) table += markdown ? markdown_row(*op) : op_line(*op);
-    }
+std::string listed_family(const Ops& ops) {
+  std::string text = ops[0]->family + "\n";
+  for (const Op* op : ops) text += op_line(*op);
+  return text;
+}
+
+/// The ops of the family with this name, or else the one op with this name.
+Ops ops_named(const std::string& name) {
+  Ops ops;
+  for (const Op& op : all_ops()) {
+    if (op.family == name) ops.push_back(&op);
   }
-  return table;
+  return ops.empty() ? Ops{&find_op(name)} : ops;
 }
 
 struct OpsArguments {
@@ -109,16 +140,21 @@ struct OpsArguments {
 };
 
 std::string describe_ops(const OpsArguments& arguments) {
-  std::vector<const Op*> ops;
-  ops.reserve(all_ops().size());
-  for (const std::string& name : arguments.names) ops.push_back(&find_op(name));
+  Ops ops;
+  for (const std::string& name : arguments.names) std::ranges::copy(ops_named(name), std::back_inserter(ops));
   if (ops.empty()) {
     for (const Op& op : all_ops()) ops.push_back(&op);
   }
-  if (arguments.markdown || arguments.names.empty()) return ops_table(ops, arguments.markdown);
-  std::string details;
-  for (const Op* op : ops) details += op_details(*op);
-  return details;
+  std::string text;
+  if (!arguments.markdown && !arguments.names.empty()) {
+    for (const Op* op : ops) text += op_details(*op);
+    return text;
+  }
+  for (const Ops& family : group_ops(ops, [](const Op& op) { return op.family; })) {
+    text +=
+        (text.empty() ? "" : "\n") + (arguments.markdown ? markdown_family(family) : listed_family(family));
+  }
+  return text;
 }
 
 }  // namespace
@@ -126,9 +162,9 @@ std::string describe_ops(const OpsArguments& arguments) {
 Command ops_command() {
   Command command{"ops",
                   "List the ops, with their operands, attributes and kernels",
-                  {"opgate ops", "opgate ops softmax"}};
+                  {"opgate ops", "opgate ops softmax", "opgate ops reductions --markdown"}};
   const auto arguments = std::make_shared<OpsArguments>();
-  command.list("OP", "OP", arguments->names, "Describe these ops in full");
+  command.list("OP", "OP", arguments->names, "Describe these ops, or the ops of these families, in full");
   command.flag("--markdown", arguments->markdown, "Print Markdown tables, with each op's layouts and bound");
   command.action = [arguments] {
     write_file("-", describe_ops(*arguments));

@@ -6,7 +6,7 @@
 
 namespace opgate::norm {
 
-constexpr const char* kFamily = "rows and norms";
+constexpr const char* kFamily = "norms";
 
 /// softmax and log_softmax.
 std::vector<Op> softmax_ops();
