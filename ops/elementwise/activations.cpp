@@ -9,21 +9,21 @@
 namespace opgate::elementwise {
 namespace {
 
-/// The ULP that `strict` math allows a function of several steps.
+/// The error, in ULP, that `strict` math allows for a function that takes several operations.
 constexpr int kCompoundUlps = 8;
 
 template <class R>
-constexpr R kEndless = std::numeric_limits<R>::infinity();
+constexpr R kInfinite = std::numeric_limits<R>::infinity();
 
-/// x * gate(x), where the gate rises from 0 to 1. The textbook formula may take the product before it divides
-/// by `divisor`. At -infinity PyTorch gives NaN, and the limit passes too.
+/// x * gate(x), where the gate rises from 0 to 1. The usual formula may compute the product before it divides
+/// by `divisor`, and so overflow. At -infinity PyTorch gives NaN; the limit, 0, also passes.
 template <class R>
 Answer<R> gated(const Arithmetic<R>& math, R x, Ball<R> gate, R divisor = 1) {
   const R value = x * gate.value;
-  if (x == -kEndless<R>) return {Ball<R>{value}, within(math, R{0}, 0)};
+  if (x == -kInfinite<R>) return {Ball<R>{value}, within(math, R{0}, 0)};
   if (math.strict()) return within(math, value, kCompoundUlps);
   Answer<R> answer = within(math, value, 2, std::abs(x) * gate.radius);
-  if (answer.number.upper() * divisor > math.max()) answer.other = Ball<R>{kEndless<R>};
+  if (answer.number.upper() * divisor > math.max()) answer.other = Ball<R>{kInfinite<R>};
   return answer;
 }
 
@@ -34,7 +34,8 @@ Ball<R> sigmoid_of(const Arithmetic<R>& math, R x) {
   return within(math, value, math.strict() ? kCompoundUlps : (1 - value) * exp_ulps(math, x) + 3.5);
 }
 
-/// log(1 + exp(t)), with only the error that t brings and, under `vulkan` math, those of the three steps.
+/// log(1 + exp(t)). The bound includes the error of t and, under `vulkan` math, the errors of the three
+/// operations.
 template <class R>
 Ball<R> softplus_of(const Arithmetic<R>& math, Ball<R> t) {
   const R value = std::max(t.value, R{0}) + std::log1p(std::exp(-std::abs(t.value)));
@@ -55,7 +56,7 @@ constexpr auto kSoftplus = []<class R>(const Arithmetic<R>& math, R x, R beta, R
   }
   if (above) return straight;
   const bool overflows = !math.strict() && math.exp(t).magnitude() > math.max();
-  return {curved, overflows ? std::optional(Ball<R>{kEndless<R> * beta}) : std::nullopt};
+  return {curved, overflows ? std::optional(Ball<R>{kInfinite<R> * beta}) : std::nullopt};
 };
 
 constexpr auto kMish = []<class R>(const Arithmetic<R>& math, R x) {
@@ -67,7 +68,8 @@ constexpr auto kMish = []<class R>(const Arithmetic<R>& math, R x) {
 
 constexpr auto kGelu = []<class R>(const Arithmetic<R>& math, R x) {
   const R gate = std::erfc(-x / std::numbers::sqrt2_v<R>) / 2;
-  // Beside erf's own error: its argument's, which it passes on at most halved, and that of the sum with 1.
+  // The gate has three errors: that of erf, that of its argument (erf at least halves it), and that of adding
+  // 1.
   return gated(math, x, {gate, erf_error(math) / 2 + 2 * math.epsilon()}, R{2});
 };
 
@@ -92,7 +94,7 @@ constexpr auto kLeakyRelu = []<class R>(const Arithmetic<R>& math, R x, R slope)
   return x > 0 ? Ball<R>{x} : math.mul(math.constant(slope), {x});
 };
 
-/// Under `vulkan` math the ramp may also be x / 6 + 1 / 2, which cancels at its foot.
+/// Under `vulkan` math the linear part may also be computed as x / 6 + 1 / 2, which cancels near x = -3.
 template <class R>
 Ball<R> hardsigmoid_of(const Arithmetic<R>& math, R x) {
   const bool cancels = !math.strict() && std::abs(x) < 3 + 16 * math.epsilon();
@@ -107,7 +109,8 @@ constexpr auto kClamp = []<class R>(const Arithmetic<R>& math, R x, R lowest, R 
 
 constexpr auto kClampIntegers = [](const Integers& n) { return std::min(std::max(n.x, n.y), n.z); };
 
-/// A bound for an integer dtype. One that no element can pass is the dtype's own limit.
+/// Converts a bound of clamp to an integer dtype. A bound that no element can exceed becomes the dtype's own
+/// limit.
 AttrValue integer_bound(DType dtype, const AttrValue& given, bool lower) {
   const Wide least = lowest_integer(dtype);
   const Wide most = highest_integer(dtype);
@@ -132,7 +135,7 @@ void complete_bounds(const Call& call, Formula& formula) {
     if (!is_float(dtype) && formula.integers) {
       bound = integer_bound(dtype, bound, slot == 1);
     } else if (bound == kNone) {
-      bound = slot == 1 ? -kEndless<double> : kEndless<double>;
+      bound = slot == 1 ? -kInfinite<double> : kInfinite<double>;
     }
   }
 }
@@ -171,31 +174,31 @@ std::vector<Row> ramp_rows() {
       {.name = "leaky_relu",
        .dtypes = kFloats,
        .formula = {kLeakyRelu},
-       .bound = "exact above zero; below it, a rounded slope and one product",
+       .bound = "exact for x > 0; otherwise the error of rounding the slope and of one multiplication",
        .attrs = {scalar_attr("negative_slope", 0.01)}},
       {"hardsigmoid",
        kFloats,
        {[](auto& math, auto x) { return hardsigmoid_of(math, x); }},
-       "4 ULP; vulkan: also 2 ULP of 1 on the ramp, as x / 6 + 1 / 2",
+       "4 ULP; vulkan: plus 2 ULP of 1 for |x| < 3, to allow x / 6 + 1 / 2",
        {{-5, 5}}},
       {"hardswish",
        kFloats,
        {.floats = []<class R>(const Arithmetic<R>& math,
                               R x) { return gated(math, x, hardsigmoid_of(math, x), R{6}); },
         .turn = -1.5},
-       "8 ULP; vulkan: as x * hardsigmoid(x)",
+       "8 ULP; vulkan: the error of x * hardsigmoid(x)",
        {{-5, 5}}},
       {.name = "hardtanh",
        .dtypes = kNumbers,
        .formula = {.floats = kClamp, .integers = kClampIntegers, .function = "clamp"},
-       .bound = "exact, but for the rounding of a bound",
+       .bound = "exact, except that a bound may be rounded",
        .domains = {{-3, 3}},
        .attrs = {scalar_attr("min_val", int64_t{-1}), scalar_attr("max_val", int64_t{1})},
        .adapt = complete_bounds},
       {.name = "clamp",
        .dtypes = kNumbers,
        .formula = {kClamp, kClampIntegers},
-       .bound = "exact, but for the rounding of a bound",
+       .bound = "exact, except that a bound may be rounded",
        .aliases = {"clip"},
        .attrs = {scalar_attr("min", kNone), scalar_attr("max", kNone)},
        .adapt = adapt_clamp,
@@ -208,36 +211,36 @@ std::vector<Row> curve_rows() {
       {"sigmoid",
        kAllDTypes,
        {[](auto& math, auto x) { return sigmoid_of(math, x); }},
-       "8 ULP; vulkan: as 1 / (1 + exp(-x))",
+       "8 ULP; vulkan: the error of 1 / (1 + exp(-x))",
        {{-10, 10}},
        {"special_expit"}},
       {"silu",
        kFloats,
        {.floats = [](auto& math, auto x) { return gated(math, x, sigmoid_of(math, x)); },
         .turn = -1.2784645427610738L},
-       "8 ULP; vulkan: as x * sigmoid(x)"},
+       "8 ULP; vulkan: the error of x * sigmoid(x)"},
       {"mish",
        kFloats,
        {.floats = kMish, .turn = -1.1924312145154952L},
-       "8 ULP; vulkan: as x * tanh(softplus(x))",
+       "8 ULP; vulkan: the error of x * tanh(softplus(x))",
        {{-6, 6}}},
       {.name = "gelu",
        .dtypes = kFloats,
        .formula = {.floats = kGelu, .turn = -0.7517915246935645L},
-       .bound = "8 ULP; vulkan: as x / 2 * (1 + erf), or (1 + tanh), which cancels below zero",
+       .bound = "8 ULP; vulkan: the error of x / 2 * (1 + erf) or x / 2 * (1 + tanh), which cancel for x < 0",
        .domains = {{-5, 5}},
        .attrs = {{"approximate", AttrType::text, std::string("none"), {"none", "tanh"}}},
        .adapt = adapt_gelu},
       {.name = "elu",
        .dtypes = kFloats,
        .formula = {kElu},
-       .bound = "8 ULP, and the rounding of x * input_scale; vulkan: as exp(x) - 1",
+       .bound = "8 ULP, plus the error of rounding x * input_scale; vulkan: the error of exp(x) - 1",
        .domains = {{-5, 5}},
        .attrs = {scalar_attr("alpha", 1.0), scalar_attr("scale", 1.0), scalar_attr("input_scale", 1.0)}},
       {.name = "softplus",
        .dtypes = kFloats,
        .formula = {kSoftplus},
-       .bound = "8 ULP, and the rounding of x * beta; vulkan: as log(1 + exp(x))",
+       .bound = "8 ULP, plus the error of rounding x * beta; vulkan: the error of log(1 + exp(x))",
        .attrs = {scalar_attr("beta", 1.0), scalar_attr("threshold", 20.0)}},
   };
 }

@@ -20,10 +20,11 @@ constexpr auto kMul = []<class R>(const Arithmetic<R>& math, R a, R b) {
   return subnormal && a * b != 0 ? within(math, a * b, 1) : math.mul({a}, {b});
 };
 
-/// The low 64 bits of a product, which are all that a dtype keeps.
+/// The low 64 bits of a product. No dtype keeps more.
 Wide wrapping_product(Wide a, Wide b) { return static_cast<uint64_t>(a) * static_cast<uint64_t>(b); }
 
-/// The sign is taken apart, because glibc's powl on x86 gives infinity for (-infinity) ^ (-2^63).
+/// The sign is computed separately, because on x86 glibc's extended-precision pow gives infinity for
+/// (-infinity) ^ (-2^63).
 template <class R>
 R true_power(R x, R y) {
   if (x < 0 && std::isfinite(x) && y != std::trunc(y)) return std::numeric_limits<R>::quiet_NaN();
@@ -31,26 +32,26 @@ R true_power(R x, R y) {
   return (odd ? -1 : 1) * std::pow(std::abs(x), y);
 }
 
-/// The driver's pow and atan2 are undefined at zero. They may flush a subnormal that the kernel's own test
-/// for zero has let by.
+/// The driver's pow and atan2 are undefined at zero. They may flush a subnormal argument to zero after the
+/// kernel's own test found it non-zero.
 template <class R>
-bool may_pass_for_zero(const Arithmetic<R>& math, R x) {
+bool may_be_flushed(const Arithmetic<R>& math, R x) {
   return !math.strict() && x != 0 && std::abs(x) < math.tiny();
 }
 
 /// Under `vulkan` math it is exp2(y * log2|x|), with the sign and the special values that the op defines.
 constexpr auto kPow = []<class R>(const Arithmetic<R>& math, R x, R y) {
   const R value = true_power(x, y);
-  if (may_pass_for_zero(math, x) && y < 0) return Ball<R>::unconstrained(value);
+  if (may_be_flushed(math, x) && y < 0) return Ball<R>::unconstrained(value);
   if (!std::isfinite(x) || !std::isfinite(y) || x == 0) return Ball<R>{value};
   if (math.strict() || std::isnan(value)) return within(math, capped(math, x, value), kStrictUlps);
   const R power = y * std::log2(std::abs(x));
-  const R slip = 4 * math.epsilon() * std::abs(power) + std::abs(y) * log_slack(math, std::abs(x));
-  if (std::abs(power) - slip > 2 * std::ilogb(math.max())) return within(math, capped(math, x, value), 0);
-  if (slip > 1) return Ball<R>::unconstrained(value);
+  const R exponent_error = 4 * math.epsilon() * std::abs(power) + std::abs(y) * log_slack(math, std::abs(x));
+  if (std::abs(power) - exponent_error > 2 * std::ilogb(math.max())) return within(math, capped(math, x, value), 0);
+  if (exponent_error > 1) return Ball<R>::unconstrained(value);
   const R bounded = capped(math, x, value);
   return within(math, bounded, exp_ulps(math, power),
-                std::abs(bounded) * std::expm1(slip * std::numbers::ln2_v<R>));
+                std::abs(bounded) * std::expm1(exponent_error * std::numbers::ln2_v<R>));
 };
 
 /// As in PyTorch, a negative exponent gives the reciprocal, truncated.
@@ -67,7 +68,7 @@ Wide integer_power(const Integers& n) {
 
 constexpr auto kAtan2 = []<class R>(const Arithmetic<R>& math, R y, R x) {
   const R value = std::atan2(y, x);
-  const bool undefined = may_pass_for_zero(math, std::max(std::abs(y), std::abs(x)));
+  const bool undefined = may_be_flushed(math, std::max(std::abs(y), std::abs(x)));
   return undefined ? Ball<R>::unconstrained(value) : within(math, value, atan_ulps(math));
 };
 
@@ -101,7 +102,7 @@ Row sum_row(std::string name, DTypeSet dtypes, Formula formula, std::vector<std:
   return {.name = std::move(name),
           .dtypes = dtypes,
           .formula = std::move(formula),
-          .bound = "1 ULP for the sum, and 2 for alpha and its product; exact where no step rounds",
+          .bound = "1 ULP for the sum, plus 2 ULP for rounding alpha and multiplying by it; exact if no step rounds",
           .aliases = std::move(aliases),
           .attrs = {{"alpha", AttrType::scalar, int64_t{1}}},
           .adapt = check_alpha};
@@ -131,25 +132,25 @@ std::vector<Row> arithmetic_rows() {
       {"mul",
        kAllDTypes,
        {kMul, [](const Integers& n) { return wrapping_product(n.x, n.y); }},
-       "1 ULP; exact where it does not round",
+       "1 ULP; exact if the product is representable",
        {{-10, 10}},
        {"multiply"}},
       {.name = "div",
        .dtypes = kAllDTypes,
        .formula = {[](auto& math, auto a, auto b) { return quotient(math, a, b); }},
-       .bound = "2 ULP; vulkan: 2.5 ULP, and unconstrained for a divisor past 2^126",
+       .bound = "2 ULP; vulkan: 2.5 ULP, and unconstrained for a divisor above 2^126",
        .domains = {{-100, 100}, {-10, 10}},
        .aliases = {"divide", "true_divide"},
        .attrs = {{"rounding_mode", AttrType::text, kNone, {"trunc", "floor"}}},
        .adapt = adapt_div},
       division_row("floor_divide", floor_division(),
-                   "exact up to 2^21, then 3 ULP; vulkan: the floor of any quotient that div allows"),
-      division_row("remainder", floor_remainder(), "1 ULP; vulkan: as a - b * floor(a / b)"),
-      division_row("fmod", truncating_remainder(), "exact; vulkan: as a - b * trunc(a / b)"),
+                   "exact for results up to 2^21, and 3 ULP above; vulkan: the floor of any quotient that div allows"),
+      division_row("remainder", floor_remainder(), "1 ULP; vulkan: the error of a - b * floor(a / b)"),
+      division_row("fmod", truncating_remainder(), "exact; vulkan: the error of a - b * trunc(a / b)"),
       {.name = "pow",
        .dtypes = kNumbers,
        .formula = {kPow, integer_power},
-       .bound = "4 ULP; vulkan: as exp2(y * log2|x|), with the sign and special values kept",
+       .bound = "4 ULP; vulkan: the error of exp2(y * log2|x|), with the correct sign and special values",
        .domains = {{0.1, 4}, {-4, 4}},
        .integer_domain = small_powers,
        .inputs = {{"self"}, {"exponent"}}},
@@ -158,12 +159,12 @@ std::vector<Row> arithmetic_rows() {
        kAllDTypes,
        {[](auto&, auto a, auto b) { return std::isnan(b) ? b : std::max(a, b); },
         [](const Integers& n) { return std::max(n.x, n.y); }},
-       "exact; NaN wins"},
+       "exact; NaN if either input is NaN"},
       {"minimum",
        kAllDTypes,
        {[](auto&, auto a, auto b) { return std::isnan(b) ? b : std::min(a, b); },
         [](const Integers& n) { return std::min(n.x, n.y); }},
-       "exact; NaN wins"},
+       "exact; NaN if either input is NaN"},
   };
 }
 

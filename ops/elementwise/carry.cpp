@@ -32,13 +32,13 @@ class Carrier {
   static constexpr R kRightAngle = std::numbers::pi_v<R> / 2;
   static constexpr R kInfinity = std::numeric_limits<R>::infinity();
 
-  /// From this radius on, the points that `visit` tries no longer bound the formula.
+  /// With this radius or a larger one, the points that `visit` evaluates are not enough to bound the formula.
   R widest() const {
     if (formula_.trend == Trend::sawtooth) return 0;
     return formula_.trend == Trend::periodic ? kRightAngle / 2 : kInfinity;
   }
 
-  /// Where, besides zero, the formula may turn as one argument moves.
+  /// The point other than zero at which the formula may change direction as one argument varies.
   R turn(size_t slot) const {
     if (formula_.trend == Trend::periodic) return std::nearbyint(values_[slot] / kRightAngle) * kRightAngle;
     return formula_.trend == Trend::truth ? values_[slot ^ 1] : static_cast<R>(formula_.turn);
@@ -75,8 +75,8 @@ class Carrier {
   const Arguments<R>& values_;
   const Arguments<R>& radii_;
   Answer<R> centre_;
-  R spread_ = 0;  ///< Of the true values.
-  R error_ = 0;   ///< The most that the kernel adds to one.
+  R spread_ = 0;  ///< The largest distance of a true value from the centre's.
+  R error_ = 0;   ///< The largest error that the kernel may add to a true value.
 };
 
 }  // namespace

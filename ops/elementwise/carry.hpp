@@ -4,8 +4,9 @@
 
 namespace opgate::elementwise {
 
-/// The ball that holds a formula's answers for all arguments within their radii. It evaluates the formula
-/// at the ends of each, and wherever between them its trend says that it may turn.
+/// Propagates the arguments' error bounds: the result contains the formula's answers for all arguments within
+/// their radii. It evaluates the formula at both ends of each argument's range, and at every point between
+/// them where the formula's trend says that it may turn.
 template <class R>
 Ball<R> carry_radii(const Formula& formula, const Arithmetic<R>& math, const Arguments<R>& values,
                     const Arguments<R>& radii);

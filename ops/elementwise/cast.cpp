@@ -10,7 +10,7 @@
 namespace opgate::elementwise {
 namespace {
 
-/// A float as an integer or a bool.
+/// Converts a float to an integer, with saturation, or to a bool.
 template <class R>
 int64_t saturated(DType dtype, R x) {
   if (dtype == DType::boolean) return x != 0 ? 1 : 0;
@@ -24,7 +24,7 @@ void cast_element(const Input<R>& in, bool strict, Expected& out, int64_t index)
   const Ball<R> x = in[index];
   const DType dtype = out.dtype();
   if (is_float(dtype)) {
-    // With no radius, rounding outward gives the two neighbours.
+    // For an exact input, rounding outward allows the two neighbouring floats.
     out.set(index, strict && x.radius == 0 ? Ball<R>{round_to(dtype, x.value)} : x);
   } else if (!is_float(in.dtype())) {
     out.set_integer(index, in.integer(index));
@@ -67,7 +67,7 @@ Op cast_op() {
       .inputs = {{"x"}},
       .attrs = {{"dtype", AttrType::dtype}},
       .dtypes = kAllDTypes,
-      .bound = "exact; vulkan: either neighbour of a float result, and subnormals may be flushed",
+      .bound = "exact; vulkan: a float result may be rounded up or down, and subnormals may be flushed",
       .subnormals = Subnormals::exact,
       .infer =
           [](Call& call) { return std::vector<TensorType>{{call.attrs.dtype("dtype"), call.in(0).shape}}; },

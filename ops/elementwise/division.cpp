@@ -15,7 +15,7 @@ struct Division {
   T rest;
 };
 
-/// Turns a truncated division into the one asked for.
+/// Converts the result of a truncating division to the requested rounding.
 template <class T>
 Division<T> rounded_toward(Toward toward, Division<T> truncated, T divisor) {
   const bool down = toward == Toward::floor && truncated.rest != 0 && (truncated.rest < 0) != (divisor < 0);
@@ -29,7 +29,8 @@ Division<R> divide_floats(Toward toward, R a, R b) {
   return rounded_toward<R>(toward, {std::nearbyint((a - rest) / b), rest}, b);
 }
 
-/// Nothing for a zero divisor; nor, under `vulkan` math, for the quotient that overflows a shader's integer.
+/// The result is undefined for a zero divisor. Under `vulkan` math it is also undefined if the quotient
+/// overflows the shader's integer type.
 std::optional<Division<Wide>> divide_integers(Toward toward, const Integers& n) {
   const bool overflows = size_of(n.dtype) >= 4 && n.y == -1 && n.x == lowest_integer(n.dtype);
   if (n.y == 0 || (overflows && !n.strict)) return std::nullopt;
@@ -42,8 +43,8 @@ std::optional<Wide> integer_part(const Integers& n) {
   return division ? std::optional((*division).*part) : std::nullopt;
 }
 
-/// The whole numbers that a kernel may reach from a rounded a / b, about the true one: two at most while the
-/// quotient's error is small.
+/// The integer quotients that a kernel may get from a rounded a / b. `whole` is the true one. There are at
+/// most two while the error of a / b is small.
 template <class R>
 Answer<R> whole_quotients(const Arithmetic<R>& math, Toward toward, R a, R b, R whole) {
   const auto to_whole = [&](R x) { return toward == Toward::floor ? std::floor(x) : std::trunc(x); };
@@ -67,8 +68,8 @@ constexpr auto kTruncDivide = []<class R>(const Arithmetic<R>& math, R a, R b) -
   return exact ? ratio : whole_quotients(math, Toward::zero, a, b, std::trunc(ratio));
 };
 
-/// Under `vulkan` math it is a - b * n, for each n of `whole_quotients`. The table says nothing of an
-/// infinite divisor.
+/// Under `vulkan` math the remainder is a - b * n, for each n of `whole_quotients`. The precision table
+/// promises nothing for an infinite divisor.
 template <class R>
 Answer<R> remainder_of(const Arithmetic<R>& math, Toward toward, R a, R b) {
   const Division<R> division = divide_floats(toward, a, b);

@@ -2,17 +2,17 @@
 
 #include "ops/elementwise/formula.hpp"
 
-// Whole quotients and their remainders, of floats and of integers.
+// Division with an integer quotient, and its remainder, for floats and for integers.
 
 namespace opgate::elementwise {
 
-/// The floor of the true quotient, and what it leaves, which has the divisor's sign.
+/// The floor of the true quotient, and its remainder, which has the divisor's sign.
 Formula floor_division();
 Formula floor_remainder();
 
 /// The truncation of the rounded quotient, as in PyTorch.
 Formula truncating_division();
-/// What the truncation of the true quotient leaves, which has the dividend's sign.
+/// The remainder after truncating the true quotient. It has the dividend's sign.
 Formula truncating_remainder();
 
 }  // namespace opgate::elementwise

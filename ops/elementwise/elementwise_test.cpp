@@ -23,7 +23,7 @@ constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr double kUlp = 0x1p-23;
 constexpr Precision kVulkan{.math = Math::vulkan};
 
-/// What an op expects of one element of each input.
+/// The expected result of an op whose inputs have one element each.
 Expected one(std::string_view op, const std::vector<double>& values, const Precision& precision = {},
              const Attrs& attrs = {}, DType dtype = DType::f32) {
   std::vector<Tensor> inputs;
@@ -97,7 +97,7 @@ TEST(Elementwise, RefusesWhatTheOpsForbid) {
 }
 
 TEST(ElementwiseBounds, StrictMathRejectsWhatOnlyTheTableAllows) {
-  const std::vector<std::tuple<const char*, double, double>> slips{
+  const std::vector<std::tuple<const char*, double, double>> inaccurate{
       {"exp", 80, std::exp(80) * (1 + 60 * kUlp)},
       {"log", 1 + 8 * kUlp, 10 * kUlp},
       {"sin", 1, std::sin(1) + 4e-4},
@@ -106,13 +106,13 @@ TEST(ElementwiseBounds, StrictMathRejectsWhatOnlyTheTableAllows) {
       {"erf", 1, std::erf(1) + 3e-6},
       {"gelu", -7, 0},
       {"sinh", 89, kInf}};
-  for (const auto& [op, x, got] : slips) {
+  for (const auto& [op, x, got] : inaccurate) {
     EXPECT_TRUE(one(op, {x}, kVulkan).admits(0, got)) << op;
     EXPECT_FALSE(one(op, {x}).admits(0, got)) << op;
   }
 }
 
-TEST(ElementwiseBounds, TheTableNeverExcusesAnOpsMeaning) {
+TEST(ElementwiseBounds, VulkanMathStillRequiresTheRightSignsAndSpecialValues) {
   EXPECT_FALSE(one("pow", {-2, 3}, kVulkan).admits(0, 8));
   EXPECT_FALSE(one("pow", {-2, 3}, kVulkan).admits(0, kNan));
   EXPECT_FALSE(one("tanh", {100}, kVulkan).admits(0, kNan));
@@ -122,14 +122,14 @@ TEST(ElementwiseBounds, TheTableNeverExcusesAnOpsMeaning) {
   EXPECT_FALSE(one("relu", {kNan}, kVulkan).admits(0, 0));
 }
 
-TEST(ElementwiseBounds, WhereTheTableIsSilentNothingIsExpected) {
+TEST(ElementwiseBounds, AResultThatTheTableDoesNotCoverIsUnconstrained) {
   EXPECT_TRUE(one("sin", {3.2}, kVulkan).is_unconstrained(0));
   EXPECT_FALSE(one("sin", {3.1}, kVulkan).is_unconstrained(0));
   EXPECT_TRUE(one("div", {3e38, 3e38}, kVulkan).is_unconstrained(0));
   EXPECT_FALSE(one("div", {3e38, 3e38}).admits(0, 0));
 }
 
-TEST(ElementwiseBounds, FlushedInputsGiveASetAndNotASpan) {
+TEST(ElementwiseBounds, ValuesBetweenTheFlushedAndUnflushedResultsFail) {
   const Expected product = one("mul", {0x1p-130, 0x1p127});
   EXPECT_TRUE(product.admits(0, 0.125));
   EXPECT_TRUE(product.admits(0, 0));
@@ -141,7 +141,7 @@ TEST(ElementwiseBounds, FlushedInputsGiveASetAndNotASpan) {
   EXPECT_FALSE(one("gt", {0x1p-126, 0}).admits_integer(0, 0));
 }
 
-TEST(ElementwiseBounds, AQuotientNearAJumpAllowsItsTwoSides) {
+TEST(ElementwiseBounds, AQuotientNearADiscontinuityAllowsBothSides) {
   const Expected rest = one("remainder", {6, 3}, kVulkan);
   EXPECT_TRUE(rest.admits(0, 0));
   EXPECT_TRUE(rest.admits(0, 3));
@@ -151,7 +151,7 @@ TEST(ElementwiseBounds, AQuotientNearAJumpAllowsItsTwoSides) {
   EXPECT_FALSE(one("floor_divide", {7, 3}, kVulkan).admits(0, 1));
 }
 
-TEST(ElementwiseBounds, RadiiAreCarriedThroughTurnsAndPoles) {
+TEST(ElementwiseBounds, ErrorsArePropagatedThroughExtremesAndPoles) {
   constexpr Precision kHalfOperands{.operands = DType::f16};
   const Expected power = one("exp", {8.001}, kHalfOperands);
   EXPECT_TRUE(power.admits(0, std::exp(8.0078125)));
@@ -161,7 +161,7 @@ TEST(ElementwiseBounds, RadiiAreCarriedThroughTurnsAndPoles) {
   EXPECT_FALSE(one("eq", {1.0001, 1.1}, kHalfOperands).admits_integer(0, 1));
 }
 
-TEST(ElementwiseBounds, WhatIsPassedOverConstrainsNothing) {
+TEST(ElementwiseBounds, TheInputThatIsNotSelectedDoesNotAffectTheBound) {
   const Tensor condition = tensor_of(DType::boolean, {2}, {0, 1});
   const Expected chosen =
       expect_of("where", {}, {condition, tensor_of(DType::f32, {}, {kNan}), tensor_of(DType::f32, {}, {1})},

@@ -6,13 +6,13 @@
 
 #include "ops/numerics/arithmetic.hpp"
 
-// What one function may lose on an exact argument: the entries of Vulkan's precision table that the rules
-// share. Unlike Arithmetic's steps these take a subnormal argument as it is, since its flushed result is
-// listed apart.
+// The error of single functions on an exact argument: the entries of Vulkan's precision table that several
+// ops share. Unlike the operations of Arithmetic, these do not flush a subnormal argument, because the result
+// for the flushed argument is listed separately.
 
 namespace opgate::elementwise {
 
-/// The ULP that `strict` math allows a function that Arithmetic lacks.
+/// The error, in ULP, that `strict` math allows for a function that Arithmetic does not have.
 constexpr int kStrictUlps = 4;
 
 /// A value with an absolute and a relative error.
@@ -22,26 +22,27 @@ Ball<R> within(const Arithmetic<R>& math, R value, std::type_identity_t<R> ulps,
   return std::isfinite(value) ? math.rounded({value, absolute}, ulps) : Ball<R>{value};
 }
 
-/// The value of a function at a finite x, where R itself may have overflowed: any number past the largest
-/// float stands for it.
+/// Limits the value of a function at a finite x, because R itself may have overflowed. Any number above the
+/// largest float represents such a value.
 template <class R>
 R capped(const Arithmetic<R>& math, R x, R value) {
   return std::isfinite(x) ? std::clamp(value, -2 * math.max(), 2 * math.max()) : value;
 }
 
-/// An absolute error of the table, which has a column for 16-bit arithmetic.
+/// An absolute error from the precision table. `single` is the f32 entry; 16-bit arithmetic has its own.
 template <class R>
 R absolute_error(const Arithmetic<R>& math, double single) {
   return size_of(math.working()) == 2 ? 8 * math.epsilon() : single;
 }
 
-/// The ULP of exp and exp2 under `vulkan` math. It stops growing where every result has left the range.
+/// The error of exp and exp2 under `vulkan` math, in ULP. It stops growing where every result overflows or
+/// underflows.
 template <class R>
 R exp_ulps(const Arithmetic<R>& math, R x) {
   return 3 + 2 * std::min<R>(std::abs(x), 2 * std::ilogb(math.max()));
 }
 
-/// The absolute error that `vulkan` math adds to the ULP of log and log2.
+/// The absolute error that `vulkan` math adds to the relative error of log and log2.
 template <class R>
 R log_slack(const Arithmetic<R>& math, R x) {
   return !math.strict() && x >= R{0.5} && x <= 2 ? absolute_error(math, 0x1p-21) : 0;
@@ -54,7 +55,8 @@ Ball<R> quotient(const Arithmetic<R>& math, R a, R b) {
   return std::abs(b) > 1 / math.tiny() ? Ball<R>::unconstrained(a / b) : within(math, a / b, 2.5);
 }
 
-/// Under `vulkan` math it is sinh / cosh, each from two exponentials; beyond 15 it keeps its radius there.
+/// Under `vulkan` math, tanh is sinh / cosh, each computed from two exponentials. For |x| above 15, the error
+/// bound is the same as at 15.
 template <class R>
 Ball<R> tanh_of(const Arithmetic<R>& math, R x) {
   if (math.strict()) return within(math, std::tanh(x), kStrictUlps);
@@ -68,7 +70,7 @@ R erf_error(const Arithmetic<R>& math) {
   return absolute_error(math, 0x1p-18);
 }
 
-/// The ULP of atan and atan2.
+/// The error of atan and atan2, in ULP.
 template <class R>
 R atan_ulps(const Arithmetic<R>& math) {
   if (math.strict()) return kStrictUlps;

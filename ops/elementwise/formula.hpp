@@ -25,7 +25,8 @@ struct Answer {
   Answer(Ball<R> bounded, std::optional<Ball<R>> second = {}) : number(bounded), other(second) {}
 
   Ball<R> number;
-  /// A second result that passes, though what lies between does not: the far side of a jump, say.
+  /// A second result that passes, such as the value on the other side of a discontinuity. Values between the
+  /// two results do not pass.
   std::optional<Ball<R>> other;
 };
 
@@ -34,8 +35,9 @@ bool same_value(R a, R b) {
   return a == b || (std::isnan(a) && std::isnan(b));
 }
 
-/// An op on floats: a generic lambda that takes an `Arithmetic<R>` and exact arguments of type R, and returns
-/// anything that makes an Answer. Flushed inputs and carried radii are the caller's concern.
+/// The float form of an op: a generic lambda that takes an `Arithmetic<R>` and exact arguments of type R, and
+/// returns anything that converts to an Answer. The caller handles flushed inputs and the inputs' error
+/// bounds.
 class FloatRule {
  public:
   FloatRule() = default;
@@ -72,10 +74,10 @@ class FloatRule {
   Pointer<long double> wide_ = nullptr;
 };
 
-/// Holds the true value of every integer dtype.
+/// Holds every value of every integer dtype.
 using Wide = __int128;
 
-/// The value of an integer as the core carries it.
+/// The value of an integer that is stored in an int64_t. A u64 is stored by its bits.
 inline Wide widened(DType dtype, int64_t carried) {
   return dtype == DType::u64 ? Wide{static_cast<uint64_t>(carried)} : Wide{carried};
 }
@@ -90,45 +92,46 @@ struct Integers {
 /// Gives the result, which is then wrapped to the dtype, or nothing where the op is undefined.
 using IntegerRule = std::function<std::optional<Wide>(const Integers&)>;
 
-/// How a formula moves with its arguments, which says how a radius is carried through it.
+/// How a formula changes with its arguments. This decides how an input's error bound is propagated.
 enum class Trend : uint8_t {
-  smooth,     ///< Monotonic, but for zero and `Formula::turn`.
+  smooth,     ///< Monotonic, except that it may turn at zero and at `Formula::turn`.
   periodic,   ///< Monotonic between multiples of pi / 2.
-  steps,      ///< Monotonic, with jumps.
+  steps,      ///< Monotonic, with discontinuities.
   truth,      ///< It gives a bool, which changes at zero or where the arguments are equal.
-  sawtooth,   ///< It can carry no radius.
-  selection,  ///< It gives its second argument or its third, as the first says.
+  sawtooth,   ///< Too irregular to propagate any error bound.
+  selection,  ///< The first argument selects the second or the third.
 };
 
 /// What an op does to each element.
 struct Formula {
   FloatRule floats;
-  /// With no rule, integers are rounded to f32, and the result is f32.
+  /// If this is empty, integer inputs are rounded to f32, and the result is f32.
   IntegerRule integers;
   Trend trend = Trend::smooth;
-  /// Where it has an extreme, if not at zero.
+  /// The position of the formula's minimum or maximum, if it has one that is not at zero.
   long double turn = 0;
-  /// The GLSL function is `op_` and this; by default, the op's name.
+  /// The name of the GLSL function, without its prefix `op_`. The default is the op's name.
   std::string function;
-  /// The arguments, with none in the place of each tensor. In a row, those that follow the attributes.
+  /// The formula's arguments, with `none` in the place of each tensor. In a Row, list only the constants that
+  /// follow the attributes.
   std::vector<AttrValue> scalars;
 };
 
-/// One op.
+/// One elementwise op, as a row of a table.
 struct Row {
   std::string name;
   DTypeSet dtypes;
   Formula formula;
   std::string bound;
-  /// The default range of each input, as a float; the last also serves those after it.
+  /// The default range of each float input. The last range is also used for any further inputs.
   std::vector<Domain> domains{{-10, 10}};
   std::vector<std::string> aliases;
   std::vector<AttrSpec> attrs;
-  /// Changes the formula where attributes or dtypes call for it. Throws Error for what the op forbids.
+  /// Adapts the formula to a call's attributes and dtypes. Throws Error if the op does not allow the call.
   void (*adapt)(const Call&, Formula&) = nullptr;
   /// The default range of an integer input, for an op with an integer rule.
   std::optional<Domain> (*integer_domain)(DType, size_t input) = nullptr;
-  /// By default, those of its family.
+  /// If this is empty, the op has the usual inputs of its family.
   std::vector<Operand> inputs;
 };
 
@@ -146,7 +149,7 @@ std::vector<Row> arithmetic_rows();
 std::vector<Row> logic_rows();
 Op cast_op();
 
-/// The record of a row.
+/// Builds the op record for a row.
 Op make_op(Row row, std::string family, std::vector<Operand> inputs);
 
 }  // namespace opgate::elementwise

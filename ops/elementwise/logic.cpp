@@ -7,7 +7,8 @@
 namespace opgate::elementwise {
 namespace {
 
-/// An op that gives a bool. Its GLSL function serves several, and `table` tells it which.
+/// An op that gives a bool. Several such ops share one GLSL function, and the truth table `table` selects the
+/// op.
 template <class Test>
 Row test_row(const char* name, const char* function, int64_t table,
              const std::vector<std::string>& aliases = {}) {
@@ -53,7 +54,7 @@ Row shift_row(std::string name, IntegerRule rule, std::string alias) {
   return {.name = std::move(name),
           .dtypes = kIntegers,
           .formula = {.integers = std::move(rule)},
-          .bound = "exact; a count outside the width shifts every bit out",
+          .bound = "exact; a count that is negative or at least the dtype's width shifts every bit out",
           .aliases = {std::move(alias)},
           .integer_domain = counts_within_width};
 }

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t kQuad = 4;
 constexpr int64_t kVectorWorkgroup = 128 * 4 * kQuad;  // Elements, as in map_vector.comp.
-/// Below this a dispatch is too short for its speed to repay a second, larger pipeline.
+/// With fewer elements, the faster kernel saves less time than compiling its larger pipeline takes.
 constexpr int64_t kVectorWorthwhile = 1 << 18;
 
 DType held_as(DType dtype) {
@@ -54,7 +54,8 @@ DispatchBuilder map_dispatch(const std::string& kernel, const Call& call, const 
   return builder;
 }
 
-/// Whether each quad of the output, from its start, reads an aligned quad of this operand or one element.
+/// Whether each group of four output elements (a quad) reads either an aligned quad of this operand or a
+/// single element.
 bool reads_in_quads(const TensorDesc& desc, const TensorDesc& output) {
   if (desc.is_texture()) return false;
   if (desc.numel() <= 1 || (desc.is_contiguous() && desc.numel() == output.numel())) return true;
@@ -102,7 +103,7 @@ std::vector<Kernel> map_kernels(const std::function<MapFunction(const Call&)>& f
        .refusal = vector_refusal,
        .suits = [](const Request& request) { return request.call.out().numel() >= kVectorWorthwhile; },
        .plan = vector_plan,
-       .images = true,  // So that it sees them, and refuses.
+       .images = true,  // Accept images here, so that `vector_refusal` sees and refuses them.
        .mixed_floats = true},
       {.name = "map_texel",
        .refusal = texel_refusal,

@@ -8,11 +8,11 @@
 
 namespace opgate::elementwise {
 
-/// A GLSL function of glsl/map.glsl, and what it is given.
+/// A GLSL function of glsl/map.glsl, and its arguments.
 struct MapFunction {
-  std::string name;  ///< Less its `op_`.
-  DType dtype;       ///< Its arguments are converted to the type in which shaders hold this.
-  /// One for each argument. That of a tensor, which is the call's input of the same index, is not read.
+  std::string name;  ///< Without the prefix `op_`.
+  DType dtype;       ///< The arguments are converted to the shader's arithmetic type for this dtype.
+  /// One for each argument. An entry is ignored if the call has an input tensor at the same index.
   std::vector<AttrValue> scalars;
 };
 

@@ -87,7 +87,7 @@ class FloatMap {
         in_(evaluation.in),
         out_(evaluation.out[0]),
         sources_(sources_of(evaluation.call)),
-        outlasts_overflow_(is_float(out_.dtype()) && float_format(out_.dtype()).max_exponent >
+        output_is_wider_(is_float(out_.dtype()) && float_format(out_.dtype()).max_exponent >
                                                          float_format(math_.working()).max_exponent) {
     for (size_t slot = 0; slot < formula.scalars.size(); ++slot) {
       if (evaluation.call.has(slot)) {
@@ -117,17 +117,19 @@ class FloatMap {
   }
 
  private:
-  /// Further results that pass, which only one thread may record.
+  /// Additional results that pass. They are collected first, because only one thread may add them to the
+  /// output.
   using Others = std::vector<std::pair<int64_t, Ball<R>>>;
 
   struct Element {
     Arguments<R> values;
     Arguments<R> radii{};
     bool carries = false;
-    unsigned flushable = 0;  ///< A bit for each argument that a kernel may read as another zero than it is.
+    /// One bit for each argument that a kernel may flush to zero, or whose zero may lose its sign.
+    unsigned flushable = 0;
   };
 
-  /// An integer becomes the nearest f32, or under `vulkan` math either neighbour.
+  /// An integer is converted to the nearest f32. Under `vulkan` math it may be rounded up or down.
   Ball<R> converted(Ball<R> integer) const {
     const R nearest = round_to(DType::f32, integer.value);
     const bool exact = math_.strict() || nearest == integer.value;
@@ -138,9 +140,9 @@ class FloatMap {
     Element element{scalars_};
     for (const Source& source : sources_) {
       const size_t slot = source.slot();
-      const bool passed_over =
+      const bool not_selected =
           formula_.trend == Trend::selection && slot == (element.values[0] != 0 ? size_t{2} : size_t{1});
-      if (passed_over) continue;
+      if (not_selected) continue;
       Ball<R> number = in_[slot][source.at(index)];
       if (!is_float(in_[slot].dtype())) number = converted(number);
       element.values[slot] = number.value;
@@ -156,8 +158,8 @@ class FloatMap {
   Answer<R> answer_for(const Element& element) const {
     Answer<R> answer = element.carries ? carry_radii(formula_, math_, element.values, element.radii)
                                        : formula_.floats(math_, element.values);
-    if (outlasts_overflow_) answer.number = math_.operand(answer.number);
-    // A comparison may see zero where the selection that follows it does not.
+    if (output_is_wider_) answer.number = math_.operand(answer.number);
+    // A kernel may flush the argument when it compares it, and then select the argument that was not flushed.
     if (element.flushable != 0 && is_float(out_.dtype()) && std::abs(answer.number.value) < math_.tiny()) {
       answer.number.radius = std::max(answer.number.radius, math_.tiny());
     }
@@ -201,8 +203,8 @@ class FloatMap {
   const std::vector<Input<R>>& in_;
   Expected& out_;
   std::vector<Source> sources_;
-  /// The output holds numbers that the kernel's own steps can't.
-  bool outlasts_overflow_;
+  /// The output dtype has a larger range than the dtype in which the kernel computes.
+  bool output_is_wider_;
   Arguments<R> scalars_{};
   Arguments<R> flush_limits_{};
 };

@@ -4,8 +4,8 @@
 
 namespace opgate::elementwise {
 
-/// Applies a formula to every element, with broadcasting. It carries the inputs' radii, and lists the results
-/// for each subset of the subnormal inputs flushed.
+/// Applies a formula to every element, with broadcasting. It propagates the inputs' error bounds. It also
+/// allows the result for each combination of subnormal inputs flushed to zero.
 template <class R>
 void evaluate_map(const Formula& formula, Evaluation<R>& evaluation);
 

@@ -1,4 +1,5 @@
-// One invocation an element, or a texel: any strides, any broadcasting, buffers or images.
+// Each invocation computes one element, or one texel. It accepts any strides and any broadcasting, in buffers
+// or images.
 #version 460
 #include "ops/elementwise/glsl/map.glsl"
 #include "ops/plan/glsl/each_element.glsl"

@@ -1,4 +1,5 @@
-// Images that are all packed along one axis: one invocation a texel, and one load for each operand.
+// For images that are all packed along the same axis. Each invocation computes one texel, with one load for
+// each operand.
 #version 460
 #include "ops/elementwise/glsl/map.glsl"
 

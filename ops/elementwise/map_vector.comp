@@ -1,12 +1,13 @@
-// Buffers read and written a quad, four neighbouring elements, at a time. The host has checked that every quad of
-// an operand is aligned, or is one element broadcast.
+// Reads and writes buffers four neighbouring elements (a quad) at a time. The host has checked that every
+// quad of an operand is aligned, or is a single element that is broadcast.
 #version 460
 #include "ops/elementwise/glsl/map.glsl"
 
 layout(local_size_x = 128) in;
-const uint QUADS = 4u;  // For each invocation. All are loaded first, so that the loads overlap.
+const uint QUADS = 4u;  // Quads per invocation. All are loaded first, so that the loads overlap.
 
-// For each stored type: a vector of four, and the type to hold it in, since narrow types are for storage only.
+// For each stored type: its vector of four, and the type that holds it in registers, because the narrow types
+// are enabled for storage only.
 #define quad_float vec4
 #define quad_double dvec4
 #define quad_int8_t i8vec4

@@ -12,8 +12,7 @@ namespace {
 
 bool is_scalar(const AttrSpec& spec) { return spec.type == AttrType::scalar; }
 
-/// A row's formula for one call. An attribute with the name of an optional input stands in that input's
-/// place.
+/// A row's formula for one call. An attribute that has the name of an optional input replaces that input.
 Formula formula_for(const Row& row, const Call& call) {
   Formula formula = row.formula;
   if (formula.function.empty()) formula.function = row.name;
@@ -67,7 +66,8 @@ Example draw_example(const Row& row, Random& random, DType dtype) {
   }
   const Shape shape = draw_shape(random, 0, random.chance(0.1) ? kMaxRank : 5);
   for (const Operand& input : row.inputs) {
-    // Of the optional inputs, which are clamp's bounds, one at least must be given in some form.
+    // The only optional inputs are the bounds of clamp. At least one must be given, as an input or as an
+    // attribute.
     const bool needed = !input.optional || (example.attrs.entries().empty() && &input == &row.inputs.back());
     example.inputs.emplace_back();
     if (example.attrs.has(input.name) || !(needed || random.chance(0.5))) continue;

@@ -25,7 +25,7 @@ constexpr auto kLog2 = []<class R>(const Arithmetic<R>& math, R x) {
 };
 
 constexpr auto kLog10 = []<class R>(const Arithmetic<R>& math, R x) {
-  // A logarithm, a rounded constant and a division.
+  // Under `vulkan` math, the errors of a logarithm, a rounded constant and a division.
   const R ulps = math.strict() ? kStrictUlps : 3 + 1 + 2.5;
   return within(math, std::log10(x), ulps, log_slack(math, x) * std::numbers::log10e_v<R>);
 };
@@ -55,7 +55,8 @@ constexpr auto kTan = []<class R>(const Arithmetic<R>& math, R x) {
   return Ball<R>{value, ratio.radius};
 };
 
-/// asin or acos. The table derives both from atan2 and sqrt(1 - x^2), which cancels near 1.
+/// asin or acos. The precision table derives both from atan2 and sqrt(1 - x^2), which cancels when |x| is
+/// near 1.
 template <class R>
 Ball<R> inverse_circular(const Arithmetic<R>& math, R x, R value) {
   if (math.strict() || std::isnan(value)) return within(math, value, kStrictUlps);
@@ -64,7 +65,7 @@ Ball<R> inverse_circular(const Arithmetic<R>& math, R x, R value) {
   return within(math, value, atan_ulps(math), std::abs(x) * leg.radius);
 }
 
-/// sinh or cosh. In the table's formula e^|x| overflows a little before the result does.
+/// sinh or cosh. In the precision table's formula, e^|x| overflows slightly before the result does.
 template <class R>
 Answer<R> hyperbolic(const Arithmetic<R>& math, R x, R value) {
   value = capped(math, x, value);
@@ -137,8 +138,8 @@ std::vector<Row> exponential_rows() {
       {"reciprocal",
        kAllDTypes,
        {[]<class R>(const Arithmetic<R>& math, R x) { return quotient(math, R{1}, x); }},
-       "2 ULP; vulkan: 2.5 ULP, as a division"},
-      {"sqrt", kAllDTypes, {kSqrt}, "2 ULP; vulkan: 4.5 ULP, as 1 / inversesqrt", {kPositive}},
+       "2 ULP; vulkan: 2.5 ULP, like a division"},
+      {"sqrt", kAllDTypes, {kSqrt}, "2 ULP; vulkan: 4.5 ULP, the error of 1 / inversesqrt(x)", {kPositive}},
       {"rsqrt",
        kAllDTypes,
        {[](auto& math, auto x) { return within(math, 1 / std::sqrt(x), 2); }},
@@ -146,32 +147,32 @@ std::vector<Row> exponential_rows() {
        {kPositive}},
       {"exp", kAllDTypes, {[](auto& math, auto x) { return math.exp({x}); }}, "3 ULP; vulkan: 3 + 2|x| ULP"},
       {"exp2", kAllDTypes, {kExp2}, "4 ULP; vulkan: 3 + 2|x| ULP", {{-15, 15}}, {"special_exp2"}},
-      {"expm1", kAllDTypes, {kExpm1}, "4 ULP; vulkan: as exp(x) - 1", {{-5, 5}}, {"special_expm1"}},
+      {"expm1", kAllDTypes, {kExpm1}, "4 ULP; vulkan: the error of exp(x) - 1", {{-5, 5}}, {"special_expm1"}},
       {"log",
        kAllDTypes,
        {[](auto& math, auto x) { return within(math, std::log(x), 3, log_slack(math, x)); }},
-       "3 ULP; vulkan: also 2^-21 from 0.5 to 2",
+       "3 ULP; vulkan: plus an absolute 2^-21 for x from 0.5 to 2",
        {kPositive}},
-      {"log2", kAllDTypes, {kLog2}, "4 ULP; vulkan: 3 ULP, and 2^-21 from 0.5 to 2", {kPositive}},
-      {"log10", kAllDTypes, {kLog10}, "4 ULP; vulkan: as log(x) / log(10)", {kPositive}},
-      {"log1p", kAllDTypes, {kLog1p}, "4 ULP; vulkan: as log(1 + x)", {{-0.99, 10}}, {"special_log1p"}},
+      {"log2", kAllDTypes, {kLog2}, "4 ULP; vulkan: 3 ULP, plus an absolute 2^-21 for x from 0.5 to 2", {kPositive}},
+      {"log10", kAllDTypes, {kLog10}, "4 ULP; vulkan: the error of log(x) / log(10)", {kPositive}},
+      {"log1p", kAllDTypes, {kLog1p}, "4 ULP; vulkan: the error of log(1 + x)", {{-0.99, 10}}, {"special_log1p"}},
       {"sinh",
        kAllDTypes,
        {[](auto& math, auto x) { return hyperbolic(math, x, std::sinh(x)); }},
-       "4 ULP; vulkan: as (exp(x) - exp(-x)) / 2"},
+       "4 ULP; vulkan: the error of (exp(x) - exp(-x)) / 2"},
       {"cosh",
        kAllDTypes,
        {[](auto& math, auto x) { return hyperbolic(math, x, std::cosh(x)); }},
-       "4 ULP; vulkan: as (exp(x) + exp(-x)) / 2"},
+       "4 ULP; vulkan: the error of (exp(x) + exp(-x)) / 2"},
       {"tanh",
        kAllDTypes,
        {[](auto& math, auto x) { return tanh_of(math, x); }},
-       "4 ULP; vulkan: as sinh / cosh, and beyond 15 as at 15",
+       "4 ULP; vulkan: the error of sinh / cosh, which stops growing at |x| = 15",
        {{-5, 5}}},
       {"erf",
        kAllDTypes,
        {kErf},
-       "4 ULP; vulkan: 2^-18, which the usual polynomials reach",
+       "4 ULP; vulkan: an absolute 2^-18, which the usual polynomial approximations meet",
        {{-4, 4}},
        {"special_erf"}},
   };
@@ -179,8 +180,8 @@ std::vector<Row> exponential_rows() {
 
 std::vector<Row> trigonometric_rows() {
   constexpr Domain kHalfTurn{-3.14, 3.14};
-  constexpr const char* kSineBound = "4 ULP; vulkan: 2^-11 within pi, and unconstrained beyond";
-  constexpr const char* kInverseBound = "4 ULP; vulkan: as atan2 of x and sqrt(1 - x^2)";
+  constexpr const char* kSineBound = "4 ULP; vulkan: an absolute 2^-11 for |x| <= pi, and unconstrained for larger x";
+  constexpr const char* kInverseBound = "4 ULP; vulkan: the error of atan2 of x and sqrt(1 - x^2)";
   return {
       {"sin",
        kAllDTypes,
@@ -192,7 +193,7 @@ std::vector<Row> trigonometric_rows() {
        {[](auto& math, auto x) { return circular(math, x, std::cos(x)); }, {}, Trend::periodic},
        kSineBound,
        {kHalfTurn}},
-      {"tan", kAllDTypes, {kTan, {}, Trend::periodic}, "4 ULP; vulkan: as sin / cos", {kHalfTurn}},
+      {"tan", kAllDTypes, {kTan, {}, Trend::periodic}, "4 ULP; vulkan: the error of sin / cos", {kHalfTurn}},
       {"asin",
        kAllDTypes,
        {[](auto& math, auto x) { return inverse_circular(math, x, std::asin(x)); }},

@@ -10,13 +10,15 @@
 namespace opgate {
 namespace {
 
-/// The pairs whose terms do not cancel. They make the result, which then fits even a bf16 exactly.
+/// The number of pairs whose terms do not cancel. Their sum is the result, which then fits even a bf16
+/// exactly.
 constexpr int64_t kUnmatchedPairs = 16;
-/// More large pairs would make each too small for an f16 sum of two terms to round.
+/// With more large pairs, each term would be so small that an f16 sum of two terms would not round.
 constexpr int64_t kMostLargePairs = 256;
-/// Of a large factor: it is then the same number in every float dtype.
+/// The significand bits of a large factor. With so few, every float dtype holds it exactly.
 constexpr int kLargeDigits = 8;
-/// The unit of `mantissa` factors. With it 21 bits stay within f16's range, and a product of two is normal.
+/// `mantissa` factors are multiples of this. A 21-bit multiple then stays within the range of f16, and the
+/// product of two factors is a normal number.
 constexpr double kMantissaUnit = 0x1p-6;
 
 int64_t coprime_step(int64_t modulus, double fraction) {
@@ -25,7 +27,7 @@ int64_t coprime_step(int64_t modulus, double fraction) {
   return step;
 }
 
-/// An integer of exactly `bits` bits, from the high end of a draw.
+/// An integer of exactly `bits` bits, taken from the high bits of a random number.
 int64_t with_bits(uint64_t draw, int bits) {
   return static_cast<int64_t>((draw | 1ULL << 63) >> (64 - bits));
 }
@@ -83,21 +85,22 @@ double ExactFactors::factor(Side side, int64_t row, int64_t k) const {
   return place.pair < large_pairs_ ? large_factor(side, row, place) : small_factor(side, row, place);
 }
 
-// From 1 to 3, of either sign. A sum too long for that gets ones, and a still longer one zeros among them.
+// A factor from 1 to 3, of either sign. If the sum is too long to stay exact with those, the factors are 1 or
+// -1. In a still longer sum, some are 0.
 double ExactFactors::small_factor(Side side, int64_t row, Place place) const {
   if (pairs_ - place.pair > small_budget_ / 2) return 0;
   const bool matched = place.pair < pairs_ - kUnmatchedPairs;
   const uint64_t bits = draw(side, row, 2 * place.pair + (place.partner && !matched ? 1 : 0));
   const DType dtype = dtypes_[side];
   if (dtype == DType::boolean) return 1;
-  const bool roomy = length_ * (unit_right_ ? 3 : 9) <= small_budget_;
-  const auto size = static_cast<double>(roomy ? 1 + (bits >> 8) % 3 : 1);
+  const bool allows_three = length_ * (unit_right_ ? 3 : 9) <= small_budget_;
+  const auto size = static_cast<double>(allows_three ? 1 + (bits >> 8) % 3 : 1);
   if (is_unsigned_integer(dtype)) return size;
   return with_sign(bits + (place.partner && side == left_side ? 1 : 0), size);
 }
 
-// The large terms of the first half share a sign, so the sum climbs. Small terms lie between them, so a
-// narrow accumulator rounds even if it only ever holds two terms.
+// The large terms of the first half have the same sign, so the partial sum grows. Small terms lie between
+// them, so a narrow accumulator rounds even if it only ever adds two terms.
 double ExactFactors::large_factor(Side side, int64_t row, Place place) const {
   const int term_bits = budget_bits_ - static_cast<int>(std::bit_width(uint64_t(2 * large_pairs_ - 1)));
   const int share = unit_right_ ? term_bits : (term_bits + side) / 2;
@@ -108,9 +111,10 @@ double ExactFactors::large_factor(Side side, int64_t row, Place place) const {
   return with_sign(draw(side, row, length_ + 1) + (place.partner && side == left_side ? 1 : 0), size);
 }
 
-// The pairs belong to the two sides in turn. A row is zero in its own side's pairs but one, where it holds
-// two wide numbers that cancel but for their last bits; cutting them loses the result. In the other side's
-// pairs it holds a small odd multiplier, so that rounding a product to a 16-bit format shows too.
+// The pairs are assigned to the left and the right operand alternately. In the pairs of its own operand, a
+// row is zero except in one pair. That pair holds two numbers with full significands, which cancel except for
+// their last bits, so a kernel that truncates them loses the result. In the pairs of the other operand, the
+// row holds a small odd multiplier, so that rounding a product to a 16-bit format is also detected.
 double ExactFactors::mantissa_factor(Side side, int64_t row, Place place) const {
   if (place.pair == pairs_) return 0;
   const int sides = unit_right_ ? 1 : 2;

@@ -28,7 +28,8 @@ double exact_total(const std::vector<double>& terms) {
   return std::accumulate(terms.begin(), terms.end(), 0.0);
 }
 
-/// Sums runs of `run` terms, dealt round `parts` accumulators of a dtype, and adds those up without loss.
+/// Gives runs of `run` terms to `parts` accumulators of a dtype in turn, and then adds the accumulators
+/// exactly.
 double split_total(const std::vector<double>& terms, size_t run, size_t parts, DType dtype) {
   std::vector<double> sums(parts);
   for (size_t k = 0; k < terms.size(); ++k) {
@@ -95,7 +96,7 @@ TEST(ExactFactors, CancelExposesANarrowAccumulatorHoweverTheSumIsSplit) {
   }
 }
 
-TEST(ExactFactors, MantissaExposesACutOfEitherOperandInEveryElement) {
+TEST(ExactFactors, MantissaExposesRoundingOfEitherOperandInEveryElement) {
   for (const auto& [dtype, cut] :
        {std::pair{DType::f32, DType::f16}, {DType::f16, DType::bf16}, {DType::f64, DType::f32}}) {
     for (const int64_t length : {4, 7, 1000}) {

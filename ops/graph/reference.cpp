@@ -32,7 +32,7 @@ std::vector<R> decoded(const Tensor& tensor) {
   return values;
 }
 
-void release_nonfinite(Expected& expected) {
+void leave_nonfinite_unconstrained(Expected& expected) {
   for (int64_t index = 0; index < expected.numel(); ++index) {
     const Interval& interval = expected.interval(index);
     if (!std::isfinite(interval.lower) || !std::isfinite(interval.upper)) expected.set_unconstrained(index);
@@ -53,7 +53,8 @@ std::vector<Expected> evaluate_in(const Call& call, std::span<const Argument> ar
       std::ranges::any_of(call.inputs, [](const auto& input) { return input && input->dtype == DType::f64; });
   const bool flushes = precision.math == Math::vulkan;
   const bool blended = call.op->subnormals == Subnormals::blended;
-  // Converting between float and double is arithmetic, so it may flush. f16's subnormals are normal floats.
+  // A conversion between f32 and f64 is arithmetic, so it may flush subnormals. This does not affect f16,
+  // whose subnormals are normal numbers in f32.
   const auto converts = [](DType dtype) {
     return std::is_same_v<R, long double> && (dtype == DType::f32 || dtype == DType::bf16);
   };
@@ -74,7 +75,7 @@ std::vector<Expected> evaluate_in(const Call& call, std::span<const Argument> ar
     const bool may_flush =
         flushes || (call.op->subnormals != Subnormals::exact && converts(expected.dtype()));
     if (may_flush && call.op->subnormals != Subnormals::kept) expected.allow_flush();
-    if (!precision.nonfinite) release_nonfinite(expected);
+    if (!precision.nonfinite) leave_nonfinite_unconstrained(expected);
   }
   return std::move(evaluation.out);
 }
@@ -137,7 +138,7 @@ void Input<R>::allow_rounding(DType dtype) {
 std::vector<Expected> evaluate(const Call& call, std::span<const Argument> arguments,
                                const Precision& precision) {
   if (!call.op->reference) fail("{} has no reference: give the case goldens and a tolerance", call.op->name);
-  // Indices are exact in a double; only data can need more.
+  // A double holds every index exactly. Only 64-bit data needs the wide float.
   bool wide = asks_for_f64(call) || std::ranges::any_of(call.outputs, [](const TensorDesc& out) {
                 return out.dtype == DType::f64;
               });

@@ -16,7 +16,8 @@ namespace opgate {
 /// One input's values, as given to `evaluate`.
 struct Argument {
   const Tensor* tensor = nullptr;  ///< Null for an absent input.
-  /// Set when the input is an earlier node's output that could not be seen; its radii are carried.
+  /// Set when the input is the output of an earlier node that could not be read back. Its error bounds are
+  /// then propagated.
   const Expected* carried = nullptr;
 };
 
@@ -25,16 +26,17 @@ template <class R>
 class Input {
  public:
   Input() = default;
-  /// With `may_flush`, an element that is subnormal in its own dtype gets its magnitude as a radius.
+  /// With `may_flush`, the error bound of an element that is subnormal in its own dtype is widened to include
+  /// zero.
   Input(const Argument& argument, const Precision& precision, bool may_flush);
 
   const Tensor& tensor() const { return *tensor_; }
   DType dtype() const { return tensor_->dtype(); }
   const Shape& shape() const { return tensor_->shape(); }
 
-  /// An element of any dtype. It has a radius when it is carried from an earlier node, when the kernel
-  /// may round its operands, and (an infinite one) when it is NaN or infinite and the kernel makes no
-  /// promise for those. A reference must carry a radius to every element that depends on it.
+  /// An element of any dtype. It has a radius if it comes from an earlier node, or if the kernel may round
+  /// its operands. The radius is infinite if the element is NaN or infinite and the kernel makes no promise
+  /// for such values. A reference must propagate a radius to every output element that depends on this one.
   Ball<R> operator[](int64_t index) const {
     const auto at = static_cast<size_t>(index);
     return {values_[at], radii_.empty() ? R{0} : radii_[at]};
@@ -56,14 +58,14 @@ class Input {
   std::vector<R> radii_;
 };
 
-/// What a reference reads and writes. Layouts are no concern of it.
+/// The inputs and outputs of a reference. A reference never sees memory layouts.
 template <class R>
 struct Evaluation {
   const Call& call;
   Arithmetic<R> math;
   std::vector<Input<R>> in;  ///< One for each of `call.inputs`; read only those that are present.
   std::vector<Expected> out;
-  /// The dtype to which the kernel may round its operands. The inputs' radii already allow for it.
+  /// The dtype to which the kernel may round its operands. The inputs' radii already include that error.
   std::optional<DType> operands;
 };
 
@@ -85,7 +87,7 @@ class Reference {
   std::function<void(Evaluation<long double>&)> wide_;
 };
 
-/// What a kernel of this precision must give for a call, output by output.
+/// Computes, for each output of a call, the results that a kernel of this precision may give.
 std::vector<Expected> evaluate(const Call& call, std::span<const Argument> arguments,
                                const Precision& precision);
 

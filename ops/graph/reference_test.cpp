@@ -12,7 +12,7 @@ using testing::tensor_of;
 constexpr double kSubnormal = 0x1p-130;
 constexpr double kSmallestNormal = 0x1p-126;
 
-/// What an op expects of one element, when its result is stored as another dtype.
+/// The expected result for one element, when the output is stored as another dtype.
 Expected stored_as(DType result, std::string_view op, const Attrs& attrs, DType dtype, double value) {
   const Tensor x = tensor_of(dtype, {1}, {value});
   const std::vector<OutputRequest> outputs{{.dtype = result}};
@@ -20,7 +20,7 @@ Expected stored_as(DType result, std::string_view op, const Attrs& attrs, DType 
   return evaluate(make_call(find_op(op), attrs, {TensorDesc{dtype, x.shape()}}, outputs), arguments, {})[0];
 }
 
-TEST(Conversions, ToTheF64OfADTypeAttributeMayFlush) {
+TEST(Conversions, MayFlushWhenTheDTypeAttributeAsksForF64) {
   const Attrs wide{{"dtype", std::string("f64")}};
   for (const DType dtype : {DType::f32, DType::bf16}) {
     for (const char* op : {"sum", "mean", "prod"}) {
@@ -31,7 +31,7 @@ TEST(Conversions, ToTheF64OfADTypeAttributeMayFlush) {
   }
 }
 
-TEST(Conversions, OfASelectedF64MayFlush) {
+TEST(Conversions, MayFlushWhenASelectedF64IsStoredNarrower) {
   for (const DType result : {DType::f32, DType::bf16}) {
     for (const char* op : {"amax", "sort", "abs"}) {
       const Expected subnormal = stored_as(result, op, {}, DType::f64, kSubnormal);
@@ -43,7 +43,7 @@ TEST(Conversions, OfASelectedF64MayFlush) {
   }
 }
 
-TEST(Conversions, OfAnOperandBesideAnF64MayFlush) {
+TEST(Conversions, MayFlushWhenAnotherOperandIsF64) {
   const auto doubled = [](DType dtype, double value) {
     return expect_of("mul", {}, {tensor_of(dtype, {1}, {value}), tensor_of(DType::f64, {1}, {2})})[0];
   };

@@ -32,7 +32,7 @@ void expect_values(const Expected& expected, const std::vector<double>& values) 
   EXPECT_THAT(values_of(expected.rounded()), Pointwise(DoubleNear(1e-5), values));
 }
 
-TEST(Softmax, GivesTheWorkedValues) {
+TEST(Softmax, MatchesKnownValues) {
   expect_values(over_row("softmax", {0, std::log(3.0), -kInfinity}), {0.25, 0.75, 0});
   expect_values(over_row("log_softmax", {-200, -200}), {-std::log(2.0), -std::log(2.0)});
   EXPECT_TRUE(over_row("log_softmax", {0, -kInfinity}).admits(1, -kInfinity));
@@ -44,7 +44,7 @@ TEST(Softmax, IsNanWithoutAFiniteMaximum) {
   EXPECT_TRUE(over_row("softmax", {1, kInfinity}, {.nonfinite = false}).is_unconstrained(0));
 }
 
-TEST(Softmax, ShowsOneLostTermAmongMany) {
+TEST(Softmax, DetectsOneLostTermAmongMany) {
   const Expected weights = over_row("softmax", std::vector<double>(10000, 0), kVulkanMath);
   EXPECT_TRUE(weights.admits(0, 1.0F / 10000));
   EXPECT_FALSE(weights.admits(0, 1.0F / 9999));
@@ -57,13 +57,13 @@ TEST(Softmax, LetsOnlyVulkanMathScaleBeforeSubtracting) {
   EXPECT_FALSE(over_row("softmax", {1, 1}, kVulkanMath).admits(0, off));
 }
 
-TEST(Softmax, AllowsTheLogarithmOfItsAccumulator) {
+TEST(Softmax, AllowsTheErrorOfLogInItsAccumulatorDType) {
   EXPECT_TRUE(
       over_row("log_softmax", {0}, {.math = Math::vulkan, .accumulate = DType::f16}).admits(0, 0x1p-8));
   EXPECT_FALSE(over_row("log_softmax", {0}, kVulkanMath).admits(0, 0x1p-20));
 }
 
-TEST(Softmax, CarriesTheRoundingOfOperands) {
+TEST(Softmax, PropagatesTheRoundingOfOperands) {
   const double exact = 1 / (1 + std::exp(-1.0004));
   const double from_halves = 1 / (1 + std::exp(-1.0));
   EXPECT_TRUE(over_row("softmax", {1.0004, 0}).admits(0, exact));
@@ -71,7 +71,7 @@ TEST(Softmax, CarriesTheRoundingOfOperands) {
   EXPECT_TRUE(over_row("softmax", {1.0004, 0}, {.operands = DType::f16}).admits(0, from_halves));
 }
 
-TEST(Norms, GiveTheWorkedValues) {
+TEST(Norms, MatchKnownValues) {
   const Attrs pair{{"normalized_shape", Shape{2}}, {"eps", 0.0}};
   const auto layer = expect_of("native_layer_norm", pair, {floats({1, 5}), floats({2, 3}), floats({0, 1})});
   expect_values(layer[0], {-2, 4});

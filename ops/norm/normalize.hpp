@@ -43,7 +43,8 @@ struct Normalization {
   Ball<R> apply(const Arithmetic<R>& math, Ball<R> x) const {
     const R deviation = x.value - center.value;
     const R value = deviation * rstd.value * weight.value + bias.value;
-    // No step's result is larger than this, and no flushed step costs more than `tiny` times this.
+    // No intermediate result is larger than this, and flushing one adds an error of at most `tiny` times
+    // this.
     const R reach = (1 + x.magnitude() + center.magnitude()) * amplification();
     if (!(reach + bias.magnitude() <= math.max())) return beyond_range(math, x, value);
 
@@ -58,8 +59,8 @@ struct Normalization {
  private:
   R amplification() const { return (1 + rstd.magnitude()) * (1 + weight.magnitude()); }
 
-  /// NaN gives NaN, and an infinite x the true result if the gain can't have been flushed. What other
-  /// infinities and overflows give depends on the form.
+  /// NaN gives NaN. An infinite x gives the true result, unless the gain may have been flushed. For other
+  /// infinities and overflows the result depends on the kernel's formula, so it is unconstrained.
   Ball<R> beyond_range(const Arithmetic<R>& math, Ball<R> x, R value) const {
     const auto operands = {x, center, rstd, weight, bias};
     const auto unknown = Ball<R>::unconstrained(value);

@@ -14,7 +14,7 @@ OUTPUT(9, mean)
 OUTPUT(10, rstd)
 #endif
 
-// A parameter's quads line up with the row's only if the row starts on one.
+// The quads of a parameter match those of the row only if the row starts at a multiple of four elements.
 #define PARAMETER_QUAD(p, column)                  \
   (head == 0u ? unpack_quad(p##_quads[column / 4u]) \
               : vec4(load_##p(column), load_##p(column + 1u), load_##p(column + 2u), load_##p(column + 3u)))

@@ -15,7 +15,7 @@ namespace {
 
 using reduce::Rows;
 
-/// What sets these four ops apart.
+/// The differences between layer_norm, native_layer_norm, rms_norm and group_norm.
 struct RowNorm {
   Along along = Along::trailing_dims;
   bool rms = false;         ///< It has no mean and no bias.
@@ -135,10 +135,10 @@ Op row_norm_op(const std::string& op_name, RowNorm norm, std::vector<AttrSpec> a
   if (norm.statistics) op.outputs = {{"out"}, {"mean"}, {"rstd"}};
   op.attrs = std::move(attrs);
   op.dtypes = kFloats;
-  op.bound = norm.rms ? "half the relative error of the mean of the squares, and a few ULP"
-                      : "those of the mean and of var, carried through (x - mean) * rstd * weight + bias";
+  op.bound = norm.rms ? "half the relative error of the mean of the squares, plus a few ULP"
+                      : "the errors of mean and var, propagated through (x - mean) * rstd * weight + bias";
   op.reference = [norm]<class R>(Evaluation<R>& e) { expect_row_norm(e, norm); };
-  // A mean of zero would hide its own loss.
+  // The mean of the default fill is not zero, so that a kernel which forgets to subtract it fails.
   op.domain = [](const Call&, size_t input) { return input == 0 ? Domain{-1, 2} : Domain{-2, 2}; };
   op.flops = reduce::flops_per_input(norm.rms ? 4 : 8);
 

@@ -63,11 +63,11 @@ Op softmax_op(const std::string& op_name, bool logarithm) {
 std::vector<Op> softmax_ops() {
   Op softmax = softmax_op("softmax", false);
   softmax.bound =
-      "relative: the error of exp(x - max), plus 5 ULP for each term that does not vanish, as an online sum "
-      "rescales; a sum of ones is exact";
+      "a relative error: that of exp(x - max), plus 5 ULP for each non-zero term, because an online softmax "
+      "rescales its sum; a sum of ones is exact";
   Op log_softmax = softmax_op("log_softmax", true);
   log_softmax.bound =
-      "absolute: the error of x - max, plus the relative error of softmax's sum, plus that of log";
+      "an absolute error: that of x - max, plus the relative error of softmax's sum, plus the error of log";
   return {softmax, log_softmax};
 }
 

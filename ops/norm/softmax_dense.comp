@@ -1,5 +1,5 @@
-// softmax and log_softmax of a row held in registers. A NaN, a +inf or a row of -inf makes some difference
-// NaN, and so the sum.
+// softmax and log_softmax of a row held in registers. If the row holds NaN or +inf, or only -inf, some x -
+// max is NaN, and so the sum is NaN.
 #version 460
 #define EXTRA_PARAMS uint logarithm;
 #include "ops/rows/glsl/dense.glsl"

@@ -10,7 +10,7 @@ bool either_unconstrained(Ball<R> a, Ball<R> b) {
   return a.is_unconstrained() || b.is_unconstrained();
 }
 
-/// It has a radius, and that reaches zero, so its sign is not known.
+/// Whether the error bound includes zero, so that the sign is unknown.
 template <class R>
 bool may_be_zero(Ball<R> x) {
   return x.radius > 0 && std::abs(x.value) <= x.radius;
@@ -59,7 +59,7 @@ Ball<R> Arithmetic<R>::mul(Number a, Number b) const {
     return may_be_zero(a) || may_be_zero(b) ? Number::unconstrained(value) : Number{value};
   const R radius = a.radius * b.magnitude() + b.radius * std::abs(a.value);
   if (radius > 0) return rounded({value, radius});
-  // Odd times odd is odd, so a product that R has rounded has lost its lowest bit.
+  // The product of two odd integers is odd. So if R rounded the product, its lowest set bit has moved.
   return exact_if_representable(value,
                                 value == 0 || lowest_bit(value) == lowest_bit(a.value) + lowest_bit(b.value));
 }
@@ -105,7 +105,8 @@ Ball<R> Arithmetic<R>::exp(Number x) const {
   const R value = std::exp(x.value);
   if (x.is_unconstrained()) return Number::unconstrained(value);
   if (!std::isfinite(x.value)) return {value};
-  // Past the largest float by so much that R overflows too: any number up there stands for it.
+  // The result overflows the working dtype, and may overflow R too. Any number above the largest float
+  // represents it.
   if (value > 2 * max_)
     return std::exp(x.lower()) > 2 * max_ ? Number{2 * max_} : Number::unconstrained(value);
   // e^r - 1 <= r + r^2 for r up to 1.

@@ -9,10 +9,10 @@
 
 namespace opgate {
 
-/// The float steps of a kernel, on balls. Each carries its operands' radii through, and adds what the
-/// step itself may lose: whole ULPs, since Vulkan may round either way, and the smallest normal number
-/// where the step is inexact or may be subnormal. An operand that may be subnormal may have been
-/// flushed, and one that may have overflowed makes the result unconstrained.
+/// Models the floating-point operations of a kernel, on numbers with an error bound (Ball). Each operation
+/// propagates its operands' errors and adds its own: a whole ULP, because Vulkan may round in either
+/// direction, plus the smallest normal number if the result is inexact or may be subnormal. A subnormal
+/// operand may be flushed to zero. If an operand may have overflowed, the result is unconstrained.
 template <class R>
 class Arithmetic {
  public:
@@ -23,22 +23,22 @@ class Arithmetic {
 
   DType working() const { return working_; }
   bool strict() const { return math_ == Math::strict; }
-  /// Of the working dtype: one ULP of 1, the smallest normal number and the largest finite one.
+  /// Constants of the working dtype: one ULP of 1, the smallest normal number and the largest finite number.
   R epsilon() const { return epsilon_; }
   R tiny() const { return tiny_; }
   R max() const { return max_; }
 
-  /// A constant or an attribute, which the kernel holds rounded to the working dtype.
+  /// A constant or an attribute. The kernel rounds it to the working dtype.
   Number constant(R value) const;
 
-  /// Adds the error of a step that is within `ulps` of its true result.
+  /// Adds the error of an operation whose result is within `ulps` of the true result.
   Number rounded(Number exact, R ulps = 1) const {
     if (std::isfinite(exact.value)) exact.radius += ulps * epsilon_ * exact.magnitude() + tiny_;
     return exact;
   }
 
-  /// The number as the next step may see it: flushed if it may be subnormal, and unconstrained if it
-  /// may have overflowed.
+  /// The number as an operand of the next operation. The bound is widened to include zero if the number may
+  /// be subnormal, and is unconstrained if the number may have overflowed.
   Number operand(Number x) const {
     const R size = std::abs(x.value);
     if (size + x.radius > max_ && std::isfinite(x.value)) return Number::unconstrained(x.value);
@@ -46,28 +46,30 @@ class Arithmetic {
     return x;
   }
 
-  /// These three are exact when their operands are, and the result is a normal working number.
+  /// These three add no error if their operands are exact and the true result is a normal number of the
+  /// working dtype.
   Number add(Number a, Number b) const;
   Number sub(Number a, Number b) const { return add(a, -b); }
   Number mul(Number a, Number b) const;
 
-  /// `strict`: 2 ULP. `vulkan`: 2.5 ULP, and unconstrained for a divisor past 1 / tiny.
+  /// `strict`: 2 ULP. `vulkan`: 2.5 ULP, and unconstrained for a divisor larger than 1 / tiny.
   Number div(Number a, Number b) const;
-  /// `strict`: 2 ULP. `vulkan`: as 1 / inversesqrt.
+  /// `strict`: 2 ULP. `vulkan`: the error of 1 / inversesqrt(x).
   Number sqrt(Number x) const;
   /// 2 ULP.
   Number rsqrt(Number x) const;
   /// `strict`: 3 ULP. `vulkan`: 3 + 2|x| ULP.
   Number exp(Number x) const;
-  /// `strict`: 3 ULP. `vulkan`: 3 ULP, and an absolute 2^-21 from 0.5 to 2.
+  /// `strict`: 3 ULP. `vulkan`: 3 ULP, plus an absolute error of 2^-21 for x from 0.5 to 2.
   Number log(Number x) const;
 
-  /// The ball about `value` that holds the interval between two ends, given in either order; it is
-  /// unconstrained if an end is not finite. With a monotonic f, it carries a radius through f.
+  /// The smallest ball centred on `value` that contains both ends, which may be given in either order. It is
+  /// unconstrained if an end is not finite. Use it to propagate an error through a monotonic function.
   static Number hull(R value, R one_end, R other_end);
 
  private:
-  /// Finishes a step whose operands had no radius, and whose true result R may hold only roughly.
+  /// Gives the result of an operation on exact operands. `held_exactly` is false if computing `value` in R
+  /// has already rounded it.
   Number exact_if_representable(R value, bool held_exactly) const;
 
   DType working_;
@@ -77,8 +79,9 @@ class Arithmetic {
   R max_;
 };
 
-/// The size below which a kernel may take a float of this dtype for zero, as it converts it or computes with
-/// it. f16's subnormals are normal floats, so only `vulkan` math may lose them in a conversion.
+/// The magnitude below which a kernel may flush a float of this dtype to zero, when it converts it or
+/// computes with it. The subnormals of f16 are normal numbers in f32, so only `vulkan` math may flush them in
+/// a conversion.
 template <class R>
 R flush_limit(const Arithmetic<R>& math, DType dtype) {
   if (!is_float(dtype)) return 0;

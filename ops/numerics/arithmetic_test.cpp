@@ -31,11 +31,11 @@ TEST(Arithmetic, AStepThatCannotRoundHasNoRadius) {
   EXPECT_EQ(kStrict.add({3}, {0.5}).radius, 0);
   EXPECT_EQ(kStrict.mul({3}, {0.5}).radius, 0);
   EXPECT_GT(kStrict.add({1}, {0x1p-24}).radius, 0);
-  // A double loses this term too.
+  // This term is also lost when the sum is computed in double.
   EXPECT_GT(kStrict.add({1}, {0x1p-80}).radius, 0);
 }
 
-TEST(Arithmetic, HoldsWhatFloatsReallyGive) {
+TEST(Arithmetic, BoundsContainTheResultsOfRealFloatArithmetic) {
   Random random(2);
   const auto draw = [&] {
     return static_cast<float>(std::ldexp(random.unit() - 0.5, static_cast<int>(random.between(-140, 128))));
@@ -58,7 +58,7 @@ TEST(Arithmetic, SubnormalsMayBeFlushed) {
   EXPECT_FALSE(passes(kStrict.mul({1e-30}, {1e20}), 0));
 }
 
-TEST(Arithmetic, OverflowAdmitsInfinityAndThenNothingIsKnown) {
+TEST(Arithmetic, OverflowAllowsInfinityAndLeavesLaterResultsUnconstrained) {
   const Ball<double> large = kStrict.mul({FLT_MAX}, {2});
   EXPECT_TRUE(passes(large, INFINITY));
   EXPECT_TRUE(passes(large, FLT_MAX));
@@ -83,7 +83,7 @@ TEST(Sum, IsExactOnlyWhereNoOrderRounds) {
   EXPECT_GT(sum_of({0x1p-126, 0x1.8p-126}).radius, 0);
 }
 
-TEST(Sum, HoldsAnAccumulatorThatAlwaysRoundsTowardZero) {
+TEST(Sum, AllowsAnAccumulatorThatAlwaysRoundsTowardZero) {
   Random random(3);
   std::vector<double> terms(8192);
   double truncated = 0;
@@ -96,7 +96,7 @@ TEST(Sum, HoldsAnAccumulatorThatAlwaysRoundsTowardZero) {
   EXPECT_LT(sum.radius, 8 * (sum.value - truncated));
 }
 
-TEST(Sum, KnowsNaNAndInfinity) {
+TEST(Sum, HandlesNaNAndInfinity) {
   EXPECT_TRUE(std::isnan(sum_of({INFINITY, 1, -INFINITY}).value));
   EXPECT_FALSE(passes(sum_of({INFINITY, 1}), FLT_MAX));
   EXPECT_TRUE(sum_of({FLT_MAX, FLT_MAX, -FLT_MAX}).is_unconstrained());
@@ -108,7 +108,7 @@ TEST(Expected, RoundsOutwardToItsDType) {
   EXPECT_FALSE(passes({2048}, 2050, DType::f16));
 }
 
-TEST(Expected, AlternativesAreASetAndNotASpan) {
+TEST(Expected, ValuesBetweenTwoAlternativesFail) {
   Expected expected(DType::f32, {});
   expected.set(0, Ball<double>{4});
   expected.allow(0, Ball<double>{0});

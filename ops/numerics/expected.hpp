@@ -13,8 +13,8 @@
 
 namespace opgate {
 
-/// What a float element may be: NaN if `want` is NaN, else anything from `lower` to `upper`, which are
-/// numbers of the output's dtype.
+/// The values that pass for a float element: NaN if `want` is NaN, and otherwise anything from `lower` to
+/// `upper`. Both ends are numbers of the output's dtype.
 struct Interval {
   double want = 0;  ///< The true value, not yet rounded to the dtype.
   double lower = 0;
@@ -23,10 +23,10 @@ struct Interval {
   bool admits(double got) const { return want != want ? got != got : got >= lower && got <= upper; }
 };
 
-/// What a reference expects of each element of one output, by row-major index.
+/// The results that pass for each element of one output, by row-major index.
 class Expected {
  public:
-  /// Decides an element where several answers are right, as with ties. It sees all the outputs.
+  /// Judges an element for which several answers are right, as with ties. It is given all the outputs.
   using Predicate = std::function<bool(std::span<const Tensor> outputs, int64_t index)>;
 
   /// Every element starts as exactly zero.
@@ -36,36 +36,38 @@ class Expected {
   const Shape& shape() const { return shape_; }
   int64_t numel() const { return static_cast<int64_t>(unconstrained_.size()); }
 
-  /// For a float dtype: the ball, rounded outward. Threads may set different elements at once.
+  /// For a float dtype. The ends of the ball are rounded outward. Several threads may set different elements
+  /// at the same time.
   template <class R>
   void set(int64_t index, Ball<R> number);
   void set_interval(int64_t index, Interval interval) { intervals_[static_cast<size_t>(index)] = interval; }
   /// For an integer or bool dtype. The value is wrapped to it.
   void set_integer(int64_t index, int64_t value);
-  /// Any value passes: the op is undefined there, or nothing is promised.
+  /// Lets any value pass, because the op is undefined there or the kernel promises nothing.
   void set_unconstrained(int64_t index) { unconstrained_[static_cast<size_t>(index)] = 1; }
 
-  /// One more result that passes, such as that for flushed inputs. Call after `set`, on one thread.
+  /// Adds another result that passes, such as the result for flushed inputs. Call it after `set`, and from
+  /// one thread only.
   template <class R>
   void allow(int64_t index, Ball<R> number);
   void allow_integer(int64_t index, int64_t value);
 
-  /// Zero then passes wherever a subnormal number of the dtype does.
+  /// Lets zero pass wherever a subnormal number of the dtype passes.
   void allow_flush() { flushed_below_ = float_format(dtype_).min_normal; }
 
-  /// The predicate then judges in place of the values set, which stay as one right answer. It must own
-  /// what it reads.
+  /// Makes the predicate judge every element. The values that were set remain as one example of a right
+  /// answer. The predicate must own the data that it reads.
   void judge_by(Predicate predicate) { predicate_ = std::move(predicate); }
 
   bool is_unconstrained(int64_t index) const { return unconstrained_[static_cast<size_t>(index)] != 0; }
   const Interval& interval(int64_t index) const { return intervals_[static_cast<size_t>(index)]; }
   int64_t integer(int64_t index) const { return integers_[static_cast<size_t>(index)]; }
   const Predicate& predicate() const { return predicate_; }
-  /// The further results that pass at an element.
+  /// The results that `allow` and `allow_integer` added for an element.
   std::vector<Interval> other_intervals(int64_t index) const;
   std::vector<int64_t> other_integers(int64_t index) const;
 
-  /// Whether a value passes, the predicate aside.
+  /// Whether a value passes. These do not call the predicate.
   bool admits(int64_t index, double got) const;
   bool admits_integer(int64_t index, int64_t got) const;
 

@@ -8,14 +8,15 @@
 namespace opgate {
 
 enum class Math : uint8_t {
-  strict,  ///< A few ULP over the whole domain.
-  vulkan,  ///< What the specification's precision table allows.
+  strict,  ///< Each function is within a few ULP over its whole domain.
+  vulkan,  ///< Each function may err as much as the Vulkan specification's precision table allows.
 };
 
-/// What a kernel promises. The reference derives its bounds from it.
+/// The accuracy that a kernel promises. The reference derives its error bounds from this.
 struct Precision {
   Math math = Math::strict;
-  /// The format of every float step. An op with an f64 input works in f64 whatever this says.
+  /// The dtype of every intermediate float result. An op with an f64 input computes in f64, whatever this
+  /// says.
   DType accumulate = DType::f32;
   /// The kernel may round its float inputs to this dtype first.
   std::optional<DType> operands;

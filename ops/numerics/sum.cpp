@@ -7,7 +7,7 @@
 namespace opgate {
 namespace {
 
-/// Adds a term whose radius already holds what its factors may be off by.
+/// Adds a term whose radius already includes the errors of its factors.
 template <class R>
 void add_term(Terms<R>& terms, Ball<R> term) {
   terms.total += term.value;

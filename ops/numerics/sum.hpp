@@ -11,23 +11,25 @@ namespace opgate {
 int lowest_bit(double value);
 int lowest_bit(long double value);
 
-/// What the bound of a sum needs to know of its terms.
+/// The facts about a sum's terms from which its error bound is computed.
 template <class R>
 struct Terms {
   R total = 0;
   R magnitude = 0;  ///< The sum of |term| over the finite terms.
-  R radius = 0;     ///< The sum of what the terms may be off by, flushed subnormal factors included.
+  /// The sum of the terms' error bounds, including the error from flushed subnormal factors.
+  R radius = 0;
   int64_t count = 0;
   int quantum = INT_MAX;  ///< Every term is a multiple of 2^quantum.
 };
 
-/// The bound of a sum taken in any order, with or without fused multiply-adds: about
-/// count * epsilon * magnitude. The radius is zero where no order can round: the quantum is normal and
-/// the magnitude is at most 2^digits quanta. A sum that could overflow is unconstrained.
+/// The error bound of a sum that is computed in any order, with or without fused multiply-adds: about count *
+/// epsilon * magnitude. The radius is zero if no order of summation can round. That is so when 2^quantum is a
+/// normal number and the magnitude is at most 2^digits * 2^quantum. A sum that could overflow is
+/// unconstrained.
 template <class R>
 Ball<R> bound_sum(const Arithmetic<R>& arithmetic, const Terms<R>& terms);
 
-/// Gathers the terms of a sum one by one. `result` may be read at any point, as a scan does.
+/// Collects the terms of a sum one by one. `result` may be called after any term, as a prefix sum needs.
 template <class R>
 class Sum {
  public:

@@ -19,7 +19,7 @@ DType total_dtype(Call& call) {
   if (!call.attrs.has("dtype")) return is_float(given) ? given : DType::i64;
   const DType wanted = call.attrs.dtype("dtype");
   if (wanted == DType::boolean || (is_float(given) && !is_float(wanted))) {
-    fail("{} is not accumulated as {}; use cast first", name(given), name(wanted));
+    fail("{} cannot be accumulated as {}; use cast first", name(given), name(wanted));
   }
   return wanted;
 }
@@ -46,7 +46,8 @@ Ball<R> row_sum(const Evaluation<R>& e, Indices indices) {
   return sum.result();
 }
 
-/// Wrapping commutes with + and *, so 64 bits serve every integer dtype.
+/// Wrapping at the end gives the same sum or product as wrapping at each step, so 64 bits are enough for
+/// every integer dtype.
 template <class R, class Combine>
 int64_t fold_integers(const Evaluation<R>& e, Indices indices, uint64_t total, Combine combine) {
   for (const int64_t index : indices) total = combine(total, static_cast<uint64_t>(e.in[0].integer(index)));
@@ -85,7 +86,7 @@ Op summing_op(const std::string& op_name, DType (*result)(Call&), bool average) 
 
 Op sum_op() {
   Op op = summing_op("sum", total_dtype, false);
-  op.bound = "n ULP of the sum of |x|, for any order; exact where no order can round";
+  op.bound = "n ULP of the sum of |x|, for n terms in any order; exact if no order of summation can round";
   op.reference = []<class R>(Evaluation<R>& e) {
     reduced_rows(e.call).for_each([&](int64_t row, Indices indices) {
       if (is_float(e.out[0].dtype())) {
@@ -102,8 +103,8 @@ Op sum_op() {
 Op mean_op() {
   Op op = summing_op("mean", mean_dtype, true);
   op.bound =
-      "that of the sum, and 4.5 ULP for a division or for a product with a reciprocal; `vulkan` may scale "
-      "each term first";
+      "the error of the sum, plus 4.5 ULP for dividing or for multiplying by a reciprocal; vulkan: each term "
+      "may be scaled first";
   op.reference = []<class R>(Evaluation<R>& e) {
     reduced_rows(e.call).for_each([&](int64_t row, Indices indices) {
       const Arithmetic<R> math = arithmetic_of(e);
@@ -123,7 +124,8 @@ Op prod_op() {
   Op op = reduction_op({.name = "prod", .dims = Dims::one, .result = total_dtype});
   op.attrs.push_back(kDTypeAttr);
   op.bound =
-      "n ULP, for any order; exact while the significands' product fits; wider if some order underflows";
+      "n ULP, for n factors in any order; exact if the product of the significands fits the dtype; wider if "
+      "some order underflows";
   op.reference = []<class R>(Evaluation<R>& e) {
     reduced_rows(e.call).for_each([&](int64_t row, Indices indices) {
       if (is_float(e.out[0].dtype())) {
@@ -133,7 +135,7 @@ Op prod_op() {
       }
     });
   };
-  // The longer the row, the nearer to 1 its factors must lie for no order to overflow.
+  // The factors of a longer row must be closer to 1, so that no order of multiplication overflows.
   op.domain = [](const Call& call, size_t) -> std::optional<Domain> {
     const DType dtype = call.in(0).dtype;
     if (!is_float(dtype)) return dtype == DType::boolean ? std::nullopt : std::optional(Domain{1, 9});
@@ -151,7 +153,7 @@ Op cumsum_op() {
   Op op{.name = "cumsum", .family = kFamily, .inputs = {{"self"}}};
   op.attrs = {{"dim", AttrType::integer}, kDTypeAttr};
   op.dtypes = kAllDTypes;
-  op.bound = "each element as the sum of the terms up to it";
+  op.bound = "each element has the bound of the sum of the terms up to it";
   op.infer = [](Call& call) -> std::vector<TensorType> {
     normalize_one_dim(call);
     return {{total_dtype(call), call.in(0).shape}};

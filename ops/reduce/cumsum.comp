@@ -1,5 +1,6 @@
-// Each lane sums a run of its part, and then walks the run again from the total of all that lies before it.
-// That total is built by adding alone: subtracting a later term would lose accuracy, and spread its NaN.
+// Each lane sums a run of elements. It then reads the run again and writes the prefix sums, starting from the
+// total of all earlier elements. That total is built only by addition: subtracting a later term would lose
+// accuracy and spread its NaN.
 #version 460
 #define EXTRA_PARAMS
 #include "ops/rows/glsl/rows.glsl"

@@ -1,4 +1,5 @@
-// amax and amin; argmax and argmin if INDEX is defined. The first NaN wins, or else the first extreme.
+// amax and amin, or argmax and argmin if INDEX is defined. It selects the first NaN or, if there is none, the
+// first extreme.
 #version 460
 #define EXTRA_PARAMS uint smallest;
 #include "ops/rows/glsl/rows.glsl"

@@ -11,10 +11,10 @@ namespace {
 
 struct Extreme {
   bool smallest = false;
-  bool index = false;  ///< The result is the extreme's column.
+  bool index = false;  ///< The result is the index of the extreme, and not its value.
 };
 
-/// The first NaN, or else the first extreme.
+/// The column of the first NaN or, if there is none, of the first extreme.
 int64_t extreme_column(const Tensor& x, Indices indices, bool smallest) {
   const auto rank = [&](int64_t index) {
     const uint64_t key = order_key(x, index);
@@ -24,9 +24,10 @@ int64_t extreme_column(const Tensor& x, Indices indices, bool smallest) {
   return std::ranges::max_element(indices, {}, rank) - indices.begin();
 }
 
-/// Also allows each element that could win, were others flushed or moved within their radii.
+/// Also allows every element that could be the extreme if some elements were flushed or changed within their
+/// error bounds.
 template <class R>
-void allow_rivals(Evaluation<R>& e, Extreme extreme, int64_t row, Indices indices) {
+void allow_other_candidates(Evaluation<R>& e, Extreme extreme, int64_t row, Indices indices) {
   const double limit = flush_limit(e);
   const auto span_of = [&](int64_t index) {
     const Ball<R> x = extreme.smallest ? -e.in[0][index] : e.in[0][index];
@@ -66,11 +67,12 @@ void expect_extremes(Evaluation<R>& e, Extreme extreme) {
       expect_element(e, row, indices[column]);
     }
   });
-  if (!any_doubtful(e)) return;
-  rows.for_each_serially([&](int64_t row, Indices indices) { allow_rivals(e, extreme, row, indices); });
+  if (!any_uncertain(e)) return;
+  rows.for_each_serially([&](int64_t row, Indices indices) { allow_other_candidates(e, extreme, row, indices); });
 }
 
-/// Small integers, with a more extreme one and a tie for it further on.
+/// Puts one extreme element into each row of small integers. Half of the rows get an equal element later in
+/// the row.
 void plant_extremes(const Rows& rows, Tensor& x, Random random, bool smallest) {
   const bool boolean = x.dtype() == DType::boolean;
   const double lowest = is_unsigned_integer(x.dtype()) || boolean ? 0 : -5;
@@ -98,7 +100,7 @@ Op extreme_op(const std::string& op_name, Extreme extreme) {
   op.jumps = extreme.index;
   op.subnormals = Subnormals::listed;
   op.bound =
-      extreme.index ? "exact: the first NaN, or else the first extreme" : "exact; NaN if the row holds one";
+      extreme.index ? "exact: the index of the first NaN, or else of the first extreme" : "exact; NaN if the row holds a NaN";
   op.reference = [extreme]<class R>(Evaluation<R>& e) { expect_extremes(e, extreme); };
   op.exact_fill = [extreme](const Call& call, ExactKind kind, Random random, std::span<Tensor> inputs) {
     if (kind == ExactKind::small) plant_extremes(reduced_rows(call), inputs[0], random, extreme.smallest);

@@ -1,4 +1,4 @@
-// `any` looks for an element that is not zero, and `all` for one that is.
+// `any` looks for a non-zero element, and `all` looks for a zero element.
 #version 460
 #define EXTRA_PARAMS uint every;
 #include "ops/rows/glsl/rows.glsl"

@@ -6,14 +6,14 @@
 namespace opgate::reduce {
 namespace {
 
-/// `any` is decided by one element that is not zero, and `all` by one that is.
+/// One non-zero element decides the result of `any`, and one zero element decides the result of `all`.
 template <class R>
 void expect_logical(Evaluation<R>& e, bool every) {
   const double limit = flush_limit(e);
   reduced_rows(e.call).for_each([&](int64_t row, Indices indices) {
     bool found = false;
     bool surely_found = false;
-    bool doubtful = false;
+    bool uncertain = false;
     bool unknown = false;
     for (const int64_t index : indices) {
       const Ball<R> x = e.in[0][index];
@@ -21,15 +21,16 @@ void expect_logical(Evaluation<R>& e, bool every) {
       const bool either = may_flush(x, limit) || (x.radius > 0 && std::abs(x.value) <= x.radius);
       found |= decides;
       surely_found |= decides && !either;
-      doubtful |= either;
+      uncertain |= either;
       unknown |= x.is_unconstrained();
     }
     e.out[0].set_integer(row, found != every ? 1 : 0);
-    if (unknown || (doubtful && !surely_found)) e.out[0].set_unconstrained(row);
+    if (unknown || (uncertain && !surely_found)) e.out[0].set_unconstrained(row);
   });
 }
 
-/// Random rows nearly all give one answer. Of these, every other one has a single deciding element.
+/// Nearly all random rows give the same answer. In this fill, every second row has exactly one deciding
+/// element, and the others have none.
 void plant_deciders(const Rows& rows, Tensor& x, Random random, bool every) {
   rows.for_each([&](int64_t row, Indices indices) {
     const int64_t last = rows.length() - 1;
@@ -44,12 +45,12 @@ void plant_deciders(const Rows& rows, Tensor& x, Random random, bool every) {
 }
 
 Op logical_op(const std::string& op_name, bool every) {
-  // PyTorch keeps u8 for u8, from the days before it had bool.
+  // For a u8 input PyTorch gives a u8 result, for historical reasons.
   const auto result = [](Call& call) { return call.in(0).dtype == DType::u8 ? DType::u8 : DType::boolean; };
   Op op = reduction_op({.name = op_name, .dims = Dims::literal, .result = result});
   op.jumps = true;
   op.subnormals = Subnormals::listed;
-  op.bound = "exact; NaN is true, and a subnormal may be either";
+  op.bound = "exact; NaN counts as true, and a subnormal may count as true or false";
   op.reference = [every]<class R>(Evaluation<R>& e) { expect_logical(e, every); };
   op.exact_fill = [every](const Call& call, ExactKind kind, Random random, std::span<Tensor> inputs) {
     if (kind == ExactKind::small) plant_deciders(reduced_rows(call), inputs[0], random, every);

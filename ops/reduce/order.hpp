@@ -9,8 +9,8 @@
 
 namespace opgate::reduce {
 
-/// An unsigned key in the order of a tensor's elements, as glsl/key.glsl has it: NaN is the largest, and
-/// the two zeros are equal. A float smaller in size than `zero_below` counts as zero.
+/// An unsigned key that sorts as the tensor's elements do, like the one in key.glsl: NaN is the largest, and
+/// the two zeros are equal. A float whose magnitude is below `zero_below` counts as zero.
 inline uint64_t order_key(const Tensor& tensor, int64_t index, double zero_below = 0) {
   constexpr uint64_t kTopBit = uint64_t{1} << 63;
   if (!is_float(tensor.dtype())) {
@@ -22,7 +22,7 @@ inline uint64_t order_key(const Tensor& tensor, int64_t index, double zero_below
   return value < 0 ? kTopBit - size : kTopBit + size;
 }
 
-/// The size below which a kernel may take an element of the first input for zero.
+/// The magnitude below which a kernel may flush an element of the first input to zero.
 template <class R>
 double flush_limit(const Evaluation<R>& e) {
   return static_cast<double>(opgate::flush_limit(e.math, e.in[0].dtype()));
@@ -33,15 +33,17 @@ bool may_flush(Ball<R> x, double limit) {
   return x.value != 0 && std::abs(x.value) < limit;
 }
 
-/// Whether a kernel may see some element of the first input as other than it is.
+/// Whether a kernel may see a different value for some element of the first input, because it is rounded or
+/// flushed.
 template <class R>
-bool any_doubtful(const Evaluation<R>& e) {
+bool any_uncertain(const Evaluation<R>& e) {
   const double limit = flush_limit(e);
   return !e.in[0].radii().empty() ||
          std::ranges::any_of(e.in[0].values(), [&](R value) { return may_flush<R>({value}, limit); });
 }
 
-/// Expects an element of the first input, of any dtype, at a place in the first output.
+/// Expects element `index` of the first input, which may have any dtype, at index `place` of the first
+/// output.
 template <class R>
 void expect_element(Evaluation<R>& e, int64_t place, int64_t index) {
   if (is_float(e.in[0].dtype())) {

@@ -9,8 +9,9 @@
 
 namespace opgate::reduce {
 
-/// The bound of a product taken in any order. Every partial product lies between that of the factors below 1
-/// and that of the factors above, so those two tell whether some order underflows or overflows.
+/// The error bound of a product that is computed in any order. Every partial product lies between the product
+/// of the factors below 1 and the product of the factors above 1. So those two products tell whether some
+/// order underflows or overflows.
 template <class R>
 Ball<R> bound_product(const Arithmetic<R>& math, std::span<const Ball<R>> factors) {
   Ball<R> product{1};

@@ -79,7 +79,7 @@ TEST(Mean, OnlyVulkanMayScaleFirst) {
   EXPECT_FALSE(reduced("mean", {3, 3, -2, -4}, kVulkan).admits(0, 0x1p-100));
 }
 
-TEST(Mean, ShowsALostEndOfALongRaggedRow) {
+TEST(Mean, DetectsALostLastElementOfALongRow) {
   constexpr int64_t kLength = 70001;
   const Call call = make_call(find_op("mean"), {}, {TensorDesc{DType::f16, {kLength}}});
   const std::vector<Tensor> inputs =
@@ -167,7 +167,7 @@ bool passes(const std::vector<Expected>& expected, const std::vector<double>& va
   return true;
 }
 
-TEST(Sort, LeavesTiesOpenUnlessStable) {
+TEST(Sort, AllowsAnyOrderOfTiesUnlessStable) {
   const Tensor x = row_of({2, kNan, 1, 2});
   const auto any_order = expect_of("sort", {}, {x});
   EXPECT_THAT(values_of(any_order[1].rounded()), ElementsAre(2, 0, 3, 1));

@@ -7,7 +7,7 @@
 layout(local_size_x = 128) in;
 
 layout(binding = 0) uniform Params {
-  Tensor x;  // Row after row, as are the results.
+  Tensor x;  // Viewed row by row, as the results are.
   Tensor y;
   Tensor indices;
   uint row_length;
@@ -39,7 +39,8 @@ Key key_at(uint index) {
   return params.descending != 0u ? ~key : key;
 }
 
-// How many of a run's entries go before this key. Those of an earlier run win a tie.
+// The number of a run's entries that sort before this key. In a tie, the entries of the earlier run come
+// first.
 uint count_before(uint run_index, uint size, Key key, bool earlier) {
   uint low = 0u;
   while (low < size) {

@@ -39,7 +39,7 @@ Op sort_op() {
                      {{"dim", AttrType::integer, int64_t{-1}},
                       {"descending", AttrType::boolean, false},
                       {"stable", AttrType::boolean, false}});
-  op.bound = "exact, with NaN the largest; unless `stable`, equal elements may come in any order";
+  op.bound = "exact; NaN is the largest value; without `stable`, equal elements may come in any order";
   op.generate = [](Random& random, DType dtype) {
     Example example = draw_along_dim(random, dtype);
     example.attrs.set("descending", random.chance(0.5));
@@ -56,7 +56,8 @@ Op topk_op() {
                       {"largest", AttrType::boolean, true},
                       {"sorted", AttrType::boolean, true}});
   op.bound =
-      "exact, with NaN the largest; any choice among equal elements passes, and unless `sorted` any order";
+      "exact; NaN is the largest value; any choice among equal elements passes; without `sorted`, any order "
+      "passes";
   op.generate = [](Random& random, DType dtype) {
     Example example = draw_along_dim(random, dtype);
     const Shape& shape = example.inputs[0]->shape;
@@ -74,7 +75,7 @@ Op topk_op() {
 Sorting sorting_of(const Call& call) {
   const Attrs& attrs = call.attrs;
   if (!attrs.has("k")) return {sorted_length(call), attrs.boolean("descending"), attrs.boolean("stable")};
-  // As in PyTorch, a rank-0 input is its own result even when k is 0.
+  // As in PyTorch, a rank-0 input is returned unchanged even when k is 0.
   const int64_t keep = call.in(0).rank() == 0 && attrs.integer("k") == 0 ? 1 : attrs.integer("k");
   return {keep, attrs.boolean("largest"), false, attrs.boolean("sorted")};
 }

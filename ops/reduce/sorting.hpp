@@ -10,17 +10,17 @@ namespace opgate::reduce {
 
 /// What a call of sort or topk asks for.
 struct Sorting {
-  int64_t keep = 0;  ///< The elements that each row of the results has.
+  int64_t keep = 0;  ///< The number of elements in each row of the results.
   bool descending = false;
-  bool stable = false;  ///< Equal elements keep their order. Otherwise any of them may come first.
-  bool ordered = true;  ///< Otherwise the kept elements may come in any order.
+  bool stable = false;  ///< If true, equal elements keep their order. If false, any of them may come first.
+  bool ordered = true;  ///< If false, the kept elements may come in any order.
 };
 
 Sorting sorting_of(const Call& call);
 
 Reference sorting_reference();
 
-/// NAME_short ranks a short row in one pass, and NAME_merge takes any.
+/// NAME_short sorts a short row in one pass. NAME_merge sorts a row of any length.
 std::vector<Kernel> sorting_kernels(const std::string& name);
 
 }  // namespace opgate::reduce

@@ -8,12 +8,13 @@
 namespace opgate::reduce {
 namespace {
 
-/// Sorts a tensor's rows, and judges other answers. A `place` is a row-major index in the results.
+/// Sorts a tensor's rows, and judges answers that order ties differently. A `place` is a row-major index into
+/// the results.
 class SortedRows {
  public:
   SortedRows(const Call& call, Tensor x, double flush_limit);
 
-  /// The input's index of a column, in the row of a place.
+  /// The input index of `column`, in the row that `place` belongs to.
   int64_t source(int64_t place, int64_t column) const {
     return (place / (inner_ * sorting_.keep) * length_ + column) * inner_ + place % inner_;
   }
@@ -24,17 +25,18 @@ class SortedRows {
   int64_t column(int64_t place) const { return columns_[static_cast<size_t>(place)]; }
 
   bool index_passes(const Tensor& indices, int64_t place) const;
-  /// Whether a value is the element that its index names. One below `lost_below` may be stored as zero.
+  /// Whether an output value equals the input element that its index points to. An element below `lost_below`
+  /// may be stored as zero.
   bool value_passes(const Tensor& values, const Tensor& indices, int64_t place, double lost_below) const;
 
  private:
-  /// Ascending in the order asked for. Elements that a kernel can't tell apart share a rank.
+  /// A key that ascends in the requested order. Elements that a kernel cannot tell apart have the same key.
   uint64_t rank(int64_t index, double zero_below) const {
     return sorting_.descending ? ~order_key(x_, index, zero_below) : order_key(x_, index, zero_below);
   }
   uint64_t rank_at(int64_t place, int64_t column) const { return rank(source(place, column), flush_limit_); }
   bool in_row(int64_t column) const { return column >= 0 && column < length_; }
-  /// Whether the row that starts at a place names no column twice, and holds the right elements.
+  /// Whether the row that starts at `first` holds the right elements, and no column twice.
   bool row_is_complete(const Tensor& indices, int64_t first) const;
 
   Tensor x_;
@@ -67,7 +69,7 @@ bool SortedRows::row_is_complete(const Tensor& indices, int64_t first) const {
   std::vector<std::pair<uint64_t, int64_t>> ranked;
   for (int64_t k = 0; k < sorting_.keep; ++k) {
     const int64_t got = indices.integer(first + k * inner_);
-    if (!in_row(got)) return true;  // That element takes the blame.
+    if (!in_row(got)) return true;  // The failure is reported at that element instead.
     ranked.emplace_back(rank_at(first, got), got);
   }
   std::ranges::sort(ranked);
@@ -83,7 +85,7 @@ bool SortedRows::index_passes(const Tensor& indices, int64_t place) const {
   if (place / inner_ % sorting_.keep == 0 && !row_is_complete(indices, place)) return false;
   if (!sorting_.ordered || got == column(place)) return true;
   if (rank_at(place, got) != rank_at(place, column(place))) return false;
-  // A stable sort's order is open only among the zeros, where subnormals may or may not have joined them.
+  // A stable sort may differ only in the order of zeros and subnormals, because subnormals may be flushed.
   return !sorting_.stable || std::abs(x_.real(source(place, got))) < flush_limit_;
 }
 
@@ -99,7 +101,7 @@ bool SortedRows::value_passes(const Tensor& values, const Tensor& indices, int64
          (values.real(place) == 0 && std::abs(want) < std::max(flush_limit_, lost_below));
 }
 
-/// A sorted element moves no further than the row's largest radius, but its index may be any.
+/// A sorted value changes by at most the row's largest error bound, but any index may then be right.
 template <class R>
 void widen_row(Evaluation<R>& e, const SortedRows& sorted, int64_t row, Indices indices) {
   const Sorting sorting = sorting_of(e.call);
@@ -124,18 +126,18 @@ void widen_row(Evaluation<R>& e, const SortedRows& sorted, int64_t row, Indices 
 template <class R>
 void expect_sorted(Evaluation<R>& e) {
   const Sorting sorting = sorting_of(e.call);
-  const bool doubtful = any_doubtful(e);
+  const bool uncertain = any_uncertain(e);
   const auto sorted =
-      std::make_shared<const SortedRows>(e.call, e.in[0].tensor(), doubtful ? flush_limit(e) : 0);
+      std::make_shared<const SortedRows>(e.call, e.in[0].tensor(), uncertain ? flush_limit(e) : 0);
   for (int64_t place = 0; place < e.out[0].numel(); ++place) {
     expect_element(e, place, sorted->source(place, sorted->column(place)));
     e.out[1].set_integer(place, sorted->column(place));
   }
-  if (doubtful) {
+  if (uncertain) {
     rows_along_dim(e.call).for_each(
         [&](int64_t row, Indices indices) { widen_row(e, *sorted, row, indices); });
   }
-  if (doubtful || !sorting.stable) {
+  if (uncertain || !sorting.stable) {
     e.out[1].judge_by([sorted](std::span<const Tensor> outputs, int64_t place) {
       return sorted->index_passes(outputs[1], place);
     });

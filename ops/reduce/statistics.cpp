@@ -9,7 +9,7 @@
 namespace opgate::reduce {
 namespace {
 
-/// Leaves `correction` set, whichever of it and the older `unbiased` was given.
+/// Sets the attribute `correction`, whether the call gave that or the older `unbiased`.
 DType resolve_correction(Call& call) {
   Attrs& attrs = call.attrs;
   const double implied = attrs.has("unbiased") && !attrs.boolean("unbiased") ? 0 : 1;
@@ -33,7 +33,8 @@ Ball<R> corrected_variance(const Arithmetic<R>& math, const Moments<R>& moments,
   if (variance.is_unconstrained() || std::isnan(variance.value)) return variance;
   const R value = variance.value * count / freedom;
   if (freedom == 0) {
-    // One element has no spread in any kernel; elsewhere, squares that may be zero give NaN or infinity.
+    // For one element, every kernel gets a sum of squares of exactly zero. For more, a sum that may or may
+    // not be zero gives NaN or infinity.
     const bool certain = count == 1 || moments.least_variance > 0;
     return certain ? Ball<R>{value} : Ball<R>::unconstrained(value);
   }
@@ -47,9 +48,8 @@ Op var_op() {
   op.attrs.push_back({"correction", AttrType::scalar, kNone});
   op.attrs.push_back({"unbiased", AttrType::boolean, kNone});
   op.bound =
-      "2 d sigma + d^2, with d the error of the mean, and n + 32 ULP: two passes and Welford's method meet "
-      "it, "
-      "E[x^2] - E[x]^2 does not";
+      "2 d sigma + d^2, where d is the error of the mean, plus n + 32 ULP; the two-pass algorithm and "
+      "Welford's method pass, but E[x^2] - E[x]^2 does not";
   op.reference = []<class R>(Evaluation<R>& e) {
     const R freedom = degrees_of_freedom(e.call);
     reduced_rows(e.call).for_each([&](int64_t row, Indices indices) {
@@ -76,7 +76,7 @@ Op var_op() {
 Op logsumexp_op() {
   const auto result = [](Call& call) { return is_float(call.in(0).dtype) ? call.in(0).dtype : DType::f32; };
   Op op = reduction_op({.name = "logsumexp", .result = result});
-  op.bound = "absolute: the relative error of softmax's sum, plus those of log and of adding the maximum";
+  op.bound = "an absolute error: the relative error of softmax's sum, plus the errors of log and of adding the maximum";
   op.reference = []<class R>(Evaluation<R>& e) {
     reduced_rows(e.call).for_each([&](int64_t row, Indices indices) {
       const std::vector<Ball<R>> logits = read_row(e, indices);

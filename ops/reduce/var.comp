@@ -1,4 +1,4 @@
-// var: the squares about the mean, over the degrees of freedom.
+// var: the sum of squared distances from the mean, divided by the degrees of freedom.
 #version 460
 #define EXTRA_PARAMS Real freedom;
 #include "ops/rows/glsl/rows.glsl"

@@ -8,7 +8,7 @@
 namespace opgate::reduce {
 namespace {
 
-/// Its exponential is zero even in f64, and every float dtype holds it.
+/// A logit whose exponential is zero even in f64. Every float dtype holds it exactly.
 constexpr double kVanishingLogit = -1024;
 
 template <class ValueAt>
@@ -18,7 +18,8 @@ void fill_rows(const Rows& rows, Tensor& x, ValueAt value_at) {
   });
 }
 
-/// Sets about `expected` elements of each row, and its two ends, to `spike` of a random draw.
+/// Sets the two ends of each row, and about `expected` more elements, to `spike(random)`. The other elements
+/// are `background`.
 template <class Spike>
 void fill_spikes(const Rows& rows, Tensor& x, Random random, int64_t expected, double background,
                  Spike spike) {
@@ -56,7 +57,8 @@ ExactFill moment_fill(RowsOf rows) {
   return [rows = std::move(rows)](const Call& call, ExactKind kind, Random random, std::span<Tensor> inputs) {
     if (kind != ExactKind::mantissa || !is_float(inputs[0].dtype()))
       return fill_terms(rows(call), kind, random, inputs[0]);
-    // The bound grows with the row, so the longer it is, the fewer spikes can each outweigh it.
+    // The error bound grows with the row's length and with the number of spikes. A longer row gets fewer
+    // spikes, so that each one still exceeds the bound.
     const Rows moments = rows(call);
     const int64_t spikes = std::clamp<int64_t>((1 << 20) / (moments.length() + 1), 16, 256);
     fill_spikes(moments, inputs[0], random, spikes, 0,
@@ -88,7 +90,8 @@ ExactFill product_fill(RowsOf rows) {
   return [rows = std::move(rows)](const Call& call, ExactKind kind, Random random, std::span<Tensor> inputs) {
     Tensor& x = inputs[0];
     if (kind != ExactKind::small || x.dtype() == DType::boolean) return kind == ExactKind::small;
-    // Every integer factor shows, as an odd product never wraps to zero. A float one shows by its sign.
+    // A lost integer factor changes the result, because a product of odd numbers never wraps to zero. A lost
+    // float factor changes the sign.
     const double unit = is_unsigned_integer(x.dtype()) ? 3 : -1;
     const double spike = is_float(x.dtype()) ? 1.5 : 5;
     fill_spikes(rows(call), x, random, 4, unit, [&](Random&) { return spike; });

@@ -34,8 +34,8 @@ class Mean {
     Ball<R> mean{value, sum.radius / count};
     if (math_->strict()) return math_->rounded(mean, kDivisionUlps);
 
-    // A `vulkan` kernel may scale the terms, or its lanes' sums, before it adds them. Those may be flushed,
-    // and unless the count is a power of two they round even where the plain sum is exact.
+    // A `vulkan` kernel may scale the terms, or its lanes' sums, before it adds them. The scaled values may
+    // be flushed. Unless the count is a power of two, they also round, even where the plain sum is exact.
     if (!std::has_single_bit(count_)) {
       const R steps = (sum.radius == 0 ? nonzero_ : 0) + kDivisionUlps;
       mean.radius += growth(*math_, steps) * magnitude_ / count;

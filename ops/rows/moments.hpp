@@ -9,17 +9,18 @@
 
 namespace opgate::reduce {
 
-/// What a kernel may hold for a row's mean, and for its mean square about that.
+/// Error bounds for a row's mean and for its variance (the mean squared distance from the mean).
 template <class R>
 struct Moments {
   Ball<R> mean;
   Ball<R> variance;
-  /// The least variance. It is nearer than the ball's end, and not negative.
+  /// A lower limit for the variance. It is tighter than `variance.lower()`, and never negative.
   R least_variance = 0;
 };
 
-/// Bounds that hold for two passes and for Welford's updates, in any order, but not for E[x^2] - E[x]^2.
-/// docs/bounds/reduce.md derives them. The variance of an empty row, or with NaN or infinity, is NaN.
+/// These bounds hold for the two-pass algorithm and for Welford's updates, in any order, but not for E[x^2] -
+/// E[x]^2. docs/bounds/reduce.md derives them. The variance is NaN if the row is empty or holds NaN or
+/// infinity.
 template <class R>
 Moments<R> bound_moments(const Arithmetic<R>& math, std::span<const Ball<R>> row) {
   const auto count = static_cast<R>(row.size());
@@ -40,7 +41,7 @@ Moments<R> bound_moments(const Arithmetic<R>& math, std::span<const Ball<R>> row
 
   const Moments<R> unknown{Ball<R>::unconstrained(mean), Ball<R>::unconstrained(variance)};
   if (!std::isfinite(squared_radii)) return unknown;
-  // An infinity leaves a summed mean infinite, and a running one NaN.
+  // With an infinity in the row, a mean computed as a sum is infinite, but a running mean is NaN.
   if (std::isnan(variance)) return {any_nan ? Ball<R>{mean} : unknown.mean, {variance}};
 
   const R drift = growth(math, count + 8) * magnitude / count + (count + 8) * math.tiny() +
@@ -48,7 +49,7 @@ Moments<R> bound_moments(const Arithmetic<R>& math, std::span<const Ball<R>> row
   const R shift = 2 * drift * std::sqrt(variance);
   const R rounding = growth(math, count + 32) * (variance + shift + drift * drift) + 2 * math.tiny();
   const Ball<R> spread{variance, shift + drift * drift + rounding};
-  // Merging a first group into an empty one squares its mean.
+  // Welford's method squares the mean when it merges the first group into an empty one, which may overflow.
   if (!(2 * (count * spread.magnitude() + mean * mean) <= math.max())) return unknown;
   return {{mean, drift}, spread, std::max(variance - shift - rounding, R{0})};
 }

@@ -7,15 +7,15 @@
 
 namespace opgate::reduce {
 
-/// The steps of a call whose `dtype` attribute may ask for f64.
+/// The arithmetic for a call whose `dtype` attribute may ask for f64.
 template <class R>
 Arithmetic<R> arithmetic_of(const Evaluation<R>& e) {
   if (!e.call.attrs.has("dtype") || e.call.attrs.dtype("dtype") != DType::f64) return e.math;
   return {DType::f64, e.math.strict() ? Math::strict : Math::vulkan};
 }
 
-/// A row of the first input, as floats. Where the op converts it first, to its `dtype` attribute or from
-/// integers, a kernel may hold either neighbour of an element, or the element itself.
+/// A row of the first input, as floats. The op may convert the row first, to its `dtype` attribute or from
+/// integers. A kernel may then round each element up or down, or keep it unrounded.
 template <class R>
 std::vector<Ball<R>> read_row(const Evaluation<R>& e, Indices indices) {
   std::vector<Ball<R>> row(indices.size());
@@ -33,7 +33,7 @@ std::vector<Ball<R>> read_row(const Evaluation<R>& e, Indices indices) {
   return row;
 }
 
-/// What `steps` roundings can do to a product or to a sum of like signs, relative to it.
+/// The relative error after `steps` roundings, for a product or for a sum of terms with the same sign.
 template <class R>
 R growth(const Arithmetic<R>& math, R steps) {
   return std::expm1(steps * math.epsilon());

@@ -8,7 +8,7 @@
 
 namespace opgate::reduce {
 
-// What the records of reductions and of other row ops share.
+// Helpers shared by the records of reductions and other row ops.
 
 constexpr const char* kFamily = "reductions";
 
@@ -17,31 +17,31 @@ void normalize_one_dim(Call& call);
 Rows rows_along_dim(const Call& call);
 Example draw_along_dim(Random& random, DType dtype, int64_t min_size = 0);
 
-/// How a reduction names its dims. With no `dim`, each takes them all.
+/// The form of a reduction's `dim` attribute. Without the attribute, all dims are reduced.
 enum class Dims : uint8_t {
   one,
-  list,     ///< An empty list means all.
-  literal,  ///< A list, where an empty one means none.
+  list,     ///< A list, where an empty list means all dims.
+  literal,  ///< A list, where an empty list means no dim.
 };
 
 struct Reduction {
   std::string name;
   Dims dims = Dims::list;
   DTypeSet dtypes = kAllDTypes;
-  /// The result's dtype; it may also check and rewrite the op's further attributes. With no function, the
-  /// input's.
+  /// Gives the result's dtype. It may also check and rewrite the op's other attributes. If it is empty, the
+  /// result has the input's dtype.
   std::function<DType(Call&)> result;
-  /// An empty row has no result.
+  /// True if an empty row is an error.
   bool needs_elements = false;
 };
 
-/// A record with its operands, `dim`, `keepdim`, inference, generator and FLOP count.
+/// Builds an op record with its operands, `dim`, `keepdim`, inference, generator and FLOP count.
 Op reduction_op(const Reduction& reduction);
 
 /// The rows of a call of such an op, one for each element of the result.
 Rows reduced_rows(const Call& call);
 
-/// Lets an op's generator also draw further attributes.
+/// Extends an op's example generator, so that it also draws more attributes.
 void also_draw(Op& op, const std::function<void(Random&, DType, Attrs&)>& more);
 
 decltype(Op::flops) flops_per_input(double flops);

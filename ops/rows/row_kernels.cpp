@@ -9,19 +9,21 @@ namespace opgate::reduce {
 namespace {
 
 constexpr int64_t kRowWorkgroup = 128;
-/// What one invocation should have to do before a second one pays for its barrier.
+/// The number of elements for each invocation. With fewer, another invocation saves less than its barrier
+/// costs.
 constexpr int64_t kStepsPerLane = 16;
-/// Two loops over such a row stay far below the 65,535 steps at which lavapipe 22.3 stops an invocation.
+/// The longest row for one workgroup. Two loops over it stay far below 65,535 iterations, after which
+/// lavapipe 22.3 stops an invocation.
 constexpr int64_t kLongestWholeRow = kRowWorkgroup * 8192;
 constexpr int64_t kShortestPart = 4096;
 constexpr int64_t kMostParts = 1024;
-/// With fewer rows than this, long ones are split to fill the device.
+/// With fewer rows than this, long rows are split so that the whole device has work.
 constexpr int64_t kEnoughRows = 256;
-/// Room for any shader's `State`, in u32.
+/// The size of the largest `State` of any shader, in u32 words.
 constexpr int64_t kStateWords = 6;
 /// glsl/dense.glsl gives each invocation this many elements, and a few invocations one more.
 constexpr int64_t kDenseElements = 32;
-/// A workgroup for each row is too many for shorter ones.
+/// For shorter rows, one workgroup for each row would leave most invocations idle.
 constexpr int64_t kShortestDenseRow = 257;
 
 /// How one dispatch divides the rows: see glsl/rows.glsl.
@@ -108,12 +110,13 @@ Kernel dense_kernel(const std::string& op_name, const RowOp& op, int64_t invocat
     }
     if (!all_dense_and_alike(request.call))
       return "it takes contiguous operands, all f32, all f16 or all bf16";
-    if (!rows.consecutive()) return "it works on the last dims alone";
+    if (!rows.consecutive()) return "it reduces only over the last dims";
     if (rows.length() / 4 > capacity / 4)
       return fmt::format("it takes rows of up to {} elements", capacity + 3);
     return std::nullopt;
   };
-  // A software device gains nothing from vector loads, and pays dearly for each invocation at a barrier.
+  // A software device gains nothing from vector loads, and its barriers are slow when a workgroup has many
+  // invocations.
   kernel.suits = [=](const Request& request) {
     return !request.device.software && op.rows(request.call).length() >= kShortestDenseRow;
   };

@@ -20,10 +20,10 @@ struct RowShader {
 
 struct RowOp {
   RowsOf rows;
-  /// The first output has an element for each of the input's, and not one for each row.
+  /// True if the first output has one element for each input element, and false if it has one for each row.
   bool maps = false;
   RowShader general;
-  RowShader dense;  ///< Its path is empty if there is none.
+  RowShader dense;  ///< The path is empty if the op has no dense shader.
 };
 
 /// An op's variants, in order of preference:

@@ -54,7 +54,7 @@ void Rows::visit_range(int64_t begin, int64_t end, const std::function<void(int6
     return;
   }
   const View dense = view(TensorDesc{.shape = shape_});
-  // Every row has the first row's pattern, and a walker can only start at the beginning.
+  // All rows have the same offsets from their first element, so compute the offsets once.
   std::vector<int64_t> pattern(indices.size());
   Walker walker(dense.sizes, dense.strides);
   for (int64_t& offset : pattern) {

@@ -12,8 +12,8 @@ namespace opgate::reduce {
 /// The row-major indices of one row's elements.
 using Indices = std::span<const int64_t>;
 
-/// A shape seen as rows. A row is the elements that differ only in some chosen dims; rows, and the elements
-/// of each, are in row-major order.
+/// Divides a shape into rows. A row consists of the elements whose coordinates differ only in the chosen
+/// dims. The rows, and the elements of each row, are in row-major order.
 class Rows {
  public:
   /// `dims` are non-negative and ascending. At rank 0 they are ignored.
@@ -27,7 +27,7 @@ class Rows {
   /// Whether each row is a run of consecutive elements.
   bool consecutive() const;
 
-  /// Walks a tensor of the shape's rank row by row.
+  /// A view that visits a tensor of the same rank row by row.
   View view(const TensorDesc& desc) const;
 
   /// Visits every row, on several threads if there is much to do.
@@ -40,7 +40,7 @@ class Rows {
 
   void visit_range(int64_t begin, int64_t end, const std::function<void(int64_t, Indices)>& visit) const;
 
-  std::vector<size_t> order_;  ///< The kept dims and then the chosen ones; empty for consecutive rows.
+  std::vector<size_t> order_;  ///< The other dims, then the chosen dims. Empty if the rows are consecutive.
   Shape shape_;
   int64_t count_ = 1;
   int64_t length_ = 1;

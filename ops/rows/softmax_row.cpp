@@ -5,19 +5,20 @@
 namespace opgate::norm {
 namespace {
 
-/// In ULP, what each term adds to the error of a sum: its addition, and an online kernel's rescaling by an
+/// The error that each term adds to a sum, in ULP: one addition and, in an online kernel, one rescaling by an
 /// exponential.
 constexpr int kUlpsPerTerm = 5;
-/// Past this error in its argument, an exponential may have overflowed or left the sum zero.
+/// If its argument has a larger error than this, an exponential may overflow, or the sum may be zero.
 constexpr double kLargestArgumentError = 40;
 
-/// At least exp(x) - 1, and quick for the usual tiny x.
+/// An upper bound of exp(x) - 1 that is fast for the usual very small x.
 template <class R>
 R expm1_above(R x) {
   return x < R{0x1p-10} ? x * (1 + x) : std::expm1(x);
 }
 
-/// The relative error of a product. Forming 1 + a first would round away an error near R's own epsilon.
+/// The relative error of a product of two numbers with relative errors a and b. Computing (1 + a) * (1 + b) -
+/// 1 would lose an error as small as the epsilon of R.
 template <class R>
 R compound(R a, R b) {
   return a + b + a * b;
@@ -67,7 +68,7 @@ void SoftmaxRow<R>::sum_terms() {
     const R error = argument_error(x);
     if (!(x.value - floor_ + error >= vanishing)) continue;
     unconstrained_ |= error > kLargestArgumentError;
-    // An argument with no error is 0, whose exponential is 1 on every device.
+    // An argument with no error is exactly 0, and exp(0) is taken to be exactly 1.
     terms_[k] = {std::exp(x.value - top_), error == 0 ? 0 : expm1_above(error + 3 * epsilon)};
     sum_ += terms_[k].value;
     spread += terms_[k].value * terms_[k].error;
@@ -81,7 +82,7 @@ void SoftmaxRow<R>::sum_terms() {
   const R logarithm = std::log(sum_);
   const R drift = std::log1p(sum_error);
   const R largest = std::min(logarithm + 2 * drift + (top_ - floor_), std::log(live) + drift);
-  // All that the radius of log(1) holds is the absolute error that `vulkan` math has near 1.
+  // The radius of log(1) is just the absolute error that `vulkan` math allows near 1.
   log_sum_ = {logarithm, drift + 3 * epsilon * largest + math_->log({1}).radius};
   // A `vulkan` kernel may subtract the sum's logarithm from the argument, in place of dividing.
   const R division = math_->strict() ? 4 * epsilon : 8 * epsilon * (1 + largest);

@@ -9,8 +9,9 @@
 
 namespace opgate::norm {
 
-/// The bounds of softmax, log_softmax and logsumexp over one row. They hold for a kernel that subtracts the
-/// maximum, found beforehand or online, and sums in any order. docs/bounds/norm.md derives them.
+/// The error bounds of softmax, log_softmax and logsumexp over one row. They hold for a kernel that subtracts
+/// the maximum, found in an earlier pass or online, and that sums in any order. docs/bounds/norm.md derives
+/// them.
 template <class R>
 class SoftmaxRow {
  public:
@@ -27,14 +28,14 @@ class SoftmaxRow {
  private:
   struct Term {
     R value = 0;  ///< exp(x - max)
-    R error = 0;  ///< The kernel's term is within a factor of 1 + error of it.
+    R error = 0;  ///< The relative error that the kernel's term may have.
   };
 
   void find_maximum();
   void sum_terms();
-  /// How far off the kernel may have x - max.
+  /// The error that the kernel's x - max may have.
   R argument_error(Ball<R> x) const;
-  /// What every result is when the maximum is not finite, or the row is unconstrained.
+  /// The result when the maximum is not finite, or the row is unconstrained.
   Ball<R> irregular(R value) const;
 
   const Arithmetic<R>* math_;
@@ -44,7 +45,7 @@ class SoftmaxRow {
   R floor_ = top_;                               ///< The kernel's maximum is at least this.
   bool unconstrained_ = false;
   R sum_ = 0;
-  R weight_error_ = 0;  ///< Relative: of the sum, and of dividing by it.
+  R weight_error_ = 0;  ///< The relative error of the sum and of dividing by it.
   Ball<R> log_sum_;
 };
 

@@ -23,13 +23,14 @@ int64_t draw_size(Random& random, int64_t min, int64_t max) {
 
 Shape draw_shape(Random& random, int min_rank, int max_rank, int64_t min_size) {
   Shape shape(static_cast<size_t>(random.between(min_rank, max_rank)));
-  // Each dim gets what room the earlier ones left, starting anywhere so that none is always the long one.
-  int64_t room = 4200;
+  // Each dim may use the element budget that the earlier dims left. The first dim is chosen at random, so
+  // that the longest dim is not always the same one.
+  int64_t budget = 4200;
   const uint64_t first = random.next() % kMaxRank;
   for (size_t turn = 0; turn < shape.size(); ++turn) {
-    const int64_t size = draw_size(random, min_size, std::max(room, min_size));
+    const int64_t size = draw_size(random, min_size, std::max(budget, min_size));
     shape[(first + turn) % shape.size()] = size;
-    room = std::max<int64_t>(room / std::max<int64_t>(size, 1), 2);
+    budget = std::max<int64_t>(budget / std::max<int64_t>(size, 1), 2);
   }
   return shape;
 }

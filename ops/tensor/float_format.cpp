@@ -19,8 +19,8 @@ constexpr std::array<FloatFormat, 4> kFormats{{
     {53, -1022, 1023, 0x1p-52, 0x1p-1022, DBL_MAX},
 }};
 
-/// Rounds a finite, positive double to a narrower format, on its bits. The result may pass the format's
-/// range.
+/// Rounds a finite, positive double to a narrower format, by working on its bits. The result may be larger
+/// than the format's largest number.
 double round_magnitude(const FloatFormat& format, double size, bool nearest, bool away) {
   auto bits = std::bit_cast<uint64_t>(size);
   const int exponent = static_cast<int>(bits >> 52) - 1023;
@@ -52,7 +52,7 @@ double decode_f16(uint64_t bits) {
   return std::bit_cast<double>(std::bit_cast<uint64_t>(size) | (bits & 0x8000) << 48);
 }
 
-/// Numbers the dtype's values in order, with both zeros at zero.
+/// The position of a value among all the dtype's values in ascending order. Both zeros are at position 0.
 int64_t ordinal(DType dtype, double value) {
   const auto size = static_cast<int64_t>(encode_float(dtype, std::abs(value)));
   return value < 0 ? -size : size;
@@ -81,7 +81,7 @@ double round_to(DType dtype, long double value, Rounding rounding) {
     return round_to(dtype, rounding == Rounding::down ? below : above, rounding);
   }
   if (dtype == DType::f64) return nearest;
-  // Rounding to the odd neighbour first keeps a second rounding from meeting a false tie.
+  // Round to the odd neighbour first, so that the second rounding cannot see a tie that the first created.
   return round_to(dtype, (std::bit_cast<uint64_t>(below) & 1) != 0 ? below : above, rounding);
 }
 

@@ -44,7 +44,7 @@ TEST(FloatFormat, OverflowDependsOnTheDirection) {
   EXPECT_EQ(round_to(DType::f64, 1e400L, Rounding::down), float_format(DType::f64).max);
 }
 
-TEST(FloatFormat, ALongDoubleIsRoundedOnce) {
+TEST(FloatFormat, AWideFloatIsRoundedOnce) {
   const long double past_a_tie = 1 + 0x1p-24L + 0x1p-60L;
   EXPECT_EQ(round_to(DType::f32, past_a_tie), 1 + 0x1p-23);
   EXPECT_EQ(round_to(DType::f64, 1 + 0x1p-60L, Rounding::up), 1 + 0x1p-52);

@@ -23,7 +23,7 @@ std::vector<int> laid_out(const Shape& shape, const Layout& layout) {
   return values;
 }
 
-TEST(Layout, ATensorLargeEnoughForThreadsLiesTheSameWay) {
+TEST(Layout, ALargeTensorCopiedByThreadsHasTheSameLayout) {
   const int64_t rows = 1001;
   const int64_t columns = 777;
   Tensor tensor(DType::i32, {rows, columns});
@@ -42,7 +42,7 @@ TEST(Layout, ATensorLargeEnoughForThreadsLiesTheSameWay) {
   for (int64_t row = 0; row < rows; ++row) ASSERT_EQ(stored.integer(row), row * columns);
 }
 
-TEST(Layout, BuffersLieAsTheirLayoutSays) {
+TEST(Layout, BuffersFollowTheirLayout) {
   EXPECT_EQ(laid_out({2, 3}, parse_layout("transposed")), (std::vector{1, 4, 2, 5, 3, 6}));
   EXPECT_EQ(laid_out({1, 2, 1, 3}, parse_layout("channels_last")), (std::vector{1, 4, 2, 5, 3, 6}));
   EXPECT_EQ(laid_out({2, 2}, {.kind = LayoutKind::ordered, .order = {1, 0}, .pad = 1, .offset = 2}),
@@ -54,13 +54,13 @@ TEST(Layout, BuffersLieAsTheirLayoutSays) {
 TEST(Layout, TexturesPackTheNamedDim) {
   EXPECT_EQ(laid_out({2, 3}, parse_layout("texture_width")), (std::vector{1, 2, 3, 0, 4, 5, 6, 0}));
   EXPECT_EQ(laid_out({3, 2}, parse_layout("texture_height")), (std::vector{1, 3, 5, 0, 2, 4, 6, 0}));
-  // Each batch starts a texel of its own.
+  // Each batch starts in a new texel.
   EXPECT_EQ(laid_out({2, 2, 1, 1}, parse_layout("texture_channels")), (std::vector{1, 2, 0, 0, 3, 4, 0, 0}));
   const TensorDesc desc{DType::f32, {2, 5, 3, 7}, parse_layout("texture_channels")};
   EXPECT_EQ(desc.extent(), (std::array<int64_t, 3>{7, 3, 4}));
 }
 
-TEST(Layout, ContiguityIsAMatterOfAddresses) {
+TEST(Layout, ContiguityDependsOnAddressesAndNotOnTheLayoutName) {
   EXPECT_TRUE((TensorDesc{DType::f32, {1, 5}, parse_layout("transposed")}.is_contiguous()));
   EXPECT_FALSE((TensorDesc{DType::f32, {2, 5}, parse_layout("transposed")}.is_contiguous()));
   EXPECT_FALSE((TensorDesc{DType::f32, {5}, {.kind = LayoutKind::ordered, .offset = 1}}.is_contiguous()));
@@ -73,7 +73,7 @@ TEST(Layout, OnlyAnInputMayShareAddresses) {
   EXPECT_NO_THROW(check_desc({DType::f32, {2, 3}, {.kind = LayoutKind::strided, .strides = {3, 2}}}, true));
 }
 
-TEST(Layout, RefusesWhatDoesNotFit) {
+TEST(Layout, RefusesInvalidShapesAndLayouts) {
   EXPECT_THROW(check_desc({DType::f32, {int64_t{1} << 40, int64_t{1} << 40}}, false), Error);
   EXPECT_THROW(check_desc({DType::f32, {2, -1}}, false), Error);
   EXPECT_THROW(check_desc({DType::f64, {2}, parse_layout("texture_width")}, false), Error);

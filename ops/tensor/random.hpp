@@ -12,23 +12,23 @@ class Random {
  public:
   explicit constexpr Random(uint64_t key) : key_(mix(key)) {}
 
-  /// An independent stream.
+  /// Returns an independent stream of random numbers.
   constexpr Random fork(uint64_t stream) const { return Random(key_ ^ mix(stream + kStep)); }
   Random fork(std::string_view stream) const;
 
-  /// The stream's draw number `counter`. It leaves the position of `next` alone.
+  /// Returns random number `counter` of this stream, without changing what `next` returns.
   constexpr uint64_t at(uint64_t counter) const { return mix(key_ + (counter + 1) * kStep); }
 
   constexpr uint64_t next() { return at(position_++); }
-  /// This stream, as it will be after so many more draws. Each function here makes one.
+  /// Returns a copy of this stream that has skipped `draws` numbers. Each function below uses one number.
   constexpr Random after(uint64_t draws) const {
     Random later = *this;
     later.position_ += draws;
     return later;
   }
-  /// In [0, 1).
+  /// A uniform number in [0, 1).
   double unit() { return static_cast<double>(next() >> 11) * 0x1p-53; }
-  /// From `min` to `max`, both included.
+  /// A uniform integer from `min` to `max`, both included.
   int64_t between(int64_t min, int64_t max);
   bool chance(double probability) { return unit() < probability; }
 

@@ -16,13 +16,13 @@ int64_t numel(std::span<const int64_t> shape) {
 }
 
 void check_shape(const Shape& shape) {
-  if (shape.size() > kMaxRank) fail("rank {} is past the limit of {}", shape.size(), kMaxRank);
-  // Zeros count as ones, so that the strides of an empty tensor can't overflow either.
+  if (shape.size() > kMaxRank) fail("rank {} exceeds the limit of {}", shape.size(), kMaxRank);
+  // A size of 0 is counted as 1, so that the strides of an empty tensor cannot overflow either.
   int64_t count = 1;
   for (const int64_t size : shape) {
     if (size < 0) fail("the shape {} has a negative size", to_string(shape));
     if (size > kMaxElements / count) {
-      fail("the shape {} is past the limit of {} elements", to_string(shape), kMaxElements);
+      fail("the shape {} exceeds the limit of {} elements", to_string(shape), kMaxElements);
     }
     count *= std::max<int64_t>(size, 1);
   }

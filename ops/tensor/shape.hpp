@@ -8,11 +8,11 @@
 namespace opgate {
 
 using Shape = std::vector<int64_t>;
-/// In elements, one for each dim.
+/// One stride for each dim, counted in elements.
 using Strides = std::vector<int64_t>;
 
 constexpr int kMaxRank = 8;
-/// Of one tensor, gaps included. Kernels address elements in 32 bits.
+/// The most elements that one tensor may have, gaps included. Kernels use 32-bit element addresses.
 constexpr int64_t kMaxElements = (int64_t{1} << 31) - 1;
 
 constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
@@ -40,7 +40,8 @@ Shape broadcast_shapes(const Shape& a, const Shape& b);
 /// The strides that read a tensor as if it had been broadcast to `target`.
 Strides broadcast_strides(const Shape& shape, const Strides& strides, const Shape& target);
 
-/// Walks a shape in row-major order, and keeps the address that some strides give each element.
+/// Visits the elements of a shape in row-major order, and tracks the address that the given strides assign to
+/// the current element.
 class Walker {
  public:
   Walker(Shape shape, Strides strides, int64_t offset = 0);
@@ -66,7 +67,8 @@ class Walker {
   int64_t address_;
 };
 
-/// Walks `target`, giving the row-major indices of a tensor of `shape` that is broadcast to it.
+/// Visits the elements of `target`. Each address is the row-major index of the matching element in a tensor
+/// of `shape` that is broadcast to `target`.
 Walker broadcast_walker(const Shape& shape, const Shape& target);
 
 }  // namespace opgate

@@ -25,8 +25,8 @@ struct ZeroedAllocator {
   void construct(T* /*element*/) {}
 };
 
-/// A vector that starts as zero bits without being written, so that the threads which fill a large one also
-/// share the cost of faulting its pages in. It must not be resized.
+/// A vector whose memory comes from calloc, so it is zero without being written. The threads that fill a
+/// large one then share the cost of its page faults. It must not be resized.
 template <class T>
 using ZeroedVector = std::vector<T, ZeroedAllocator<T>>;
 

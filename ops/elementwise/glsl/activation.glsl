@@ -1,7 +1,8 @@
-// erf and the activations. Each keeps its relative accuracy far into the negative tail: there an exponential's
-// power of two is applied last, so that no step underflows before the result does.
+// erf and the activations. Each keeps its relative accuracy for large negative x. To do so it applies an
+// exponential's power of two last, so that no step underflows before the result does.
 
-// x * gate(x), given its value for a finite x. At -infinity that is infinity times zero, as in PyTorch.
+// Handles the special values of x * gate(x). `value` is the result for a finite x. At -infinity the result is
+// infinity times zero, which is NaN, as in PyTorch.
 fp gated(fp x, fp value) { return is_finite(x) ? value : sign_bit(x) ? fp(FLOAT_NAN) : x; }
 
 // Gives p and n for which e^(-scale * a^2) is (1 + p) * 2^n, where `scale` is a power of two. It squares the
@@ -44,7 +45,7 @@ fp op_gelu(fp x) {
   return gated(x, sign_bit(x) ? -tail : x - tail);
 }
 
-// factor / (1 + e^-t). Where t is negative the factor must be moderate.
+// factor / (1 + e^-t). If t is negative, the factor must be small enough not to overflow when doubled.
 fp times_sigmoid(fp factor, fp2 t) {
   int n;
   precise fp significand = fp(1) + exp_parts(moderate(sign_bit(t.x) ? t : -t), n);

@@ -1,14 +1,16 @@
-// Conversions with the meaning of `cast`: to_f32, to_f64, and to_result for the output y. Floats are rounded in
-// integers, since a driver's conversions may round either way, flush, and do anything out of range.
+// Conversions that behave as `cast` does: to_f32, to_f64, and to_result for the output y. Floats are rounded
+// with integer operations, because a driver's conversions may round in either direction, may flush
+// subnormals, and are undefined out of range.
 
-// The float for (size.y * 2^32 + size.x) * 2^scale, where size is not zero. It is the nearest, ties to even; or
-// with `to_odd` the neighbour whose last bit is set, which can then be rounded to 16 bits as if for the first time.
+// The float for (size.y * 2^32 + size.x) * 2^scale, where size is not zero. It rounds to nearest even. With
+// `to_odd` it gives the neighbour whose last bit is set instead, so that a later rounding to 16 bits gives
+// the same result as a single rounding.
 float rounded_float(bool negative, uvec2 size, int scale, bool to_odd) {
   uvec2 words = size.y == 0u ? uvec2(0u, size.x) : size;
   int spare = 31 - findMSB(words.y);
   int exponent = min(scale + (size.y == 0u ? 31 : 63) - spare, 128);
   uint leading = words.y << spare | words.x >> 1 >> (31 - spare);
-  // Thirty bits, the last of which stands for all that follow.
+  // The top thirty bits. The last one is set if any lower bit is set.
   uint top = leading >> 2 | min(leading & 3u | words.x << spare, 1u);
   int shift = 6 + clamp(-126 - exponent, 0, 25);
   uint dropped = (1u << shift) - 1u;

@@ -1,6 +1,6 @@
-// Exponentials, logarithms, powers and hyperbolic functions, on the exp_parts and log_parts of math.glsl.
+// Exponentials, logarithms, powers and hyperbolic functions, built on exp_parts and log_parts of math.glsl.
 
-// x brought within the range of exp_parts, which changes no result.
+// Clamps x to the range of exp_parts. This changes no result.
 fp moderate(fp x) { return clamp(x, -exp_limit(x), exp_limit(x)); }
 fp2 moderate(fp2 x) { return abs(x.x) < exp_limit(x.x) ? x : fp2(moderate(x.x), 0); }
 
@@ -38,7 +38,7 @@ fp log_to_base(fp x, fp2 of_two, fp of_e) {
 fp op_log2(fp x) { return log_to_base(x, fp2(1, 0), LOG2_E); }
 fp op_log10(fp x) { return log_to_base(x, fp2(0.301025390625lf, 4.605038981195214e-06lf), fp(0.4342944819032518lf)); }
 
-// What the sum 1 + x loses is put back through the logarithm's slope.
+// The rounding error of 1 + x is added back, multiplied by the logarithm's derivative.
 fp op_log1p(fp x) {
   precise fp sum = fp(1) + x;
   precise fp lost = x - (sum - fp(1));
@@ -46,7 +46,7 @@ fp op_log1p(fp x) {
   return log_or_limit(sum, with_sign(logarithm, sign_bit(x)));
 }
 
-// Past this, e^-x is lost beside e^x and beside 1, even in a double.
+// Above this, e^-x is negligible compared with e^x and with 1, even in a double.
 #define SATURATED fp(20)
 
 fp op_sinh(fp x) {
@@ -84,7 +84,7 @@ fp op_pow(fp x, fp y) {
   if (is_tiny(y) || (!is_nan(x) && x == fp(1))) return fp(1);
   bool fractional = is_finite(y) && op_trunc(y) != y;
   if (unordered(x, y) || (fractional && sign_bit(x) && is_normal(x))) return fp(FLOAT_NAN);
-  // Any base but 1 overflows or underflows by this exponent.
+  // With an exponent this large, every base except 1 overflows or underflows.
   fp enough = two_to(digits_of(x) + 12, x);
   fp size = shifted_exp(pair_product(pair_log(x), fp2(clamp(y, -enough, enough), 0)), 0);
   if (!is_normal(x)) size = is_tiny(x) == sign_bit(y) ? fp(FLOAT_INFINITY) : fp(0);

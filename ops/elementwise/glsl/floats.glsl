@@ -1,5 +1,5 @@
-// The ops on floats, written once over `fp`, which is float or double. `precise` keeps a driver from reordering
-// the steps whose order cancels an error.
+// The ops on floats, written once for `fp`, which is float or double. `precise` stops a driver from
+// reordering operations whose order cancels a rounding error.
 #include "ops/plan/glsl/math.glsl"
 
 #define fp work
@@ -27,13 +27,15 @@ fp op_mul(fp a, fp b) { return a * b; }
 fp op_add(fp a, fp b, fp alpha) { return fma(alpha, b, a); }
 fp op_sub(fp a, fp b, fp alpha) { return fma(-alpha, b, a); }
 
-// `whole`, unless x can have no fraction: it is then large, infinite or NaN, and its own result.
+// Gives `whole`, unless x cannot have a fraction. Such an x is large, infinite or NaN, and is returned
+// unchanged.
 fp whole_or_same(fp x, fp whole) { return exponent_of(x) < digits_of(x) - 1 ? with_sign(whole, sign_bit(x)) : x; }
 
 fp op_floor(fp x) { return whole_or_same(x, floor(x)); }
 fp op_ceil(fp x) { return whole_or_same(x, ceil(x)); }
 
-// lavapipe 26.2's trunc and roundEven leave a double past 2^24 as it is, so these two rest on floor.
+// In lavapipe 26.2, trunc and roundEven leave a double above 2^24 unchanged, so these two functions use
+// floor.
 fp op_trunc(fp x) { return whole_or_same(x, floor(abs(x))); }
 
 fp op_round(fp x) {

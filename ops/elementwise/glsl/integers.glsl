@@ -19,7 +19,7 @@ work op_mul(work a, work b) { return a * b; }
 work op_maximum(work a, work b) { return max(a, b); }
 work op_minimum(work a, work b) { return min(a, b); }
 
-// Drivers differ on negative operands and on a zero divisor, so none sees either.
+// Drivers differ on negative operands and on a zero divisor, so this never divides with either.
 work op_trunc_divide(work a, work b) {
   work quotient = work(size_of(a) / size_of(b == work(0) ? work(1) : b));
   return is_negative(a) != is_negative(b) ? op_neg(quotient) : quotient;

@@ -27,7 +27,7 @@ layout(binding = 0) uniform Params {
 #include "ops/elementwise/glsl/integers.glsl"
 #endif
 
-// The functions that read the same for floats and integers.
+// The functions that are the same for floats and integers.
 work op_cast(work x) { return x; }
 work op_where(work condition, work a, work b) { return is_true(condition) ? a : b; }
 bool op_logical_not(work x) { return !is_true(x); }

@@ -1,17 +1,17 @@
-// Sums and products of pairs, which hold about twice a number's digits.
+// Sums and products of pairs (x + y), which have about twice the precision of one number.
 
-// Constants as pairs. The first part is a float, so each serves both types.
+// Constants as pairs. The first part is exact in a float, so each constant works for float and for double.
 #define HALF_PI fp2(1.5707963705062866lf, -4.3711390001862426e-08lf)
 #define THIRD fp2(0.3333333432674408lf, -9.934107462565104e-09lf)
 
-// a + b exactly, where a is zero or the larger.
+// a + b, exactly. a must be zero, or at least as large as b in magnitude.
 fp2 ordered_sum(fp a, fp b) {
   precise fp sum = a + b;
   precise fp lost = b - (sum - a);
   return fp2(sum, lost);
 }
 
-// a must be zero or the larger.
+// a must be zero, or at least as large as b in magnitude.
 fp2 pair_sum(fp2 a, fp2 b) {
   fp2 leading = ordered_sum(a.x, b.x);
   precise fp rest = leading.y + (a.y + b.y);

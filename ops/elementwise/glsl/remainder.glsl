@@ -1,7 +1,7 @@
-// Whole quotients and remainders. The remainder is exact, however far apart the exponents are.
+// Integer quotients and remainders of floats. The remainder is exact, however far apart the exponents are.
 
-// |a| mod |b|, over 2^exponent_of(b), for normal numbers with |a| >= |b|. It is long division in digits short
-// enough that their products with the divisor's halves are exact.
+// (|a| mod |b|) / 2^exponent_of(b), for normal numbers with |a| >= |b|. It does long division, with digits so
+// short that their products with the two halves of the divisor are exact.
 fp scaled_remainder(fp a, fp b) {
   fp divisor = significand_of(b);
   fp high = upper_half(divisor);
@@ -35,7 +35,8 @@ fp op_fmod(fp a, fp b) { return remainder_of(a, b, false); }
 fp op_remainder(fp a, fp b) { return remainder_of(a, b, sign_bit(a) != sign_bit(b)); }
 fp op_trunc_divide(fp a, fp b) { return op_trunc(strict_div(a, b)); }
 
-// The floor of the true quotient, which a rounded one may have passed: 1 // 0.1 is 9.
+// The floor of the true quotient. A rounded quotient may reach the next integer: 1 / 0.1 rounds to 10, but 1
+// // 0.1 is 9.
 fp op_floor_divide(fp a, fp b) {
   fp quotient = strict_div(a, b);
   if (has_no_remainder(a, b)) return is_tiny(b) ? quotient : fp(FLOAT_NAN);

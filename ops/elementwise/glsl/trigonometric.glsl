@@ -1,4 +1,4 @@
-// Circular functions and their inverses. Angles of any size are reduced exactly (Payne and Hanek).
+// Trigonometric functions and their inverses. Angles of any size are reduced exactly (Payne and Hanek).
 
 // The bits of 2 / pi, after 64 zeros. A float reads only the first nine words.
 const uint TWO_OVER_PI[] = {
@@ -12,8 +12,8 @@ const uint TWO_OVER_PI[] = {
 #endif
 };
 
-// A number's significand as an integer, least word first. Three words of 2 / pi for each of these leave enough
-// bits for the number that comes closest to a multiple of pi / 2.
+// A number's significand as an integer, least significant word first. Three words of 2 / pi for each
+// significand word give enough bits, even for the number that is closest to a multiple of pi / 2.
 const int SIGNIFICAND_WORDS = WORK_BITS / 32;
 const int TURN_WORDS = 3 * SIGNIFICAND_WORDS;
 #if WORK_BITS == 64
@@ -22,7 +22,8 @@ uvec2 significand_words(fp x) { return unpackDouble2x32(x) & uvec2(~0u, 0xfffffu
 uvec2 significand_words(fp x) { return uvec2(floatBitsToUint(x) & 0x7fffffu | 0x800000u, 0u); }
 #endif
 
-// |x| / (2 pi) less its whole part, in fixed point, least word first. |x| must be at least 1/2.
+// The fractional part of |x| / (2 pi), in fixed point, least significant word first. |x| must be at least
+// 1/2.
 uint[TURN_WORDS] turn_of(fp x) {
   // The bits of 2 / pi before this one give only whole turns.
   int first = clamp(exponent_of(x), -1, max_exponent_of(x)) - digits_of(x) + 63;
@@ -47,14 +48,14 @@ uint[TURN_WORDS] turn_of(fp x) {
   return turn;
 }
 
-// The angle within pi / 4 of zero that is |x| less `quadrant` right angles, whole turns aside.
+// Gives r in [-pi / 4, pi / 4] and `quadrant`, such that |x| = r + quadrant * pi / 2, modulo 2 pi.
 fp2 reduced_angle(fp x, out uint quadrant) {
   quadrant = 0u;
   if (abs(x) < fp(0.785)) return fp2(abs(x), 0);
   uint turn[TURN_WORDS] = turn_of(x);
   uint top = turn[TURN_WORDS - 1];
   quadrant = (top + 0x20000000u) >> 30;
-  // Past the middle of a right angle, the complement is the way back from the next one.
+  // In the second half of a quadrant, the complement of the bits is the distance back from the next quadrant.
   uint flip = uint(int(top << 2) >> 31);
   turn[TURN_WORDS - 1] = top & 0x3fffffffu | flip & 0xc0000000u;
   precise fp2 fraction = fp2(0);

@@ -1,8 +1,8 @@
 // How shaders hold each dtype. A dtype is one of the tokens f16 ... u64 and b8 (bool), and for each:
 //   STORED(t)     its type in a buffer
 //   VALUE(t)      its type in arithmetic: float, double, int, uint, int64_t or uint64_t; a bool is a uint
-//   DECODE(t, s)  from the first to the second, exactly
-//   ENCODE(t, v)  back: a float rounds to nearest even, an integer wraps, a bool is `v != 0`
+//   DECODE(t, s)  converts a stored value to its arithmetic type, exactly
+//   ENCODE(t, v)  converts back: a float rounds to nearest even, an integer wraps, a bool is `v != 0`
 // A shader needs only the device features of the types that it really uses.
 #ifndef DTYPES_GLSL
 #define DTYPES_GLSL
@@ -22,7 +22,7 @@
 
 float f16_from_bits(uint bits) { return unpackHalf2x16(bits).x; }
 
-// packHalf2x16 may round either way, so this rounds in integers.
+// packHalf2x16 may round in either direction, so this rounds with integer operations.
 uint f16_to_bits(float value) {
   uint sign = floatBitsToUint(value) >> 16 & 0x8000u;
   uint size = floatBitsToUint(value) & 0x7fffffffu;

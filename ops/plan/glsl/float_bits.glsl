@@ -1,12 +1,12 @@
-// The parts of a float or a double. These read bits, because a driver may assume that no operand is NaN,
-// infinite or -0, and may flush a subnormal in any arithmetic step.
+// Tests and fields of a float or a double. These functions read the bits, because a driver may assume that no
+// operand is NaN, infinite or -0, and may flush a subnormal in any arithmetic operation.
 #ifndef FLOAT_BITS_GLSL
 #define FLOAT_BITS_GLSL
 
 #define FLOAT_NAN uintBitsToFloat(0x7fc00000u)
 #define FLOAT_INFINITY uintBitsToFloat(0x7f800000u)
 
-// Of the argument's type: its significand bits, and the exponent of its largest finite number.
+// Constants of the argument's type: its significand bits, and the exponent of its largest finite number.
 int digits_of(float x) { return 24; }
 int max_exponent_of(float x) { return 127; }
 
@@ -17,15 +17,16 @@ bool sign_bit(float x) { return floatBitsToInt(x) < 0; }
 float with_sign(float x, bool negative) {
   return uintBitsToFloat(floatBitsToUint(x) & 0x7fffffffu | (negative ? 0x80000000u : 0u));
 }
-// For an x whose sign is known, use this. On AVX-512, lavapipe 22.3 miscompiles `c ? with_sign(y, sign_bit(x)) : x`.
+// Prefer this to with_sign when the sign of x is known. On AVX-512, lavapipe 22.3 miscompiles `c ?
+// with_sign(y, sign_bit(x)) : x`.
 float negated_if(float x, bool negate) { return uintBitsToFloat(floatBitsToUint(x) ^ (negate ? 0x80000000u : 0u)); }
 
-// A normal number's size is significand_of(x) * 2^exponent_of(x), with the significand in [1, 2).
+// The magnitude of a normal number is significand_of(x) * 2^exponent_of(x), with the significand in [1, 2).
 int exponent_of(float x) { return int(floatBitsToUint(x) >> 23 & 0xffu) - 127; }
 float significand_of(float x) { return uintBitsToFloat(floatBitsToUint(x) & 0x7fffffu | 0x3f800000u); }
 // 2^n, which must be normal, in the type of `like`.
 float two_to(int n, float like) { return intBitsToFloat((n + 127) << 23); }
-// The upper half of the significand: the product of two halves is exact.
+// x with the lower half of its significand cleared. The product of two such numbers is exact.
 float upper_half(float x) { return uintBitsToFloat(floatBitsToUint(x) & 0xfffff000u); }
 
 #ifdef MATH_F64
@@ -33,7 +34,7 @@ float upper_half(float x) { return uintBitsToFloat(floatBitsToUint(x) & 0xfffff0
 int digits_of(double x) { return 53; }
 int max_exponent_of(double x) { return 1023; }
 
-// The upper word without the sign, and with its last bit set if any of the lower word is.
+// The upper word without the sign bit. Its last bit is set if any bit of the lower word is set.
 uint sticky_size(double x) {
   uvec2 words = unpackDouble2x32(x);
   return words.y & 0x7fffffffu | min(words.x, 1u);

@@ -1,5 +1,5 @@
-// Functions within the `strict` bounds of ops/numerics/arithmetic.hpp over their whole domain, which the drivers'
-// own are not. For float and, if MATH_F64 is defined first, for double:
+// Functions that meet the `strict` bounds of ops/numerics/arithmetic.hpp over their whole domain. The drivers'
+// own functions do not. They exist for float and, if MATH_F64 is defined first, for double:
 //   strict_div  strict_sqrt  strict_rsqrt  strict_exp  strict_log  nan_max  nan_min  is_nan  is_inf
 // They treat zeros, infinities and NaN as IEEE 754 does, and may flush a subnormal operand or result. None
 // needs fma to be fused, and the float ones need neither f64 nor int64.

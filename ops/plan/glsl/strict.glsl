@@ -1,5 +1,6 @@
-// The functions of math.glsl, which includes this once for each type `fp`. A pair `fp2` stands for x + y, where
-// y is much the smaller. A constant is written as a double and folded, which needs no f64.
+// The functions of math.glsl, which includes this file once for each type `fp`. A pair `fp2` represents the
+// sum x + y, where y is much smaller than x. Constants are written as doubles and converted at compile time,
+// so the device needs no f64.
 
 // ln 2 in two parts. The first is short enough that its product with any exponent is exact.
 #define LN2_HIGH fp(0.693145751953125lf)
@@ -14,15 +15,16 @@ bool is_normal(fp x) { return is_finite(x) && !is_tiny(x); }
 fp nan_max(fp a, fp b) { return is_nan(a) || is_nan(b) ? fp(FLOAT_NAN) : max(a, b); }
 fp nan_min(fp a, fp b) { return is_nan(a) || is_nan(b) ? fp(FLOAT_NAN) : min(a, b); }
 
-// x * 2^n for any n, and x not far from 1. It overflows and underflows as a product does; ldexp need not.
+// x * 2^n, for any n and for x near 1. It overflows and underflows as a product does, which ldexp does not
+// promise.
 fp times_two_to(fp x, int n) {
   n = clamp(n, 2 - 2 * max_exponent_of(x), 2 * max_exponent_of(x));
   precise fp product = x * two_to(n >> 1, x) * two_to(n - (n >> 1), x);
   return product;
 }
 
-// a * b - c, where c is close to the product, with next to no rounding. It uses no fma: `precise` does not reach
-// one, and lavapipe 22.3 regroups a chain of them.
+// a * b - c, where c is close to the product, with almost no rounding error. It uses no fma, because
+// `precise` does not apply to fma, and lavapipe 22.3 reorders a chain of them.
 fp product_less(fp a, fp b, fp c) {
   fp a_high = upper_half(a);
   fp b_high = upper_half(b);
@@ -38,7 +40,8 @@ fp2 exact_product(fp a, fp b) {
 }
 
 fp strict_div(fp a, fp b) {
-  // A driver's division is sound only for a moderate divisor, so divide the significands, and correct once.
+  // A driver's division is accurate only for a divisor of moderate size. So divide the significands, and then
+  // apply one Newton correction.
   fp top = significand_of(a);
   fp bottom = significand_of(b);
   precise fp inverse = fp(1) / bottom;
@@ -52,7 +55,7 @@ fp strict_div(fp a, fp b) {
   return negated_if(size, sign_bit(a) != sign_bit(b));
 }
 
-// x over an even power of two, in [1, 4).
+// x divided by the even power of two that puts it in [1, 4).
 fp root_significand(fp x) { return significand_of(x) * two_to(exponent_of(x) & 1, x); }
 
 fp strict_sqrt(fp x) {
@@ -76,7 +79,7 @@ fp strict_rsqrt(fp x) {
   return is_finite(x) ? inverse * two_to(-(exponent_of(x) >> 1), x) : fp(0);
 }
 
-// Well past the overflow and the underflow of exp, and within the range of exp_parts.
+// A limit well beyond the points where exp overflows and underflows, but within the range of exp_parts.
 fp exp_limit(fp like) { return fp(max_exponent_of(like)) * fp(1.25); }
 
 // Gives p and n for which e^(x.x + x.y) is (1 + p) * 2^n. p is accurate even when it is small.
@@ -103,8 +106,8 @@ fp log_parts(fp x, out int n) {
   return f;
 }
 
-// log(1 + f) - f, for the f of log_parts. With s = f / (2 + f) the logarithm is 2 atanh(s), and 2s = f - sf; so
-// the division's error reaches only a small term.
+// log(1 + f) - f, for the f of log_parts. With s = f / (2 + f), the logarithm is 2 atanh(s), and 2s = f - sf.
+// So the error of the division affects only a small term.
 fp log_excess(fp f) {
   precise fp s = f / (fp(2) + f);
   precise fp z = s * s;
@@ -113,7 +116,8 @@ fp log_excess(fp f) {
   return excess;
 }
 
-// A logarithm of x in any base, given its value where x is positive and normal.
+// Handles the special values of a logarithm in any base. `logarithm` is the result if x is positive and
+// normal.
 fp log_or_limit(fp x, fp logarithm) {
   return is_tiny(x) ? -fp(FLOAT_INFINITY) : sign_bit(x) ? fp(FLOAT_NAN) : is_finite(x) ? logarithm : x;
 }

@@ -17,7 +17,7 @@ struct Tensor {
   uint rank;      // At least 1.
   uint offset;
   uint count;        // The product of the sizes.
-  uint packed_axis;  // Of a texture: 0 for W, 1 for H, 2 for C.
+  uint packed_axis;  // A texture's packed axis: 0 for W, 1 for H, 2 for C.
 };
 
 // Defines `uint NAME(uint index)`: the address of the element at a row-major index of a view. It is a macro so
@@ -70,8 +70,8 @@ ivec4 texel_of(uvec4 image, uint axis, uint address) {
 #define OUTPUT_buffer(slot, x) BUFFER(slot, writeonly, x) STORER(x)
 #define INOUT(slot, x) BUFFER(slot, restrict, x) LOADER(x) STORER(x)
 
-// The host gives an image's x_format, x_sampler and x_texel types, and the conversions x_from_lane and
-// x_to_lane, which are among these.
+// The host defines an image's x_format, x_sampler and x_texel types. It also defines the conversions
+// x_from_lane and x_to_lane, as a type name or as one of these functions.
 float f16_lane(float value) { return f16_from_bits(f16_to_bits(value)); }
 int i8_lane(int value) { return bitfieldExtract(value, 0, 8); }
 int i16_lane(int value) { return bitfieldExtract(value, 0, 16); }

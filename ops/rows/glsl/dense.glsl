@@ -1,6 +1,7 @@
-// One workgroup holds one contiguous row in registers. The row's aligned middle is read as quads of four
-// elements, and the at most six elements at its two ends singly, so that any length keeps the wide loads.
-// Each tensor is bound twice: as elements, and as quads. A shader defines EXTRA_PARAMS first.
+// One workgroup holds one contiguous row in registers. The aligned middle of the row is read as quads of four
+// elements. The elements at its two ends, six at most, are read one by one, so that a row of any length can
+// use vector loads. Each tensor is bound twice: as elements, and as quads. Define EXTRA_PARAMS before
+// including this file.
 #extension GL_KHR_shader_subgroup_arithmetic : require
 #include "ops/rows/glsl/real.glsl"
 
@@ -51,7 +52,8 @@ uint quad_address(uint slot) { return (row_start + head) / 4u + quad_number(slot
 uint edge_column() { return gl_LocalInvocationID.x + (gl_LocalInvocationID.x < head ? 0u : 4u * quad_count); }
 bool has_edge() { return edge_column() < params.row_length; }
 
-// Fills `held` and `held_edge`, with `padding` past the row. False for a spare workgroup.
+// Fills `held` and `held_edge`, and uses `padding` beyond the end of the row. Returns false if this workgroup
+// has no row.
 bool load_row(float padding) {
   row = workgroup_index();
   if (row >= params.rows) return false;
@@ -67,7 +69,7 @@ bool load_row(float padding) {
   return true;
 }
 
-// Each reduction of a shader takes a turn of its own, which saves the barrier between them.
+// Each reduction in a shader uses its own array, selected by `turn`, so no barrier is needed between them.
 shared float subgroup_results[2][gl_WorkGroupSize.x];
 
 void post(uint turn, float subgroup_result) {

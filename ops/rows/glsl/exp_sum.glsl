@@ -1,7 +1,7 @@
 // The state of an online softmax, for fold.glsl: the largest element so far, and the sum of exp(x - top).
 
 struct State {
-  Real top;  // Never NaN: a NaN element shows in the sum.
+  Real top;  // Never NaN: a NaN element makes the sum NaN instead.
   Real sum;
 };
 
@@ -15,7 +15,7 @@ State lift(VALUE(x_dtype) element, uint column) {
 State combine(State a, State b) {
   bool rises = b.top > a.top;
   Real top = rises ? b.top : a.top;
-  // Two equal infinities have no difference.
+  // Subtracting two equal infinities would give NaN.
   Real gap = a.top == b.top ? Real(0) : (rises ? a.top : b.top) - top;
   return State(top, (rises ? b.sum : a.sum) + (rises ? a.sum : b.sum) * strict_exp(gap));
 }

@@ -2,8 +2,8 @@
 //   struct State                                      of at most 24 bytes
 //   State identity()
 //   State lift(VALUE(x_dtype) x, uint column)
-//   State combine(State a, State b)                   associative and commutative, but for rounding
-//   void finish(Share share, State state)             called in every lane of a live share
+//   State combine(State a, State b)                   associative and commutative, apart from rounding
+//   void finish(Share share, State state)             called in every lane that has a row
 
 STATES(State)
 shared State lane_states[gl_WorkGroupSize.x];

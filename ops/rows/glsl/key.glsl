@@ -1,5 +1,5 @@
-// Unsigned keys in the order of x's elements: NaN is the largest, and the two zeros are equal. Comparing keys
-// leaves a driver no say about NaN or subnormals.
+// Unsigned keys that sort as the elements of x do: NaN is the largest, and the two zeros are equal. Comparing
+// keys gives the same result however a driver treats NaN and subnormals.
 #if x_bits == 64
 #define Key uint64_t
 #else

@@ -1,4 +1,5 @@
-// A mean and the sum of squares about it, for fold.glsl: Welford's update, in Chan's form for two groups.
+// A mean and the sum of squared distances from it, for fold.glsl. It uses Welford's update, in Chan's form
+// for merging two groups.
 
 struct State {
   Real mean;

@@ -1,21 +1,22 @@
 // The operands of a kernel that works row by row, and each invocation's share of the work. A shader defines
 // EXTRA_PARAMS first, and its own bindings start at 4.
 //
-// A row is cut into `parts` of `span` elements, and 2^lane_bits neighbouring invocations work on one part. A
-// long row takes two dispatches: the first `gathers` a state for each part, and the second merges them.
+// A row is split into `parts` of `span` elements, and 2^lane_bits neighbouring invocations work on one part.
+// A long row takes two dispatches: the first (`gathers`) computes a state for each part, and the second
+// merges the states.
 #include "ops/rows/glsl/real.glsl"
 
 layout(local_size_x = 128) in;
 
 layout(binding = 0) uniform Params {
-  Tensor x;  // Row after row.
+  Tensor x;  // Viewed row by row.
   Tensor y;
   uint rows;
   uint row_length;
   uint lane_bits;
   uint parts;
   uint span;
-  uint partials;  // The states that an earlier dispatch left for each row.
+  uint partials;  // The number of states that an earlier dispatch wrote for each row.
   uint gathers;
   EXTRA_PARAMS
 } params;
@@ -28,13 +29,13 @@ LOCATOR(locate_y, params.y)
 #define STATES(State) layout(std430, binding = 3) buffer States { State states[]; };
 
 struct Share {
-  bool live;  // False for a spare invocation, which must still reach each barrier.
+  bool live;  // False for an invocation with no row. It must still reach each barrier.
   uint row;
   uint part;
   uint lane;
   uint lanes;
   uint first;  // The index of the row's first element.
-  uint begin;  // The part's columns.
+  uint begin;  // The part's columns are [begin, end).
   uint end;
 };
 

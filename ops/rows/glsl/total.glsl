@@ -1,4 +1,5 @@
-// `Total` accumulates a sum or a product: floats in the working type, and integers in the result's, which wraps.
+// `Total` is the accumulator type of a sum or a product. Floats use the working type. Integers use the
+// result's type, and wrap.
 #if y_float
 #define Total Real
 #else
