@@ -81,8 +81,8 @@ class CpuBackend final : public Backend {
       if (!node.call.op->reference) throw Unsupported(node.call.op->name + " has no reference");
     }
     for (const Value& value : graph.values()) {
-      if (value.desc.opaque)
-        throw Unsupported("the cpu backend can't read " + value.desc.opaque->format + " storage");
+      if (value.desc.format().decode == nullptr)
+        throw Unsupported("the cpu backend can't read " + std::string(value.desc.format().name) + " storage");
     }
     return std::make_unique<CpuExecutable>(graph, guards);
   }

@@ -84,7 +84,8 @@ void refuse_undeclared(const Graph& graph, uint32_t layouts) {
   }
   for (const Value& value : graph.values()) {
     const TensorDesc& desc = value.desc;
-    if (desc.opaque) throw Unsupported("a plugin takes no " + desc.opaque->format + " storage");
+    if (desc.format().is_block())
+      throw Unsupported("a plugin takes no " + std::string(desc.format().name) + " storage");
     if (desc.is_texture()) throw Unsupported("a plugin takes no textures");
     if ((layout_flags(desc) & ~layouts) != 0)
       throw Unsupported("the plugin does not declare the layout of " + to_string(desc));

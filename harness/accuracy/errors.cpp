@@ -64,8 +64,8 @@ double error_in_ulp(DType dtype, double got, double want) {
   const double max = float_format(dtype).max;
   if (std::abs(got) <= max && std::abs(want) <= max) return std::abs(got - want) / ulp(dtype, want);
   if (std::isinf(got) && got == round_to(dtype, want)) return 0;
-  const long double beyond = static_cast<long double>(max) + ulp(dtype, max);
-  const auto held = [&](long double value) { return std::clamp(value, -beyond, beyond); };
+  const WideFloat beyond = static_cast<WideFloat>(max) + ulp(dtype, max);
+  const auto held = [&](WideFloat value) { return std::clamp(value, -beyond, beyond); };
   return static_cast<double>(std::abs(held(got) - held(want)) / ulp(dtype, std::min(std::abs(want), max)));
 }
 

@@ -30,7 +30,6 @@ enum class Poison : uint8_t { nan, huge };
 struct Source {
   std::optional<Tensor> data;  ///< Inline or from a file; without it, the fill is used.
   Fill fill;
-  Bytes opaque;  ///< What the device gets in place of the values, if the graph's value is opaque.
 };
 
 /// One case, checked and ready to run. A single op is a graph of one node, whose values are named

@@ -3,6 +3,7 @@
 
 #include "harness/cases/case.hpp"
 #include "harness/cases/generators.hpp"
+#include "ops/tensor/storage.hpp"
 
 namespace opgate {
 namespace {
@@ -77,7 +78,8 @@ std::optional<std::vector<Tensor>> draw_inputs(const Case& the_case, const Graph
   for (size_t input = 0; input < graph.inputs().size(); ++input) {
     const bool kept = !is_first && graph.value(graph.inputs()[input]).kind == Value::Kind::constant;
     if (kept && !first) first.emplace(the_case, the_case.graph, draw, 0);
-    inputs.push_back((kept ? *first : fresh).draw(input));
+    const ElementFormat& format = graph.value(graph.inputs()[input]).desc.format();
+    inputs.push_back(stored_as(format, (kept ? *first : fresh).draw(input)));
   }
   const bool asks_for_kind =
       draw.exact != ExactKind::small && (draw.all_exact || draws_each_exact_kind(the_case));

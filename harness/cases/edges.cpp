@@ -99,22 +99,22 @@ enum class Spread : uint8_t { none, one, first, last, two, half, all_but_one, al
 /// Two placements of an edge value in one row. The second may overwrite the first.
 struct RowPattern {
   Spread spread;
-  long double value;
+  WideFloat value;
   Spread then = Spread::none;
-  long double then_value = 0;
+  WideFloat then_value = 0;
 };
 
 /// Row patterns that have exposed bugs in real kernels. A value that the dtype lacks is replaced by the
 /// nearest one that it has.
 std::array<RowPattern, 12> known_hard_rows(DType dtype) {
-  constexpr long double kNan = std::numeric_limits<long double>::quiet_NaN();
-  constexpr long double kInf = std::numeric_limits<long double>::infinity();
-  const long double lowest = lowest_value(dtype);
+  constexpr WideFloat kNan = std::numeric_limits<WideFloat>::quiet_NaN();
+  constexpr WideFloat kInf = std::numeric_limits<WideFloat>::infinity();
+  const WideFloat lowest = lowest_value(dtype);
   return {{{Spread::one, kNan},
            {Spread::half, -kInf},
            {Spread::all, lowest},
            {Spread::one, kInf},
-           {Spread::all, 0, Spread::half, -0.0L},
+           {Spread::all, 0, Spread::half, -0.0_wide},
            {Spread::last, kNan},
            {Spread::all, -kInf},
            {Spread::two, highest_value(dtype)},
@@ -124,7 +124,7 @@ std::array<RowPattern, 12> known_hard_rows(DType dtype) {
            {Spread::all, 1, Spread::one, 0}}};
 }
 
-uint64_t nearest_bits(DType dtype, long double value) {
+uint64_t nearest_bits(DType dtype, WideFloat value) {
   if (holds(dtype, value)) return encode_value(dtype, value);
   return encode_value(dtype, value < 0 ? lowest_value(dtype) : highest_value(dtype));
 }

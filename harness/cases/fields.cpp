@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ops/graph/registry.hpp"
+#include "ops/tensor/wide_float.hpp"
 
 namespace opgate::cases {
 namespace {
@@ -41,17 +42,17 @@ double read_allowance(const JsonReader& tolerance, std::string_view key) {
 
 }  // namespace
 
-long double read_number(const JsonReader& json) {
+WideFloat read_number(const JsonReader& json) {
   if (const auto* integer = json.value().get_if<int64_t>()) return *integer;
   if (const auto* large = json.value().get_if<uint64_t>()) return *large;
   if (json.value().is_bool()) return json.boolean() ? 1 : 0;
   return json.any_number();
 }
 
-Json number_json(long double value) {
+Json number_json(WideFloat value) {
   const bool whole = value == std::trunc(value) && !(value == 0 && std::signbit(value));
-  if (whole && value >= -0x1p63L && value < 0) return static_cast<int64_t>(value);
-  if (whole && value >= 0 && value < 0x1p64L) return static_cast<uint64_t>(value);
+  if (whole && value >= -0x1p63_wide && value < 0) return static_cast<int64_t>(value);
+  if (whole && value >= 0 && value < 0x1p64_wide) return static_cast<uint64_t>(value);
   return static_cast<double>(value);
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "harness/cases/case.hpp"
+#include "ops/tensor/wide_float.hpp"
 #include "support/json/reader.hpp"
 
 namespace opgate::cases {
@@ -20,8 +21,8 @@ auto at_place(const JsonReader& place, const Step& step) {
 }
 
 /// Reads an integer exactly, or a float, which may be NaN or infinite. True and false are 1 and 0.
-long double read_number(const JsonReader& json);
-Json number_json(long double value);
+WideFloat read_number(const JsonReader& json);
+Json number_json(WideFloat value);
 
 DType read_dtype(const JsonReader& json);
 Shape read_shape(const JsonReader& json);

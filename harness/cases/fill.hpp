@@ -5,26 +5,27 @@
 #include <vector>
 
 #include "ops/graph/op.hpp"
+#include "ops/tensor/wide_float.hpp"
 
 namespace opgate {
 
-/// A rule that gives a tensor its values. Its numbers are long doubles, which hold every 64-bit integer.
+/// A rule that gives a tensor its values. Its numbers are WideFloats, which hold every 64-bit integer.
 struct Fill {
   enum class Kind : uint8_t { uniform, normal, constant, iota, wide, edges, exact, choice, cycle };
 
   Kind kind = Kind::uniform;
-  std::optional<long double> min;  ///< For `uniform`. The default is the op's range.
-  std::optional<long double> max;
-  std::optional<long double> mean;  ///< For `normal`.
-  std::optional<long double> deviation;
-  std::optional<long double> start;  ///< For `iota`.
-  std::optional<long double> step;
+  std::optional<WideFloat> min;  ///< For `uniform`. The default is the op's range.
+  std::optional<WideFloat> max;
+  std::optional<WideFloat> mean;  ///< For `normal`.
+  std::optional<WideFloat> deviation;
+  std::optional<WideFloat> start;  ///< For `iota`.
+  std::optional<WideFloat> step;
   /// For `choice` and `cycle`, which skip the values that the dtype can't hold. `constant` has one value.
-  std::vector<long double> values;
+  std::vector<WideFloat> values;
   std::optional<ExactKind> variant;  ///< For `exact`.
 
   /// For any kind: each element is replaced by one of these with probability `rate`.
-  std::vector<long double> specials;
+  std::vector<WideFloat> specials;
   double rate = 0;
 };
 

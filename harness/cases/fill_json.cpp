@@ -18,7 +18,7 @@ constexpr double kDefaultRate = 0.01;
 struct Parameter {
   Kind kind;
   const char* key;
-  std::optional<long double> Fill::* member;
+  std::optional<WideFloat> Fill::* member;
 };
 
 constexpr std::array<Parameter, 6> kParameters{{{Kind::uniform, "min", &Fill::min},
@@ -41,16 +41,16 @@ std::vector<std::string> keys_for(Kind kind) {
   return keys;
 }
 
-std::vector<long double> read_value_list(const JsonReader& json) {
-  std::vector<long double> values;
+std::vector<WideFloat> read_value_list(const JsonReader& json) {
+  std::vector<WideFloat> values;
   for (const JsonReader& value : json.elements()) values.push_back(read_number(value));
   if (values.empty()) json.fail("at least one value is needed");
   return values;
 }
 
-Json value_list_json(const std::vector<long double>& values) {
+Json value_list_json(const std::vector<WideFloat>& values) {
   Json list = Json::Array{};
-  for (const long double value : values) list.push_back(number_json(value));
+  for (const WideFloat value : values) list.push_back(number_json(value));
   return list;
 }
 

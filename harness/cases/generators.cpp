@@ -25,23 +25,23 @@ Tensor tensor_of_reals(const TensorDesc& desc, const ValueAt& value_at) {
   return tensor;
 }
 
-std::vector<uint64_t> held_values(const std::vector<long double>& values, DType dtype) {
+std::vector<uint64_t> held_values(const std::vector<WideFloat>& values, DType dtype) {
   std::vector<uint64_t> bits;
-  for (const long double value : values) {
+  for (const WideFloat value : values) {
     if (holds(dtype, value)) bits.push_back(encode_value(dtype, value));
   }
   return bits;
 }
 
-long double within_dtype(long double value, DType dtype) {
+WideFloat within_dtype(WideFloat value, DType dtype) {
   return std::clamp(value, lowest_value(dtype), highest_value(dtype));
 }
 
 Tensor generate_uniform(const Fill& fill, const Target& target) {
   const DType dtype = target.desc.dtype;
   const Domain& domain = target.use.domain;
-  long double min = fill.min.value_or(domain.min);
-  long double max = fill.max.value_or(domain.max);
+  WideFloat min = fill.min.value_or(domain.min);
+  WideFloat max = fill.max.value_or(domain.max);
   // If only one end is given and it lies past the op's range, move the whole range to start or end there.
   if (fill.min && !fill.max && min >= max && !domain.required) max = min + (domain.max - domain.min);
   if (fill.max && !fill.min && min >= max && !domain.required) min = max - (domain.max - domain.min);
@@ -57,7 +57,7 @@ Tensor generate_uniform(const Fill& fill, const Target& target) {
     });
   }
   const uint64_t first = encode_value(dtype, std::ceil(min));
-  const auto steps = static_cast<uint64_t>(std::max(0.0L, std::floor(max) - std::ceil(min)));
+  const auto steps = static_cast<uint64_t>(std::max(0.0_wide, std::floor(max) - std::ceil(min)));
   return tensor_of_bits(target.desc, [=](uint64_t index) {
     return first + (steps == UINT64_MAX ? random.at(index) : random.at(index) % (steps + 1));
   });
@@ -96,7 +96,7 @@ Tensor generate_normal(const Fill& fill, const Target& target) {
   });
 }
 
-uint64_t wrapped(long double whole) { return encode_value(whole < 0 ? DType::i64 : DType::u64, whole); }
+uint64_t wrapped(WideFloat whole) { return encode_value(whole < 0 ? DType::i64 : DType::u64, whole); }
 
 Tensor generate_iota(const Fill& fill, const Target& target) {
   const Domain& domain = target.use.domain;
@@ -177,13 +177,13 @@ void check_fill(const Fill& fill, DType dtype) {
   };
   if (!fill.values.empty() && cases::held_values(fill.values, dtype).empty())
     refuse("no value of this fill fits");
-  const long double lowest = cases::lowest_value(dtype);
-  const long double highest = cases::highest_value(dtype);
+  const WideFloat lowest = cases::lowest_value(dtype);
+  const WideFloat highest = cases::highest_value(dtype);
   if (std::ceil(std::max(lowest, fill.min.value_or(lowest))) >
       std::min(highest, fill.max.value_or(highest))) {
     refuse("no value of this range fits");
   }
-  for (const long double number : {fill.start.value_or(0), fill.step.value_or(1)}) {
+  for (const WideFloat number : {fill.start.value_or(0), fill.step.value_or(1)}) {
     if (!cases::holds(DType::i64, number) && !cases::holds(DType::u64, number))
       refuse("\"start\" and \"step\" must be whole for");
   }

@@ -28,17 +28,17 @@ Shape nesting_of(const Json& data) {
   return shape;
 }
 
-std::string misfit(DType dtype, long double value) {
+std::string misfit(DType dtype, WideFloat value) {
   return fmt::format("{} does not fit {}, which holds the integers from {} to {}",
                      dump_json(number_json(value)), name(dtype), lowest_integer(dtype),
                      highest_integer(dtype));
 }
 
 uint64_t read_element(const JsonReader& json, DType dtype) {
-  const long double value = read_number(json);
+  const WideFloat value = read_number(json);
   if (!holds(dtype, value)) json.fail("{}", misfit(dtype, value));
   // A large number with a point or an exponent, or past 64 bits, was rounded when it was parsed.
-  if (!is_float(dtype) && !json.value().is_integer() && std::abs(value) >= 0x1p53L) {
+  if (!is_float(dtype) && !json.value().is_integer() && std::abs(value) >= 0x1p53_wide) {
     json.expected("an integer of at most 64 bits, with no point or exponent");
   }
   return encode_value(dtype, value);
@@ -111,7 +111,7 @@ void normalize(Tensor& tensor, const StoredArray& array) {
 Tensor converted(const JsonReader& place, const Tensor& stored, DType dtype) {
   Tensor tensor(dtype, stored.shape());
   for (int64_t index = 0; index < tensor.numel(); ++index) {
-    const long double value = element_value(stored, index);
+    const WideFloat value = element_value(stored, index);
     if (!holds(dtype, value))
       place.fail("element {} of the {} array: {}", index, name(stored.dtype()), misfit(dtype, value));
     tensor.set_bits(index, encode_value(dtype, value));
@@ -186,6 +186,20 @@ std::optional<Tensor> Given::read(DType dtype, const Shape& shape) const {
   return tensor;
 }
 
+std::optional<Tensor> Given::read(const ElementFormat& format, const Shape& shape) const {
+  if (!format.is_block() || path_.empty() || npy_) return read(format.dtype, shape);
+  const TensorDesc desc{format.dtype, shape, {}, &format};
+  const size_t size = size_of_file(json_, path_);
+  if (size < byte_offset_ + desc.storage_bytes()) {
+    json_.fail("{} has {} bytes, but {} needs {} from byte {} on", path_, size, to_string(desc),
+               desc.storage_bytes(), byte_offset_);
+  }
+  if (depth_ == Depth::check) return std::nullopt;
+  Bytes blocks(desc.storage_bytes());
+  read_bytes(json_, path_, byte_offset_, blocks);
+  return gather(desc, blocks);
+}
+
 std::optional<Tensor> Given::read_stored(const StoredArray& array, DType dtype, const Shape& shape) const {
   const size_t size = size_of_file(json_, path_);
   const size_t needed = numel(shape) * size_of(array.dtype);
@@ -205,14 +219,15 @@ std::optional<Tensor> Given::read_stored(const StoredArray& array, DType dtype, 
   return stored;
 }
 
-std::pair<Opaque, Bytes> read_storage(const JsonReader& storage, const DataFiles& files) {
+std::pair<const ElementFormat*, Bytes> read_storage(const JsonReader& storage, DType dtype,
+                                                    const DataFiles& files) {
   storage.check_keys({"format", "file", "hex"});
   const std::string format = storage.at("format").string();
   if (format.empty()) storage.at("format").expected("the format's name");
   if (const auto hex = storage.find("hex")) {
     if (storage.find("file")) storage.fail(R"(give "hex" or "file", not both)");
     const Bytes bytes = read_hex(*hex);
-    return {Opaque{format, bytes.size()}, bytes};
+    return {&storage_format(format, dtype, bytes.size()), bytes};
   }
   const JsonReader file = storage.at("file");
   const std::string path = data_path(file, files);
@@ -220,7 +235,7 @@ std::pair<Opaque, Bytes> read_storage(const JsonReader& storage, const DataFiles
   if (size > kMaxStorageBytes) file.fail("{} has more than {} bytes", path, kMaxStorageBytes);
   Bytes bytes(files.depth == Depth::load ? size : 0);
   read_bytes(file, path, 0, bytes);
-  return {Opaque{format, size}, std::move(bytes)};
+  return {&storage_format(format, dtype, size), std::move(bytes)};
 }
 
 }  // namespace opgate::cases

@@ -36,6 +36,8 @@ class Given {
   /// Throws Error unless the values fit. Returns nothing if the depth is `check` and the values were not
   /// read.
   std::optional<Tensor> read(DType dtype, const Shape& shape) const;
+  /// The same for any format. A raw file holds the blocks of a block format.
+  std::optional<Tensor> read(const ElementFormat& format, const Shape& shape) const;
 
  private:
   explicit Given(JsonReader json) : json_(std::move(json)) {}
@@ -50,7 +52,9 @@ class Given {
   std::optional<Shape> shape_;
 };
 
-/// A tensor's `storage`. The bytes are left out when the depth is `check`.
-std::pair<Opaque, Bytes> read_storage(const JsonReader& storage, const DataFiles& files);
+/// The format and the bytes of the `storage` of a tensor of `dtype` values. The bytes are left out when the
+/// depth is `check`.
+std::pair<const ElementFormat*, Bytes> read_storage(const JsonReader& storage, DType dtype,
+                                                    const DataFiles& files);
 
 }  // namespace opgate::cases

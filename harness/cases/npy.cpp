@@ -31,13 +31,10 @@ void read_descr(std::string_view text, StoredArray& array) {
   if (text.starts_with('[')) fail("the array has named fields; save one plain array");
   const std::string_view descr = text.substr(0, text.find_first_of("'\""));
   const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
-  // NumPy has no bfloat16, and saves that of ml_dtypes as two plain bytes.
-  constexpr std::array<std::string_view, 13> kCodes{"f2", "V2", "f4", "f8", "i1", "i2", "i4",
-                                                    "i8", "u1", "u2", "u4", "u8", "b1"};
-  const auto* const found = std::find(kCodes.begin(), kCodes.end(), code);
-  if (found == kCodes.end())
+  const auto found = std::ranges::find(element_formats(), code, &ElementFormat::npy_code);
+  if (code.empty() || found == element_formats().end())
     fail("the array's dtype '{:.20}' is not a float, integer or bool type that opgate supports", descr);
-  array.dtype = static_cast<DType>(found - kCodes.begin());
+  array.dtype = found->dtype;
   array.big_endian = descr.starts_with('>');
 }
 

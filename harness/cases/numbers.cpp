@@ -6,29 +6,29 @@
 
 namespace opgate::cases {
 
-long double lowest_value(DType dtype) {
+WideFloat lowest_value(DType dtype) {
   if (is_float(dtype)) return -float_format(dtype).max;
   return lowest_integer(dtype);
 }
 
-long double highest_value(DType dtype) {
+WideFloat highest_value(DType dtype) {
   if (is_float(dtype)) return float_format(dtype).max;
   return highest_integer(dtype);
 }
 
-bool holds(DType dtype, long double value) {
+bool holds(DType dtype, WideFloat value) {
   return is_float(dtype) ||
          (value >= lowest_value(dtype) && value <= highest_value(dtype) && value == std::trunc(value));
 }
 
-uint64_t encode_value(DType dtype, long double value) {
+uint64_t encode_value(DType dtype, WideFloat value) {
   if (is_float(dtype)) return encode_float(dtype, round_to(dtype, value));
   const uint64_t bits =
       value < 0 ? static_cast<uint64_t>(static_cast<int64_t>(value)) : static_cast<uint64_t>(value);
   return bits & (~uint64_t{0} >> (64 - 8 * size_of(dtype)));
 }
 
-long double element_value(const Tensor& tensor, int64_t index) {
+WideFloat element_value(const Tensor& tensor, int64_t index) {
   if (is_float(tensor.dtype())) return tensor.real(index);
   if (tensor.dtype() == DType::u64) return tensor.bits(index);
   return tensor.integer(index);

@@ -18,9 +18,7 @@ Fill inherited(Fill fill, const Use& use) {
   if (fill.kind == Fill::Kind::exact && fill.specials.empty()) return fill;
   if (use.role() == Role::flag) return {};
   if (!use.domain.required) return fill;
-  const auto outside = [&](long double value) {
-    return !(value >= use.domain.min && value <= use.domain.max);
-  };
+  const auto outside = [&](WideFloat value) { return !(value >= use.domain.min && value <= use.domain.max); };
   std::erase_if(fill.specials, outside);
   const bool had_values = !fill.values.empty();
   std::erase_if(fill.values, outside);

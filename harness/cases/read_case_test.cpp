@@ -54,7 +54,7 @@ TEST_F(ReadCaseTest, RoundTripsThroughJson) {
     EXPECT_EQ(second.graph.nodes().back().call, first.graph.nodes().back().call);
     EXPECT_EQ(second.goldens, first.goldens);
     EXPECT_EQ(second.resizes, first.resizes);
-    EXPECT_EQ(second.sources.back().opaque, first.sources.back().opaque);
+    EXPECT_EQ(second.sources.back().data, first.sources.back().data);
     EXPECT_EQ(draw_inputs(second, second.graph, {}), draw_inputs(first, first.graph, {}));
   }
 }

@@ -1,6 +1,6 @@
 #include "harness/cases/tensors.hpp"
 
-#include <tuple>
+#include <utility>
 
 #include "harness/cases/fields.hpp"
 
@@ -9,18 +9,23 @@ namespace {
 
 /// A case-wide dtype converts only a .npy file of the same class (float, integer or bool), so that a float
 /// default does not convert indices.
-DType input_dtype(const JsonReader& json, const std::optional<Given>& given, std::optional<DType> fallback) {
-  if (const auto own = json.find("dtype")) return read_dtype(*own);
+const ElementFormat& input_format(const JsonReader& json, const std::optional<Given>& given,
+                                  std::optional<DType> fallback) {
+  if (const auto own = json.find("dtype")) {
+    const std::string& text = own->string();
+    return *at_place(*own, [&] { return &parse_format(text); });
+  }
   const std::optional<DType> stored = given ? given->dtype() : std::nullopt;
-  if (!stored) return fallback.value_or(DType::f32);
+  if (!stored) return format_of(fallback.value_or(DType::f32));
   const bool same_class =
       fallback && is_float(*fallback) == is_float(*stored) && is_integer(*fallback) == is_integer(*stored);
-  return same_class ? *fallback : *stored;
+  return format_of(same_class ? *fallback : *stored);
 }
 
 Layout input_layout(const JsonReader& json, const TensorDesc& desc, const Layout& fallback) {
   if (const auto own = json.find("layout")) return read_layout(*own);
-  const bool ignores_default = json.find("storage") || (fallback.is_texture() && size_of(desc.dtype) == 8);
+  const bool ignores_default =
+      json.find("storage") || desc.format().is_block() || (fallback.is_texture() && size_of(desc.dtype) == 8);
   return ignores_default ? Layout{} : fallback;
 }
 
@@ -38,7 +43,9 @@ InputSpec read_input(const JsonReader& json, const Defaults& defaults, std::stri
     input.value.kind = Value::Kind::constant;
 
   TensorDesc& desc = input.value.desc;
-  desc.dtype = input_dtype(json, given, defaults.dtype);
+  const ElementFormat& format = input_format(json, given, defaults.dtype);
+  desc.dtype = format.dtype;
+  if (format.is_block()) desc.block_format = &format;
   desc.shape =
       given && given->shape() && !json.find("shape") ? *given->shape() : read_shape(json.at("shape"));
   desc.layout = input_layout(json, desc, defaults.layout);
@@ -48,11 +55,15 @@ InputSpec read_input(const JsonReader& json, const Defaults& defaults, std::stri
     if (given) fill->fail(R"(a tensor with "data" or a "file" takes no fill)");
     input.source.fill = read_fill(*fill);
   }
-  if (given) input.source.data = given->read(desc.dtype, desc.shape);
+  if (given) input.source.data = given->read(format, desc.shape);
   if (const auto storage = json.find("storage")) {
     if (!given) storage->fail(R"("data" or "file" must give the values that these bytes encode)");
     if (desc.is_texture()) storage->fail("these bytes go in a buffer, not a texture");
-    std::tie(desc.opaque, input.source.opaque) = read_storage(*storage, defaults.files);
+    if (format.is_block())
+      storage->fail("a tensor of {} takes no storage: give its blocks as a raw file", format.name);
+    auto [stored, bytes] = read_storage(*storage, desc.dtype, defaults.files);
+    desc.block_format = stored;
+    if (input.source.data) input.source.data->set_blocks(std::move(bytes));
   }
   return input;
 }

@@ -7,6 +7,7 @@
 #include "harness/cases/fields.hpp"
 #include "harness/cases/numbers.hpp"
 #include "ops/tensor/float_format.hpp"
+#include "ops/tensor/storage.hpp"
 
 namespace opgate {
 namespace {
@@ -27,6 +28,14 @@ Json data_json(const Tensor& tensor) {
   data.reserve(tensor.numel());
   for (int64_t index = 0; index < tensor.numel(); ++index) data.push_back(element_json(tensor, index));
   return data;
+}
+
+Json storage_json(const Tensor& tensor, const TensorDesc& desc) {
+  Bytes storage(desc.storage_bytes());
+  scatter(tensor, desc, storage);
+  const auto* bytes = reinterpret_cast<const unsigned char*>(storage.data());
+  const std::string hex = fmt::format("{:02x}", fmt::join(bytes, bytes + storage.size(), ""));
+  return Json::Object{{"format", desc.format().name}, {"hex", hex}};
 }
 
 class CaseWriter {
@@ -96,18 +105,20 @@ class CaseWriter {
     const Source& source = case_.sources[index];
     Json json = named(id, default_name);
     json.set("shape", desc.shape);
-    json.set("dtype", name(desc.dtype));
+    const Tensor* data = !inputs_.empty() ? &inputs_[index] : source.data ? &*source.data : nullptr;
+    // Values alone do not say which blocks encode them, so blocks are written as `storage`.
+    json.set("dtype", data != nullptr ? name(desc.dtype) : desc.format().name);
     if (desc.layout != Layout{}) json.set("layout", cases::layout_json(desc.layout));
     if (graph_.value(id).kind == Value::Kind::constant) json.set("constant", true);
-    if (!inputs_.empty() || source.data) {
-      json.set("data", data_json(inputs_.empty() ? *source.data : inputs_[index]));
-    } else if (Json fill = cases::fill_json(source.fill); fill != Json("uniform")) {
-      json.set("fill", std::move(fill));
-    }
-    if (desc.opaque) {
-      const auto* bytes = reinterpret_cast<const unsigned char*>(source.opaque.data());
-      const std::string hex = fmt::format("{:02x}", fmt::join(bytes, bytes + source.opaque.size(), ""));
-      json.set("storage", Json::Object{{"format", desc.opaque->format}, {"hex", hex}});
+    if (data == nullptr) {
+      if (Json fill = cases::fill_json(source.fill); fill != Json("uniform"))
+        json.set("fill", std::move(fill));
+    } else if (desc.format().is_block()) {
+      const Tensor stored = stored_as(desc.format(), *data);
+      json.set("data", data_json(stored));
+      json.set("storage", storage_json(stored, desc));
+    } else {
+      json.set("data", data_json(*data));
     }
     return json;
   }

@@ -96,7 +96,7 @@ Dispatch plan_pass(const Pass& pass, const Contract& contract, Scope& scope) {
 }
 
 bool can_alias(const TensorDesc& a, const TensorDesc& b) {
-  if (a.dtype != b.dtype || a.opaque || b.opaque) return false;
+  if (a.dtype != b.dtype || a.format().is_block() || b.format().is_block()) return false;
   if (a.is_contiguous() && b.is_contiguous()) return a.numel() == b.numel();
   return a.shape == b.shape && a.layout == b.layout;
 }
@@ -121,8 +121,10 @@ void add_false_terms(const Expression& when, Scope& scope, std::vector<std::stri
 
 std::vector<std::string> objections(const Manifest& manifest, Scope& scope) {
   std::vector<std::string> found;
-  const auto is_opaque = [](const std::optional<TensorDesc>& input) { return input && input->opaque; };
-  if (!manifest.takes_storage && std::ranges::any_of(scope.call().inputs, is_opaque)) {
+  const auto has_blocks = [](const std::optional<TensorDesc>& input) {
+    return input && input->format().is_block();
+  };
+  if (!manifest.takes_storage && std::ranges::any_of(scope.call().inputs, has_blocks)) {
     found.emplace_back("the rule that a case with storage needs a \"when\" that reads it");
   }
   if (manifest.when) add_false_terms(*manifest.when, scope, found);

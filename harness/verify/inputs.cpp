@@ -12,7 +12,7 @@ std::optional<std::vector<Tensor>> draw_stored_inputs(const Case& the_case, cons
   std::optional<std::vector<Tensor>> inputs = draw_inputs(the_case, graph, draw);
   for (size_t index = 0; inputs && index < inputs->size(); ++index) {
     const Value& value = graph.value(graph.inputs()[index]);
-    if (value.desc.layout.kind != LayoutKind::strided || value.desc.opaque) continue;
+    if (value.desc.layout.kind != LayoutKind::strided || value.desc.format().decode == nullptr) continue;
     Tensor& input = (*inputs)[index];
     Bytes storage(value.desc.storage_bytes());
     scatter(input, value.desc, storage);

@@ -32,10 +32,8 @@ void judge_node_by_node(const Attempt& attempt, const Observation& planned, Resu
   const Graph& graph = attempt.graph;
   const std::vector<size_t> last_use = last_uses(graph);
   std::map<ValueId, Tensor> values;
-  std::map<ValueId, std::span<const std::byte>> opaque;
   for (size_t index = 0; index < attempt.inputs.size(); ++index) {
     values[graph.inputs()[index]] = attempt.inputs[index];
-    opaque[graph.inputs()[index]] = attempt.feeds[index].opaque;
   }
 
   for (size_t index = 0; index < graph.nodes().size(); ++index) {
@@ -46,7 +44,7 @@ void judge_node_by_node(const Attempt& attempt, const Observation& planned, Resu
     for (size_t input = 0; input < ids.size(); ++input) {
       const ValueId id = ids[input];
       inputs[input] = last_use[id] == index ? std::move(values.extract(id).mapped()) : values.at(id);
-      feeds[input] = {&inputs[input], opaque[id]};
+      feeds[input] = {&inputs[input]};
     }
     GuardedRunner runner(attempt.backend, single_node_graph(attempt, index));
     const Attempt single{attempt.backend, runner, runner.graph(), inputs, feeds, attempt.poison};

@@ -47,19 +47,22 @@ Difference difference(std::span<const std::byte> a, std::span<const std::byte> b
   return found;
 }
 
-std::string elements(size_t count) { return fmt::format("{} element{}", count, count == 1 ? "" : "s"); }
+/// "3 elements", "1 block"...
+std::string amount(size_t count, const Value& value) {
+  return fmt::format("{} {}{}", count, value.desc.format().unit_name(), count == 1 ? "" : "s");
+}
 
 void check_guards(const Value& value, const ConstParts& was, const ConstParts& is,
                   std::vector<StrayWrite>& found) {
-  const size_t element = size_of(value.desc.dtype);
+  const size_t element = value.desc.format().unit_bytes();
   if (const Difference after = difference(was.after, is.after, element); after.count > 0) {
     found.push_back(
         {StrayWrite::Kind::guard, fmt::format("wrote {} past the end of {}, up to {} beyond it",
-                                              elements(after.count), value.name, after.last + 1)});
+                                              amount(after.count, value), value.name, after.last + 1)});
   }
   if (const Difference before = difference(was.before, is.before, element); before.count > 0) {
-    found.push_back({StrayWrite::Kind::guard,
-                     fmt::format("wrote {} before the start of {}", elements(before.count), value.name)});
+    found.push_back({StrayWrite::Kind::guard, fmt::format("wrote {} before the start of {}",
+                                                          amount(before.count, value), value.name)});
   }
 }
 
@@ -71,17 +74,17 @@ void check_gaps(const Value& value, const Tensor& got, const ConstParts& was, co
   if (const Difference gaps = difference(clean, is.storage, size_of(got.dtype())); gaps.count > 0) {
     found.push_back(
         {StrayWrite::Kind::gap, fmt::format("wrote {} into the padding of {}, the first at address {}",
-                                            elements(gaps.count), value.name, gaps.first)});
+                                            amount(gaps.count, value), value.name, gaps.first)});
   }
 }
 
 void check_input(const Value& value, const ConstParts& was, const ConstParts& is,
                  std::vector<StrayWrite>& found) {
-  if (const Difference changed = difference(was.storage, is.storage, size_of(value.desc.dtype));
+  if (const Difference changed = difference(was.storage, is.storage, value.desc.format().unit_bytes());
       changed.count > 0) {
     found.push_back(
         {StrayWrite::Kind::input, fmt::format("changed {} of the input {}, the first at address {}",
-                                              elements(changed.count), value.name, changed.first)});
+                                              amount(changed.count, value), value.name, changed.first)});
   }
 }
 
@@ -123,9 +126,10 @@ Bytes GuardedRunner::blank(ValueId id, std::optional<Poison> guards, std::option
   Bytes bytes(kGuards.of(value).before + value.desc.storage_bytes() + kGuards.of(value).after);
   const Parts<std::byte> parts(value, bytes);
   const Random random(id);
-  if (guards) fill_poison(parts.before, value.desc.dtype, *guards, random.fork(0));
-  if (storage) fill_poison(parts.storage, value.desc.dtype, *storage, random.fork(1));
-  if (guards) fill_poison(parts.after, value.desc.dtype, *guards, random.fork(2));
+  const DType dtype = value.desc.format().scale_dtype.value_or(value.desc.dtype);
+  if (guards) fill_poison(parts.before, dtype, *guards, random.fork(0));
+  if (storage) fill_poison(parts.storage, dtype, *storage, random.fork(1));
+  if (guards) fill_poison(parts.after, dtype, *guards, random.fork(2));
   return bytes;
 }
 
@@ -138,11 +142,7 @@ void GuardedRunner::load(std::span<const Feed> feeds, const PoisonPlan& poison_p
     Bytes& bytes = written_[id];
     bytes = blank(id, poison_plan.input_guards, poisons_gaps ? poison_plan.input_gaps : std::nullopt);
     const std::span<std::byte> storage = Parts<std::byte>(value, bytes).storage;
-    if (value.desc.opaque) {
-      std::ranges::copy(feeds[index].opaque, storage.begin());
-    } else {
-      scatter(*feeds[index].tensor, value.desc, storage);
-    }
+    scatter(*feeds[index].tensor, value.desc, storage);
     executable_->write(id, bytes);
   }
   const std::map<ValueId, ValueId> in_place = aliases();

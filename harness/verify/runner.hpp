@@ -21,10 +21,9 @@ struct PoisonPlan {
   static PoisonPlan all(Poison poison) { return {poison, poison, poison}; }
 };
 
-/// An input's values, and the bytes that stand for them if it is opaque.
+/// An input's values.
 struct Feed {
   const Tensor* tensor = nullptr;
-  std::span<const std::byte> opaque;
 };
 
 /// A write to memory that the kernel must not change.

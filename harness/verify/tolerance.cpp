@@ -17,8 +17,8 @@ double step_up(DType dtype, double value, uint64_t steps) {
   return steps <= size ? -decode_float(dtype, size - steps) : decode_float(dtype, steps - size);
 }
 
-long double slack(const Tolerance& tolerance, long double want) {
-  if (tolerance.kind == Tolerance::Kind::ulp) return static_cast<long double>(tolerance.ulp);
+WideFloat slack(const Tolerance& tolerance, WideFloat want) {
+  if (tolerance.kind == Tolerance::Kind::ulp) return static_cast<WideFloat>(tolerance.ulp);
   return tolerance.kind == Tolerance::Kind::close ? tolerance.atol + tolerance.rtol * std::abs(want) : 0;
 }
 
@@ -27,14 +27,14 @@ Interval float_interval(DType dtype, double want, const Tolerance& tolerance) {
   if (tolerance.kind == Tolerance::Kind::ulp) {
     return {want, -step_up(dtype, -want, tolerance.ulp), step_up(dtype, want, tolerance.ulp)};
   }
-  const long double allowed = slack(tolerance, want);
+  const WideFloat allowed = slack(tolerance, want);
   return {want, round_to(dtype, want - allowed, Rounding::up),
           round_to(dtype, want + allowed, Rounding::down)};
 }
 
-long double wide_integer(const Tensor& tensor, int64_t index) {
-  return tensor.dtype() == DType::u64 ? static_cast<long double>(tensor.bits(index))
-                                      : static_cast<long double>(tensor.integer(index));
+WideFloat wide_integer(const Tensor& tensor, int64_t index) {
+  return tensor.dtype() == DType::u64 ? static_cast<WideFloat>(tensor.bits(index))
+                                      : static_cast<WideFloat>(tensor.integer(index));
 }
 
 }  // namespace
@@ -50,7 +50,7 @@ Expected within_tolerance(const Tensor& want, const Tolerance& tolerance, size_t
   }
   if (is_integer(want.dtype()) && tolerance.kind != Tolerance::Kind::exact) {
     expected.judge_by([want, tolerance, output](std::span<const Tensor> got, int64_t index) {
-      const long double value = wide_integer(want, index);
+      const WideFloat value = wide_integer(want, index);
       return std::abs(wide_integer(got[output], index) - value) <= slack(tolerance, value);
     });
   }

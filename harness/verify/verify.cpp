@@ -97,8 +97,7 @@ class Verifier {
 
   Attempt attempt_on(std::span<const Tensor> inputs, GuardedRunner& runner) {
     std::vector<Feed> feeds(inputs.size());
-    for (size_t index = 0; index < inputs.size(); ++index)
-      feeds[index] = {&inputs[index], case_.sources[index].opaque};
+    for (size_t index = 0; index < inputs.size(); ++index) feeds[index] = {&inputs[index]};
     return {backend_, runner, graph_, inputs, std::move(feeds), poison_of(case_)};
   }
 

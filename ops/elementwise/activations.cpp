@@ -74,7 +74,7 @@ constexpr auto kGelu = []<class R>(const Arithmetic<R>& math, R x) {
 };
 
 constexpr auto kGeluTanh = []<class R>(const Arithmetic<R>& math, R x) {
-  const R u = std::numbers::sqrt2_v<R> * std::numbers::inv_sqrtpi_v<R> * (x + R{0.044715L} * x * x * x);
+  const R u = std::numbers::sqrt2_v<R> * std::numbers::inv_sqrtpi_v<R> * (x + R{0.044715_wide} * x * x * x);
   const R radius = math.strict() ? 0 : tanh_of(math, u).radius / 2 + 3 * math.epsilon();
   return gated(math, x, {1 / (1 + std::exp(-2 * u)), radius}, R{2});
 };
@@ -112,12 +112,12 @@ constexpr auto kClampIntegers = [](const Integers& n) { return std::min(std::max
 /// Converts a bound of clamp to an integer dtype. A bound that no element can exceed becomes the dtype's own
 /// limit.
 AttrValue integer_bound(DType dtype, const AttrValue& given, bool lower) {
-  const Wide least = lowest_integer(dtype);
-  const Wide most = highest_integer(dtype);
-  Wide bound = lower ? least : most;
+  const WideInteger least = lowest_integer(dtype);
+  const WideInteger most = highest_integer(dtype);
+  WideInteger bound = lower ? least : most;
   if (const auto* real = std::get_if<double>(&given)) {
     if (std::isnan(*real)) fail("a bound is NaN, which {} can't hold", name(dtype));
-    bound = static_cast<Wide>(std::clamp(*real, -0x1p65, 0x1p65));
+    bound = static_cast<WideInteger>(std::clamp(*real, -0x1p65, 0x1p65));
   } else if (given != kNone) {
     bound = widened(std::holds_alternative<uint64_t>(given) ? DType::u64 : DType::i64, scalar_integer(given));
   }
@@ -156,8 +156,10 @@ void adapt_clamp(const Call& call, Formula& formula) {
 
 void adapt_gelu(const Call& call, Formula& formula) {
   if (call.attrs.text("approximate") != "tanh") return;
-  formula = {
-      .floats = kGeluTanh, .turn = -0.7524614220710163L, .function = "gelu_tanh", .scalars = formula.scalars};
+  formula = {.floats = kGeluTanh,
+             .turn = -0.7524614220710163_wide,
+             .function = "gelu_tanh",
+             .scalars = formula.scalars};
 }
 
 AttrSpec scalar_attr(std::string name, AttrValue fallback) {
@@ -169,7 +171,7 @@ std::vector<Row> ramp_rows() {
       {"relu",
        kNumbers,
        {[](auto&, auto x) { return x < 0 ? 0 : x; },
-        [](const Integers& n) { return std::max<Wide>(n.x, 0); }},
+        [](const Integers& n) { return std::max<WideInteger>(n.x, 0); }},
        kExact},
       {.name = "leaky_relu",
        .dtypes = kFloats,
@@ -217,16 +219,16 @@ std::vector<Row> curve_rows() {
       {"silu",
        kFloats,
        {.floats = [](auto& math, auto x) { return gated(math, x, sigmoid_of(math, x)); },
-        .turn = -1.2784645427610738L},
+        .turn = -1.2784645427610738_wide},
        "8 ULP; vulkan: the error of x * sigmoid(x)"},
       {"mish",
        kFloats,
-       {.floats = kMish, .turn = -1.1924312145154952L},
+       {.floats = kMish, .turn = -1.1924312145154952_wide},
        "8 ULP; vulkan: the error of x * tanh(softplus(x))",
        {{-6, 6}}},
       {.name = "gelu",
        .dtypes = kFloats,
-       .formula = {.floats = kGelu, .turn = -0.7517915246935645L},
+       .formula = {.floats = kGelu, .turn = -0.7517915246935645_wide},
        .bound = "8 ULP; vulkan: the error of x / 2 * (1 + erf) or x / 2 * (1 + tanh), which cancel for x < 0",
        .domains = {{-5, 5}},
        .attrs = {{"approximate", AttrType::text, std::string("none"), {"none", "tanh"}}},

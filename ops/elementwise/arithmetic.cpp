@@ -21,7 +21,9 @@ constexpr auto kMul = []<class R>(const Arithmetic<R>& math, R a, R b) {
 };
 
 /// The low 64 bits of a product. No dtype keeps more.
-Wide wrapping_product(Wide a, Wide b) { return static_cast<uint64_t>(a) * static_cast<uint64_t>(b); }
+WideInteger wrapping_product(WideInteger a, WideInteger b) {
+  return static_cast<uint64_t>(a) * static_cast<uint64_t>(b);
+}
 
 /// The sign is computed separately, because on x86 glibc's extended-precision pow gives infinity for
 /// (-infinity) ^ (-2^63).
@@ -47,7 +49,8 @@ constexpr auto kPow = []<class R>(const Arithmetic<R>& math, R x, R y) {
   if (math.strict() || std::isnan(value)) return within(math, capped(math, x, value), kStrictUlps);
   const R power = y * std::log2(std::abs(x));
   const R exponent_error = 4 * math.epsilon() * std::abs(power) + std::abs(y) * log_slack(math, std::abs(x));
-  if (std::abs(power) - exponent_error > 2 * std::ilogb(math.max())) return within(math, capped(math, x, value), 0);
+  if (std::abs(power) - exponent_error > 2 * std::ilogb(math.max()))
+    return within(math, capped(math, x, value), 0);
   if (exponent_error > 1) return Ball<R>::unconstrained(value);
   const R bounded = capped(math, x, value);
   return within(math, bounded, exp_ulps(math, power),
@@ -55,11 +58,11 @@ constexpr auto kPow = []<class R>(const Arithmetic<R>& math, R x, R y) {
 };
 
 /// As in PyTorch, a negative exponent gives the reciprocal, truncated.
-Wide integer_power(const Integers& n) {
+WideInteger integer_power(const Integers& n) {
   if (n.y < 0 && n.x != 1 && n.x != -1) return 0;
-  Wide power = 1;
-  Wide square = n.x;
-  for (Wide rest = n.y < 0 ? -n.y : n.y; rest != 0; rest /= 2) {
+  WideInteger power = 1;
+  WideInteger square = n.x;
+  for (WideInteger rest = n.y < 0 ? -n.y : n.y; rest != 0; rest /= 2) {
     if (rest % 2 != 0) power = wrapping_product(power, square);
     square = wrapping_product(square, square);
   }
@@ -99,13 +102,15 @@ std::optional<Domain> small_powers(DType dtype, size_t input) {
 }
 
 Row sum_row(std::string name, DTypeSet dtypes, Formula formula, std::vector<std::string> aliases) {
-  return {.name = std::move(name),
-          .dtypes = dtypes,
-          .formula = std::move(formula),
-          .bound = "1 ULP for the sum, plus 2 ULP for rounding alpha and multiplying by it; exact if no step rounds",
-          .aliases = std::move(aliases),
-          .attrs = {{"alpha", AttrType::scalar, int64_t{1}}},
-          .adapt = check_alpha};
+  return {
+      .name = std::move(name),
+      .dtypes = dtypes,
+      .formula = std::move(formula),
+      .bound =
+          "1 ULP for the sum, plus 2 ULP for rounding alpha and multiplying by it; exact if no step rounds",
+      .aliases = std::move(aliases),
+      .attrs = {{"alpha", AttrType::scalar, int64_t{1}}},
+      .adapt = check_alpha};
 }
 
 Row division_row(std::string name, Formula formula, std::string bound) {
@@ -143,8 +148,9 @@ std::vector<Row> arithmetic_rows() {
        .aliases = {"divide", "true_divide"},
        .attrs = {{"rounding_mode", AttrType::text, kNone, {"trunc", "floor"}}},
        .adapt = adapt_div},
-      division_row("floor_divide", floor_division(),
-                   "exact for results up to 2^21, and 3 ULP above; vulkan: the floor of any quotient that div allows"),
+      division_row(
+          "floor_divide", floor_division(),
+          "exact for results up to 2^21, and 3 ULP above; vulkan: the floor of any quotient that div allows"),
       division_row("remainder", floor_remainder(), "1 ULP; vulkan: the error of a - b * floor(a / b)"),
       division_row("fmod", truncating_remainder(), "exact; vulkan: the error of a - b * trunc(a / b)"),
       {.name = "pow",

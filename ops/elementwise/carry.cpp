@@ -89,7 +89,7 @@ Ball<R> carry_radii(const Formula& formula, const Arithmetic<R>& math, const Arg
 
 template Ball<double> carry_radii(const Formula&, const Arithmetic<double>&, const Arguments<double>&,
                                   const Arguments<double>&);
-template Ball<long double> carry_radii(const Formula&, const Arithmetic<long double>&,
-                                       const Arguments<long double>&, const Arguments<long double>&);
+template Ball<WideFloat> carry_radii(const Formula&, const Arithmetic<WideFloat>&,
+                                     const Arguments<WideFloat>&, const Arguments<WideFloat>&);
 
 }  // namespace opgate::elementwise

@@ -15,8 +15,8 @@ template <class R>
 int64_t saturated(DType dtype, R x) {
   if (dtype == DType::boolean) return x != 0 ? 1 : 0;
   if (std::isnan(x)) return 0;
-  const auto whole = static_cast<Wide>(std::clamp<R>(x, -0x1p65, 0x1p65));
-  return static_cast<int64_t>(std::clamp<Wide>(whole, lowest_integer(dtype), highest_integer(dtype)));
+  const auto whole = static_cast<WideInteger>(std::clamp<R>(x, -0x1p65, 0x1p65));
+  return static_cast<int64_t>(std::clamp<WideInteger>(whole, lowest_integer(dtype), highest_integer(dtype)));
 }
 
 template <class R>

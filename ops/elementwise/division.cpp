@@ -31,15 +31,15 @@ Division<R> divide_floats(Toward toward, R a, R b) {
 
 /// The result is undefined for a zero divisor. Under `vulkan` math it is also undefined if the quotient
 /// overflows the shader's integer type.
-std::optional<Division<Wide>> divide_integers(Toward toward, const Integers& n) {
+std::optional<Division<WideInteger>> divide_integers(Toward toward, const Integers& n) {
   const bool overflows = size_of(n.dtype) >= 4 && n.y == -1 && n.x == lowest_integer(n.dtype);
   if (n.y == 0 || (overflows && !n.strict)) return std::nullopt;
-  return rounded_toward<Wide>(toward, {n.x / n.y, n.x % n.y}, n.y);
+  return rounded_toward<WideInteger>(toward, {n.x / n.y, n.x % n.y}, n.y);
 }
 
-template <Toward toward, Wide Division<Wide>::* part>
-std::optional<Wide> integer_part(const Integers& n) {
-  const std::optional<Division<Wide>> division = divide_integers(toward, n);
+template <Toward toward, WideInteger Division<WideInteger>::* part>
+std::optional<WideInteger> integer_part(const Integers& n) {
+  const std::optional<Division<WideInteger>> division = divide_integers(toward, n);
   return division ? std::optional((*division).*part) : std::nullopt;
 }
 
@@ -92,21 +92,23 @@ Answer<R> remainder_of(const Arithmetic<R>& math, Toward toward, R a, R b) {
 }  // namespace
 
 Formula floor_division() {
-  return {kFloorDivide, integer_part<Toward::floor, &Division<Wide>::whole>, Trend::steps, 0, "floor_divide"};
+  return {kFloorDivide, integer_part<Toward::floor, &Division<WideInteger>::whole>, Trend::steps, 0,
+          "floor_divide"};
 }
 
 Formula floor_remainder() {
   return {[](auto& math, auto a, auto b) { return remainder_of(math, Toward::floor, a, b); },
-          integer_part<Toward::floor, &Division<Wide>::rest>, Trend::sawtooth};
+          integer_part<Toward::floor, &Division<WideInteger>::rest>, Trend::sawtooth};
 }
 
 Formula truncating_division() {
-  return {kTruncDivide, integer_part<Toward::zero, &Division<Wide>::whole>, Trend::steps, 0, "trunc_divide"};
+  return {kTruncDivide, integer_part<Toward::zero, &Division<WideInteger>::whole>, Trend::steps, 0,
+          "trunc_divide"};
 }
 
 Formula truncating_remainder() {
   return {[](auto& math, auto a, auto b) { return remainder_of(math, Toward::zero, a, b); },
-          integer_part<Toward::zero, &Division<Wide>::rest>, Trend::sawtooth};
+          integer_part<Toward::zero, &Division<WideInteger>::rest>, Trend::sawtooth};
 }
 
 }  // namespace opgate::elementwise

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ops/graph/op.hpp"
+#include "ops/tensor/wide_float.hpp"
 
 namespace opgate::elementwise {
 
@@ -43,13 +44,12 @@ class FloatRule {
   FloatRule() = default;
   template <class Lambda>
     requires std::is_empty_v<Lambda>
-  FloatRule(Lambda /*lambda*/) : narrow_(apply<Lambda, double>), wide_(apply<Lambda, long double>) {}
+  FloatRule(Lambda /*lambda*/) : narrow_(apply<Lambda, double>), wide_(apply<Lambda, WideFloat>) {}
 
   Answer<double> operator()(const Arithmetic<double>& math, const Arguments<double>& values) const {
     return narrow_(math, values);
   }
-  Answer<long double> operator()(const Arithmetic<long double>& math,
-                                 const Arguments<long double>& values) const {
+  Answer<WideFloat> operator()(const Arithmetic<WideFloat>& math, const Arguments<WideFloat>& values) const {
     return wide_(math, values);
   }
 
@@ -71,26 +71,23 @@ class FloatRule {
   template <class R>
   using Pointer = Answer<R> (*)(const Arithmetic<R>&, const Arguments<R>&);
   Pointer<double> narrow_ = nullptr;
-  Pointer<long double> wide_ = nullptr;
+  Pointer<WideFloat> wide_ = nullptr;
 };
 
-/// Holds every value of every integer dtype.
-using Wide = __int128;
-
 /// The value of an integer that is stored in an int64_t. A u64 is stored by its bits.
-inline Wide widened(DType dtype, int64_t carried) {
-  return dtype == DType::u64 ? Wide{static_cast<uint64_t>(carried)} : Wide{carried};
+inline WideInteger widened(DType dtype, int64_t carried) {
+  return dtype == DType::u64 ? WideInteger{static_cast<uint64_t>(carried)} : WideInteger{carried};
 }
 
 /// The arguments for one element of an op on integers or bools.
 struct Integers {
-  Wide x, y, z;
+  WideInteger x, y, z;
   DType dtype;
   bool strict;
 };
 
 /// Gives the result, which is then wrapped to the dtype, or nothing where the op is undefined.
-using IntegerRule = std::function<std::optional<Wide>(const Integers&)>;
+using IntegerRule = std::function<std::optional<WideInteger>(const Integers&)>;
 
 /// How a formula changes with its arguments. This decides how an input's error bound is propagated.
 enum class Trend : uint8_t {
@@ -109,7 +106,7 @@ struct Formula {
   IntegerRule integers;
   Trend trend = Trend::smooth;
   /// The position of the formula's minimum or maximum, if it has one that is not at zero.
-  long double turn = 0;
+  WideFloat turn = 0;
   /// The name of the GLSL function, without its prefix `op_`. The default is the op's name.
   std::string function;
   /// The formula's arguments, with `none` in the place of each tensor. In a Row, list only the constants that

@@ -58,19 +58,19 @@ template <class R>
 void map_integers(const Formula& formula, Evaluation<R>& evaluation) {
   const DType dtype = evaluation.call.data_dtype();
   const std::vector<Source> sources = sources_of(evaluation.call);
-  Arguments<Wide> scalars{};
+  Arguments<WideInteger> scalars{};
   for (size_t slot = 0; slot < formula.scalars.size(); ++slot) {
     if (evaluation.call.has(slot)) continue;
     scalars[slot] = widened(dtype, wrap_integer(dtype, scalar_integer(formula.scalars[slot])));
   }
   Expected& out = evaluation.out[0];
   parallel_for(out.numel(), 4, [&](int64_t begin, int64_t end) {
-    Arguments<Wide> values = scalars;
+    Arguments<WideInteger> values = scalars;
     for (int64_t index = begin; index < end; ++index) {
       for (const Source& source : sources) {
         values[source.slot()] = widened(dtype, evaluation.in[source.slot()].integer(source.at(index)));
       }
-      const std::optional<Wide> result =
+      const std::optional<WideInteger> result =
           formula.integers({values[0], values[1], values[2], dtype, evaluation.math.strict()});
       out.set_integer(index, static_cast<int64_t>(result.value_or(0)));
       if (!result) out.set_unconstrained(index);
@@ -88,7 +88,7 @@ class FloatMap {
         out_(evaluation.out[0]),
         sources_(sources_of(evaluation.call)),
         output_is_wider_(is_float(out_.dtype()) && float_format(out_.dtype()).max_exponent >
-                                                         float_format(math_.working()).max_exponent) {
+                                                       float_format(math_.working()).max_exponent) {
     for (size_t slot = 0; slot < formula.scalars.size(); ++slot) {
       if (evaluation.call.has(slot)) {
         flush_limits_[slot] = flush_limit(math_, in_[slot].dtype());
@@ -221,6 +221,6 @@ void evaluate_map(const Formula& formula, Evaluation<R>& evaluation) {
 }
 
 template void evaluate_map(const Formula&, Evaluation<double>&);
-template void evaluate_map(const Formula&, Evaluation<long double>&);
+template void evaluate_map(const Formula&, Evaluation<WideFloat>&);
 
 }  // namespace opgate::elementwise

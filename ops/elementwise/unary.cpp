@@ -82,7 +82,7 @@ constexpr auto kErf = []<class R>(const Arithmetic<R>& math, R x) {
                        : within(math, std::erf(x), 0, erf_error(math));
 };
 
-constexpr auto kNever = [](const Integers&) { return Wide{0}; };
+constexpr auto kNever = [](const Integers&) { return WideInteger{0}; };
 
 std::vector<Row> exact_rows() {
   return {
@@ -153,9 +153,18 @@ std::vector<Row> exponential_rows() {
        {[](auto& math, auto x) { return within(math, std::log(x), 3, log_slack(math, x)); }},
        "3 ULP; vulkan: plus an absolute 2^-21 for x from 0.5 to 2",
        {kPositive}},
-      {"log2", kAllDTypes, {kLog2}, "4 ULP; vulkan: 3 ULP, plus an absolute 2^-21 for x from 0.5 to 2", {kPositive}},
+      {"log2",
+       kAllDTypes,
+       {kLog2},
+       "4 ULP; vulkan: 3 ULP, plus an absolute 2^-21 for x from 0.5 to 2",
+       {kPositive}},
       {"log10", kAllDTypes, {kLog10}, "4 ULP; vulkan: the error of log(x) / log(10)", {kPositive}},
-      {"log1p", kAllDTypes, {kLog1p}, "4 ULP; vulkan: the error of log(1 + x)", {{-0.99, 10}}, {"special_log1p"}},
+      {"log1p",
+       kAllDTypes,
+       {kLog1p},
+       "4 ULP; vulkan: the error of log(1 + x)",
+       {{-0.99, 10}},
+       {"special_log1p"}},
       {"sinh",
        kAllDTypes,
        {[](auto& math, auto x) { return hyperbolic(math, x, std::sinh(x)); }},
@@ -180,7 +189,8 @@ std::vector<Row> exponential_rows() {
 
 std::vector<Row> trigonometric_rows() {
   constexpr Domain kHalfTurn{-3.14, 3.14};
-  constexpr const char* kSineBound = "4 ULP; vulkan: an absolute 2^-11 for |x| <= pi, and unconstrained for larger x";
+  constexpr const char* kSineBound =
+      "4 ULP; vulkan: an absolute 2^-11 for |x| <= pi, and unconstrained for larger x";
   constexpr const char* kInverseBound = "4 ULP; vulkan: the error of atan2 of x and sqrt(1 - x^2)";
   return {
       {"sin",

@@ -57,7 +57,7 @@ class ExactFactors {
   int64_t pairs_;
   /// Multipliers that scramble the positions in each half. They are coprime to `pairs_`.
   std::array<int64_t, 2> steps_;
-  int budget_bits_;               ///< The large terms' magnitudes sum to less than 2^budget_bits_.
+  int budget_bits_;  ///< The large terms' magnitudes sum to less than 2^budget_bits_.
   int64_t large_pairs_ = 0;
   int64_t small_budget_;  ///< The limit on the sum of the small terms' magnitudes.
 };

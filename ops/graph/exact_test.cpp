@@ -40,11 +40,11 @@ double split_total(const std::vector<double>& terms, size_t run, size_t parts, D
 }
 
 void expect_exact(const ExactFactors& factors, int64_t length, DType dtype) {
-  const Arithmetic<long double> math(dtype == DType::f64 ? dtype : DType::f32, Math::strict);
+  const Arithmetic<WideFloat> math(dtype == DType::f64 ? dtype : DType::f32, Math::strict);
   for (int64_t row = 0; row < 2; ++row) {
     const std::vector<double> terms = exact_products(factors, length, row);
     ASSERT_EQ(terms, exact_products(factors, length, row, dtype, dtype)) << "a factor does not fit";
-    Sum<long double> sum(math);
+    Sum<WideFloat> sum(math);
     for (const double term : terms) sum.add({term});
     sum.add({3});
     EXPECT_EQ(sum.result().radius, 0);

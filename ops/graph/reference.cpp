@@ -56,7 +56,7 @@ std::vector<Expected> evaluate_in(const Call& call, std::span<const Argument> ar
   // A conversion between f32 and f64 is arithmetic, so it may flush subnormals. This does not affect f16,
   // whose subnormals are normal numbers in f32.
   const auto converts = [](DType dtype) {
-    return std::is_same_v<R, long double> && (dtype == DType::f32 || dtype == DType::bf16);
+    return std::is_same_v<R, WideFloat> && (dtype == DType::f32 || dtype == DType::bf16);
   };
   Evaluation<R> evaluation{call, Arithmetic<R>(has_f64 ? DType::f64 : precision.accumulate, precision.math)};
   evaluation.operands = precision.operands;
@@ -146,11 +146,11 @@ std::vector<Expected> evaluate(const Call& call, std::span<const Argument> argum
     wide = wide || (call.has(index) && call.op->input(index).role != Role::index &&
                     size_of(call.in(index).dtype) == 8);
   }
-  return wide || precision.accumulate == DType::f64 ? evaluate_in<long double>(call, arguments, precision)
+  return wide || precision.accumulate == DType::f64 ? evaluate_in<WideFloat>(call, arguments, precision)
                                                     : evaluate_in<double>(call, arguments, precision);
 }
 
 template class Input<double>;
-template class Input<long double>;
+template class Input<WideFloat>;
 
 }  // namespace opgate

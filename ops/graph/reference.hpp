@@ -10,6 +10,7 @@
 #include "ops/numerics/arithmetic.hpp"
 #include "ops/numerics/expected.hpp"
 #include "ops/tensor/tensor.hpp"
+#include "ops/tensor/wide_float.hpp"
 
 namespace opgate {
 
@@ -80,11 +81,11 @@ class Reference {
 
   explicit operator bool() const { return static_cast<bool>(narrow_); }
   void operator()(Evaluation<double>& evaluation) const { narrow_(evaluation); }
-  void operator()(Evaluation<long double>& evaluation) const { wide_(evaluation); }
+  void operator()(Evaluation<WideFloat>& evaluation) const { wide_(evaluation); }
 
  private:
   std::function<void(Evaluation<double>&)> narrow_;
-  std::function<void(Evaluation<long double>&)> wide_;
+  std::function<void(Evaluation<WideFloat>&)> wide_;
 };
 
 /// Computes, for each output of a call, the results that a kernel of this precision may give.
@@ -92,6 +93,6 @@ std::vector<Expected> evaluate(const Call& call, std::span<const Argument> argum
                                const Precision& precision);
 
 extern template class Input<double>;
-extern template class Input<long double>;
+extern template class Input<WideFloat>;
 
 }  // namespace opgate

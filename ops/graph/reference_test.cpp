@@ -13,7 +13,7 @@ constexpr double kSubnormal = 0x1p-130;
 constexpr double kSmallestNormal = 0x1p-126;
 
 /// The expected result for one element, when the output is stored as another dtype.
-Expected stored_as(DType result, std::string_view op, const Attrs& attrs, DType dtype, double value) {
+Expected expected_as(DType result, std::string_view op, const Attrs& attrs, DType dtype, double value) {
   const Tensor x = tensor_of(dtype, {1}, {value});
   const std::vector<OutputRequest> outputs{{.dtype = result}};
   const std::vector<Argument> arguments{{&x}};
@@ -24,9 +24,9 @@ TEST(Conversions, MayFlushWhenTheDTypeAttributeAsksForF64) {
   const Attrs wide{{"dtype", std::string("f64")}};
   for (const DType dtype : {DType::f32, DType::bf16}) {
     for (const char* op : {"sum", "mean", "prod"}) {
-      EXPECT_TRUE(stored_as(dtype, op, wide, dtype, kSubnormal).admits(0, 0)) << op;
-      EXPECT_TRUE(stored_as(dtype, op, wide, dtype, kSubnormal).admits(0, kSubnormal)) << op;
-      EXPECT_FALSE(stored_as(dtype, op, wide, dtype, 2 * kSmallestNormal).admits(0, 0)) << op;
+      EXPECT_TRUE(expected_as(dtype, op, wide, dtype, kSubnormal).admits(0, 0)) << op;
+      EXPECT_TRUE(expected_as(dtype, op, wide, dtype, kSubnormal).admits(0, kSubnormal)) << op;
+      EXPECT_FALSE(expected_as(dtype, op, wide, dtype, 2 * kSmallestNormal).admits(0, 0)) << op;
     }
   }
 }
@@ -34,11 +34,11 @@ TEST(Conversions, MayFlushWhenTheDTypeAttributeAsksForF64) {
 TEST(Conversions, MayFlushWhenASelectedF64IsStoredNarrower) {
   for (const DType result : {DType::f32, DType::bf16}) {
     for (const char* op : {"amax", "sort", "abs"}) {
-      const Expected subnormal = stored_as(result, op, {}, DType::f64, kSubnormal);
+      const Expected subnormal = expected_as(result, op, {}, DType::f64, kSubnormal);
       EXPECT_TRUE(subnormal.admits(0, 0)) << op;
       EXPECT_TRUE(subnormal.admits(0, kSubnormal)) << op;
       EXPECT_FALSE(subnormal.admits(0, kSubnormal / 2)) << op;
-      EXPECT_FALSE(stored_as(result, op, {}, DType::f64, kSmallestNormal).admits(0, 0)) << op;
+      EXPECT_FALSE(expected_as(result, op, {}, DType::f64, kSmallestNormal).admits(0, 0)) << op;
     }
   }
 }
@@ -54,9 +54,9 @@ TEST(Conversions, MayFlushWhenAnotherOperandIsF64) {
 }
 
 TEST(Conversions, KeepSubnormalsOfF16AndOfStrictCasts) {
-  EXPECT_FALSE(stored_as(DType::f16, "amax", {}, DType::f64, 0x1p-20).admits(0, 0));
+  EXPECT_FALSE(expected_as(DType::f16, "amax", {}, DType::f64, 0x1p-20).admits(0, 0));
   const Attrs narrow{{"dtype", std::string("f32")}};
-  EXPECT_FALSE(stored_as(DType::f32, "cast", narrow, DType::f64, kSubnormal).admits(0, 0));
+  EXPECT_FALSE(expected_as(DType::f32, "cast", narrow, DType::f64, kSubnormal).admits(0, 0));
 }
 
 }  // namespace

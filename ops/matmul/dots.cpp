@@ -22,8 +22,8 @@ void add_dots(std::span<const double> left, std::span<const double> right, int64
               out.data(), n);
 }
 
-void add_dots(std::span<const long double> left, std::span<const long double> right, int64_t length,
-              std::span<long double> out) {
+void add_dots(std::span<const WideFloat> left, std::span<const WideFloat> right, int64_t length,
+              std::span<WideFloat> out) {
   auto sum = out.begin();
   for (auto a = left.begin(); a != left.end(); a += length) {
     for (auto b = right.begin(); b != right.end(); b += length, ++sum) {
@@ -84,8 +84,8 @@ Ball<R> Dots<R>::irregular(const Arithmetic<R>& math, int64_t i, int64_t j) cons
 }
 
 template struct Rows<double>;
-template struct Rows<long double>;
+template struct Rows<WideFloat>;
 template class Dots<double>;
-template class Dots<long double>;
+template class Dots<WideFloat>;
 
 }  // namespace opgate::matmul

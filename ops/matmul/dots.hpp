@@ -7,14 +7,15 @@
 #include "ops/graph/reference.hpp"
 #include "ops/matmul/product.hpp"
 #include "ops/numerics/sum.hpp"
+#include "ops/tensor/wide_float.hpp"
 
 namespace opgate::matmul {
 
 /// `out += left * transpose(right)`, for row-major matrices whose rows have `length` elements.
 void add_dots(std::span<const double> left, std::span<const double> right, int64_t length,
               std::span<double> out);
-void add_dots(std::span<const long double> left, std::span<const long double> right, int64_t length,
-              std::span<long double> out);
+void add_dots(std::span<const WideFloat> left, std::span<const WideFloat> right, int64_t length,
+              std::span<WideFloat> out);
 
 /// One factor of many dot products, gathered into dense rows. An element that is NaN, infinite or
 /// unconstrained is held as zero, and marks its row as irregular.
@@ -64,8 +65,8 @@ class Dots {
 };
 
 extern template struct Rows<double>;
-extern template struct Rows<long double>;
+extern template struct Rows<WideFloat>;
 extern template class Dots<double>;
-extern template class Dots<long double>;
+extern template class Dots<WideFloat>;
 
 }  // namespace opgate::matmul

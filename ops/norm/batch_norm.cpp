@@ -66,7 +66,8 @@ Op batch_norm_op() {
               {"eps", AttrType::real, 1e-5},
               {"cudnn_enabled", AttrType::boolean, true}};
   op.dtypes = kFloats;
-  op.bound = "a few ULP of (|x| + |mean|) * |gain| + |bias|, because a kernel may fold the mean into the bias";
+  op.bound =
+      "a few ULP of (|x| + |mean|) * |gain| + |bias|, because a kernel may fold the mean into the bias";
   op.infer = infer_batch_norm;
   op.reference = []<class R>(Evaluation<R>& e) { expect_batch_norm(e); };
   op.domain = [](const Call&, size_t input) {

@@ -134,6 +134,6 @@ Ball<R> Arithmetic<R>::hull(R value, R one_end, R other_end) {
 }
 
 template class Arithmetic<double>;
-template class Arithmetic<long double>;
+template class Arithmetic<WideFloat>;
 
 }  // namespace opgate

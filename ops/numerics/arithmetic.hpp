@@ -6,6 +6,7 @@
 #include "ops/numerics/ball.hpp"
 #include "ops/numerics/precision.hpp"
 #include "ops/tensor/float_format.hpp"
+#include "ops/tensor/wide_float.hpp"
 
 namespace opgate {
 
@@ -90,6 +91,6 @@ R flush_limit(const Arithmetic<R>& math, DType dtype) {
 }
 
 extern template class Arithmetic<double>;
-extern template class Arithmetic<long double>;
+extern template class Arithmetic<WideFloat>;
 
 }  // namespace opgate

@@ -91,8 +91,8 @@ Tensor Expected::rounded() const {
 }
 
 template void Expected::set(int64_t, Ball<double>);
-template void Expected::set(int64_t, Ball<long double>);
+template void Expected::set(int64_t, Ball<WideFloat>);
 template void Expected::allow(int64_t, Ball<double>);
-template void Expected::allow(int64_t, Ball<long double>);
+template void Expected::allow(int64_t, Ball<WideFloat>);
 
 }  // namespace opgate

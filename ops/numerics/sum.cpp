@@ -26,10 +26,10 @@ int lowest_bit(double value) {
   return std::max(field, 1) - 1075 + std::countr_zero(bits | uint64_t{1} << 52);
 }
 
-int lowest_bit(long double value) {
+int lowest_bit(WideFloat value) {
   if (static_cast<double>(value) == value) return lowest_bit(static_cast<double>(value));
   int exponent = 0;
-  const long double fraction = std::frexp(value, &exponent);
+  const WideFloat fraction = std::frexp(value, &exponent);
   const auto head = static_cast<double>(fraction);
   return exponent + (head == fraction ? lowest_bit(head) : lowest_bit(fraction - head));
 }
@@ -74,8 +74,8 @@ void Sum<R>::add_product(Ball<R> a, Ball<R> b) {
 }
 
 template Ball<double> bound_sum(const Arithmetic<double>&, const Terms<double>&);
-template Ball<long double> bound_sum(const Arithmetic<long double>&, const Terms<long double>&);
+template Ball<WideFloat> bound_sum(const Arithmetic<WideFloat>&, const Terms<WideFloat>&);
 template class Sum<double>;
-template class Sum<long double>;
+template class Sum<WideFloat>;
 
 }  // namespace opgate

@@ -4,12 +4,13 @@
 #include <cstdint>
 
 #include "ops/numerics/arithmetic.hpp"
+#include "ops/tensor/wide_float.hpp"
 
 namespace opgate {
 
 /// The largest e for which a finite, non-zero value is a multiple of 2^e.
 int lowest_bit(double value);
-int lowest_bit(long double value);
+int lowest_bit(WideFloat value);
 
 /// The facts about a sum's terms from which its error bound is computed.
 template <class R>
@@ -45,6 +46,6 @@ class Sum {
 };
 
 extern template class Sum<double>;
-extern template class Sum<long double>;
+extern template class Sum<WideFloat>;
 
 }  // namespace opgate

@@ -138,9 +138,9 @@ Lowered lower(const Call& call, const KernelChoice& choice, const DeviceTraits& 
   if (choice.user) return chooser.force(*choice.user);
   if (op.kernels.empty()) throw Unsupported(op.name + " has no built-in kernel: give one with --kernel");
   for (const std::optional<TensorDesc>& input : call.inputs) {
-    if (!input || !input->opaque) continue;
+    if (!input || !input->format().is_block()) continue;
     throw Unsupported(
-        fmt::format("no built-in kernel reads {} storage: give one with --kernel", input->opaque->format));
+        fmt::format("no built-in kernel reads {} storage: give one with --kernel", input->format().name));
   }
   if (!choice.name.empty()) return chooser.force(named_kernel(op, choice.name));
   if (!keep.empty()) {

@@ -2,6 +2,7 @@
 
 #include "ops/numerics/sum.hpp"
 #include "ops/reduce/product.hpp"
+#include "ops/reduce/reduce.hpp"
 #include "ops/rows/fills.hpp"
 #include "ops/rows/mean.hpp"
 #include "ops/rows/read_row.hpp"

@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "ops/reduce/order.hpp"
+#include "ops/reduce/reduce.hpp"
 #include "ops/rows/fills.hpp"
 #include "ops/rows/reduction.hpp"
 #include "ops/rows/row_kernels.hpp"
@@ -68,7 +69,8 @@ void expect_extremes(Evaluation<R>& e, Extreme extreme) {
     }
   });
   if (!any_uncertain(e)) return;
-  rows.for_each_serially([&](int64_t row, Indices indices) { allow_other_candidates(e, extreme, row, indices); });
+  rows.for_each_serially(
+      [&](int64_t row, Indices indices) { allow_other_candidates(e, extreme, row, indices); });
 }
 
 /// Puts one extreme element into each row of small integers. Half of the rows get an equal element later in
@@ -99,8 +101,8 @@ Op extreme_op(const std::string& op_name, Extreme extreme) {
   if (extreme.index) op.outputs = {{"out", Role::index}};
   op.jumps = extreme.index;
   op.subnormals = Subnormals::listed;
-  op.bound =
-      extreme.index ? "exact: the index of the first NaN, or else of the first extreme" : "exact; NaN if the row holds a NaN";
+  op.bound = extreme.index ? "exact: the index of the first NaN, or else of the first extreme"
+                           : "exact; NaN if the row holds a NaN";
   op.reference = [extreme]<class R>(Evaluation<R>& e) { expect_extremes(e, extreme); };
   op.exact_fill = [extreme](const Call& call, ExactKind kind, Random random, std::span<Tensor> inputs) {
     if (kind == ExactKind::small) plant_extremes(reduced_rows(call), inputs[0], random, extreme.smallest);

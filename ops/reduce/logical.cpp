@@ -1,4 +1,5 @@
 #include "ops/reduce/order.hpp"
+#include "ops/reduce/reduce.hpp"
 #include "ops/rows/fills.hpp"
 #include "ops/rows/reduction.hpp"
 #include "ops/rows/row_kernels.hpp"

@@ -1,5 +1,5 @@
+#include "ops/reduce/reduce.hpp"
 #include "ops/graph/registry.hpp"
-#include "ops/rows/reduction.hpp"
 
 namespace opgate {
 

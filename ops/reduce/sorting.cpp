@@ -1,5 +1,6 @@
 #include "ops/reduce/sorting.hpp"
 
+#include "ops/reduce/reduce.hpp"
 #include "ops/rows/reduction.hpp"
 #include "support/error.hpp"
 

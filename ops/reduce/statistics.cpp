@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ops/reduce/reduce.hpp"
 #include "ops/rows/fills.hpp"
 #include "ops/rows/moments.hpp"
 #include "ops/rows/reduction.hpp"
@@ -76,7 +77,9 @@ Op var_op() {
 Op logsumexp_op() {
   const auto result = [](Call& call) { return is_float(call.in(0).dtype) ? call.in(0).dtype : DType::f32; };
   Op op = reduction_op({.name = "logsumexp", .result = result});
-  op.bound = "an absolute error: the relative error of softmax's sum, plus the errors of log and of adding the maximum";
+  op.bound =
+      "an absolute error: the relative error of softmax's sum, plus the errors of log and of adding the "
+      "maximum";
   op.reference = []<class R>(Evaluation<R>& e) {
     reduced_rows(e.call).for_each([&](int64_t row, Indices indices) {
       const std::vector<Ball<R>> logits = read_row(e, indices);

@@ -46,15 +46,4 @@ void also_draw(Op& op, const std::function<void(Random&, DType, Attrs&)>& more);
 
 decltype(Op::flops) flops_per_input(double flops);
 
-/// sum, mean, prod and cumsum.
-std::vector<Op> accumulating_ops();
-/// amax, amin, argmax and argmin.
-std::vector<Op> extreme_ops();
-/// any and all.
-std::vector<Op> logical_ops();
-/// var and logsumexp.
-std::vector<Op> statistic_ops();
-/// sort and topk.
-std::vector<Op> sorting_ops();
-
 }  // namespace opgate::reduce

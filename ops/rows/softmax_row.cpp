@@ -123,6 +123,6 @@ Ball<R> SoftmaxRow<R>::log_sum_exp() const {
 }
 
 template class SoftmaxRow<double>;
-template class SoftmaxRow<long double>;
+template class SoftmaxRow<WideFloat>;
 
 }  // namespace opgate::norm

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ops/numerics/arithmetic.hpp"
+#include "ops/tensor/wide_float.hpp"
 
 namespace opgate::norm {
 
@@ -50,6 +51,6 @@ class SoftmaxRow {
 };
 
 extern template class SoftmaxRow<double>;
-extern template class SoftmaxRow<long double>;
+extern template class SoftmaxRow<WideFloat>;
 
 }  // namespace opgate::norm

@@ -1,6 +1,10 @@
 #include "ops/tensor/dtype.hpp"
 
+#include <algorithm>
+#include <map>
+#include <mutex>
 #include <string>
+#include <tuple>
 
 #include "support/error.hpp"
 #include "support/text/strings.hpp"
@@ -9,54 +13,73 @@
 namespace opgate {
 namespace {
 
-/// For each dtype: our name, then NumPy's and PyTorch's.
-constexpr std::array<std::array<std::string_view, 5>, 13> kSpellings{{
-    {"f16", "float16", "half", "fp16"},
-    {"bf16", "bfloat16"},
-    {"f32", "float32", "float", "single", "fp32"},
-    {"f64", "float64", "double", "fp64"},
-    {"i8", "int8"},
-    {"i16", "int16", "short"},
-    {"i32", "int32", "int"},
-    {"i64", "int64", "long"},
-    {"u8", "uint8"},
-    {"u16", "uint16"},
-    {"u32", "uint32"},
-    {"u64", "uint64"},
-    {"bool", "bool_", "boolean"},
-}};
+/// The dtype of the first row that `matches` accepts. There must be one.
+template <class Matches>
+DType first_dtype(FormatKind kind, const Matches& matches) {
+  return std::ranges::find_if(
+             element_formats(),
+             [&](const ElementFormat& format) { return format.kind == kind && matches(format); })
+      ->dtype;
+}
+
+bool holds_floats_of(const ElementFormat& format, DType dtype) {
+  const FloatFormat& other = format_of(dtype).floats;
+  return format.floats.digits >= other.digits && format.floats.max_exponent >= other.max_exponent;
+}
 
 }  // namespace
 
-std::string_view name(DType dtype) { return kSpellings[static_cast<size_t>(dtype)][0]; }
+std::string_view ElementFormat::unit_name() const {
+  if (!is_block()) return "element";
+  return block_elements == kWholeTensor ? "byte" : "block";
+}
 
-DType parse_dtype(std::string_view text) {
+const ElementFormat& parse_format(std::string_view text) {
   const std::string lower = lowercase(text);
   const std::string_view word = without_prefix(lower, {"torch.", "numpy.", "np."});
   std::vector<std::string> known;
-  for (size_t index = 0; index < kSpellings.size(); ++index) {
-    for (const std::string_view spelling : kSpellings[index]) {
-      if (spelling.empty()) break;
-      if (spelling == word) return static_cast<DType>(index);
-      known.emplace_back(spelling);
+  for (const ElementFormat& format : element_formats()) {
+    if (lowercase(format.name) == word) return format;
+    known.emplace_back(format.name);
+    for (const std::string_view alias : format.aliases) {
+      if (alias.empty()) break;
+      if (alias == word) return format;
+      known.emplace_back(alias);
     }
   }
   fail("unknown dtype \"{}\" (there are f16, bf16, f32, f64, i8 to i64, u8 to u64 and bool){}", text,
        did_you_mean(word, known));
 }
 
-DType bits_of(DType dtype) {
-  switch (size_of(dtype)) {
-    case 1: return DType::u8;
-    case 2: return DType::u16;
-    case 4: return DType::u32;
-    default: return DType::u64;
+const ElementFormat& storage_format(std::string_view name, DType dtype, size_t bytes) {
+  static std::mutex mutex;
+  static std::map<std::tuple<std::string, DType, size_t>, ElementFormat> rows;
+  const std::scoped_lock lock(mutex);
+  const auto [row, is_new] = rows.try_emplace({std::string(name), dtype, bytes});
+  if (is_new) {
+    row->second = {std::get<std::string>(row->first), FormatKind::block, dtype, ElementFormat::kWholeTensor,
+                   bytes};
   }
+  return row->second;
+}
+
+DType parse_dtype(std::string_view text) {
+  const ElementFormat& format = parse_format(text);
+  if (format.is_block())
+    fail("{} is a block format, which can only be the dtype of one input tensor", format.name);
+  return format.dtype;
+}
+
+DType bits_of(DType dtype) {
+  return first_dtype(FormatKind::unsigned_integer,
+                     [&](const ElementFormat& format) { return format.block_bytes == size_of(dtype); });
 }
 
 DType wider_float(DType a, DType b) {
   if (a == b) return a;
-  return a == DType::f64 || b == DType::f64 ? DType::f64 : DType::f32;
+  return first_dtype(FormatKind::floating, [&](const ElementFormat& format) {
+    return holds_floats_of(format, a) && holds_floats_of(format, b);
+  });
 }
 
 int64_t lowest_integer(DType dtype) {
@@ -77,8 +100,8 @@ int64_t wrap_integer(DType dtype, int64_t value) {
 
 std::vector<DType> DTypeSet::list() const {
   std::vector<DType> dtypes;
-  for (size_t index = 0; index < kSpellings.size(); ++index) {
-    if (contains(static_cast<DType>(index))) dtypes.push_back(static_cast<DType>(index));
+  for (const ElementFormat& format : element_formats()) {
+    if (!format.is_block() && contains(format.dtype)) dtypes.push_back(format.dtype);
   }
   return dtypes;
 }

@@ -5,41 +5,111 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
 namespace opgate {
 
+/// The type of a tensor's values. The order of these names has no meaning.
 enum class DType : uint8_t { f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, boolean };
 
-/// "f32", "bool"...
-std::string_view name(DType dtype);
+enum class FormatKind : uint8_t {
+  floating,
+  signed_integer,
+  unsigned_integer,
+  boolean,  ///< One byte, 0 or 1.
+  block,    ///< Several elements are encoded together, as in quantised weights.
+};
 
-/// Reads our names and NumPy's and PyTorch's, in any letter case. Throws Error, with a suggestion.
+/// The constants of a float dtype.
+struct FloatFormat {
+  int digits = 0;        ///< Significand bits, including the hidden bit.
+  int min_exponent = 0;  ///< The exponent of the smallest normal number.
+  int max_exponent = 0;  ///< The exponent of the largest finite number.
+  double epsilon = 0;    ///< One whole ULP of 1.
+  double min_normal = 0;
+  double max = 0;
+};
+
+/// How elements are stored in memory: one row of the table in element_formats.cpp. Each dtype has a row whose
+/// blocks hold one element. A block format stores consecutive elements of the last dim together. Rows last as
+/// long as the program, and can be compared by address.
+struct ElementFormat {
+  /// The value of `block_elements` for a format whose one block holds the whole tensor.
+  static constexpr int64_t kWholeTensor = 0;
+
+  std::string_view name;
+  FormatKind kind = FormatKind::block;
+  /// The dtype that holds the decoded values exactly. Ops and references see only these values.
+  DType dtype = DType::f32;
+  int64_t block_elements = 1;
+  size_t block_bytes = 0;
+  /// Convert between values and the whole blocks that store them. Encoding rounds. Both are null for a format
+  /// that opgate knows only by name.
+  void (*decode)(const std::byte* blocks, std::span<double> values) = nullptr;
+  void (*encode)(std::span<const double> values, std::byte* blocks) = nullptr;
+
+  std::array<std::string_view, 4> aliases;  ///< Its names in NumPy and PyTorch.
+  std::string_view npy_code;                ///< Its type code in a .npy header, if it has one.
+  FloatFormat floats;                       ///< Set for a float dtype.
+  /// The dtype of a block's scales. Guards are filled with NaN or huge values of this dtype.
+  std::optional<DType> scale_dtype;
+
+  bool is_block() const { return kind == FormatKind::block; }
+  /// The bytes that store this many elements, which must be whole blocks.
+  size_t bytes_for(int64_t elements) const {
+    return block_elements == kWholeTensor ? block_bytes
+                                          : static_cast<size_t>(elements / block_elements) * block_bytes;
+  }
+  /// The unit in which messages count memory, and its size: an element, a block or a byte.
+  std::string_view unit_name() const;
+  size_t unit_bytes() const { return block_elements == kWholeTensor ? 1 : block_bytes; }
+};
+
+/// Every row of the table.
+std::span<const ElementFormat> element_formats();
+
+/// Finds a row by its name or an alias, in any letter case. Throws Error, with a suggestion.
+const ElementFormat& parse_format(std::string_view text);
+
+/// The row for a case's `storage`: `bytes` bytes that opgate cannot decode, which stand for a whole tensor of
+/// `dtype` values.
+const ElementFormat& storage_format(std::string_view name, DType dtype, size_t bytes);
+
+/// DTypeSet has this many bits.
+constexpr size_t kMaxDTypes = 32;
+/// The table's index. Use `format_of`.
+extern const std::array<const ElementFormat*, kMaxDTypes> kFormatOfDType;
+
+inline const ElementFormat& format_of(DType dtype) { return *kFormatOfDType[static_cast<size_t>(dtype)]; }
+
+/// "f32", "bool"...
+inline std::string_view name(DType dtype) { return format_of(dtype).name; }
+
+/// Like `parse_format`, but throws Error for a block format.
 DType parse_dtype(std::string_view text);
 
-/// Bytes an element. A bool is one byte, 0 or 1.
-constexpr size_t size_of(DType dtype) {
-  constexpr std::array<uint8_t, 13> kSizes{2, 2, 4, 8, 1, 2, 4, 8, 1, 2, 4, 8, 1};
-  return kSizes[static_cast<size_t>(dtype)];
-}
+/// The bytes of one element.
+inline size_t size_of(DType dtype) { return format_of(dtype).block_bytes; }
 
-constexpr bool is_float(DType dtype) { return dtype <= DType::f64; }
-constexpr bool is_signed_integer(DType dtype) { return dtype >= DType::i8 && dtype <= DType::i64; }
-constexpr bool is_unsigned_integer(DType dtype) { return dtype >= DType::u8 && dtype <= DType::u64; }
-constexpr bool is_integer(DType dtype) { return is_signed_integer(dtype) || is_unsigned_integer(dtype); }
+inline bool is_float(DType dtype) { return format_of(dtype).kind == FormatKind::floating; }
+inline bool is_signed_integer(DType dtype) { return format_of(dtype).kind == FormatKind::signed_integer; }
+inline bool is_unsigned_integer(DType dtype) { return format_of(dtype).kind == FormatKind::unsigned_integer; }
+inline bool is_integer(DType dtype) { return is_signed_integer(dtype) || is_unsigned_integer(dtype); }
 
-/// The unsigned integer of the same width: what a kernel that only moves bits needs to know.
+/// The unsigned integer dtype of the same width. A kernel that only copies bits uses it.
 DType bits_of(DType dtype);
 
-/// The float dtype that holds every value of both: f32 for f16 with bf16.
+/// The float dtype that holds every value of both. For f16 and bf16 that is f32.
 DType wider_float(DType a, DType b);
 
 /// The limits of an integer dtype, or of bool.
 int64_t lowest_integer(DType dtype);
 uint64_t highest_integer(DType dtype);
 
-/// Integers are carried as int64_t, a u64 by its bits. This wraps one to the dtype; bool gives `!= 0`.
+/// Wraps an integer to the range of a dtype; for bool the result is `value != 0`. Integers of every dtype are
+/// passed as int64_t, and a u64 by its bits.
 int64_t wrap_integer(DType dtype, int64_t value);
 
 class DTypeSet {
@@ -55,10 +125,11 @@ class DTypeSet {
     return other;
   }
   constexpr bool operator==(const DTypeSet&) const = default;
+  /// In the order of the table.
   std::vector<DType> list() const;
 
  private:
-  unsigned mask_ = 0;
+  uint32_t mask_ = 0;
 };
 
 constexpr DTypeSet kFloats{DType::f16, DType::bf16, DType::f32, DType::f64};

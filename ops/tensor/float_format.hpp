@@ -3,19 +3,11 @@
 #include <cstdint>
 
 #include "ops/tensor/dtype.hpp"
+#include "ops/tensor/wide_float.hpp"
 
 namespace opgate {
 
-/// The constants of a float dtype.
-struct FloatFormat {
-  int digits;        ///< Significand bits, including the hidden bit.
-  int min_exponent;  ///< The exponent of the smallest normal number.
-  int max_exponent;  ///< The exponent of the largest finite number.
-  double epsilon;    ///< One whole ULP of 1.
-  double min_normal;
-  double max;
-};
-
+/// Throws std::logic_error if the dtype is not a float.
 const FloatFormat& float_format(DType dtype);
 
 enum class Rounding : uint8_t { nearest_even, down, up };
@@ -23,7 +15,7 @@ enum class Rounding : uint8_t { nearest_even, down, up };
 /// Rounds once to a float dtype, and keeps subnormals. For a value above the largest float, `down` gives that
 /// float and `up` gives infinity. A double holds every value of every float dtype.
 double round_to(DType dtype, double value, Rounding rounding = Rounding::nearest_even);
-double round_to(DType dtype, long double value, Rounding rounding = Rounding::nearest_even);
+double round_to(DType dtype, WideFloat value, Rounding rounding = Rounding::nearest_even);
 
 /// Convert between the bits of a float dtype and its value. Encoding rounds to nearest even.
 uint64_t encode_float(DType dtype, double value);

@@ -6,7 +6,6 @@
 
 #include "ops/tensor/random.hpp"
 #include "ops/tensor/tensor.hpp"
-#include "support/error.hpp"
 
 namespace opgate {
 namespace {
@@ -41,13 +40,13 @@ TEST(FloatFormat, OverflowDependsOnTheDirection) {
   EXPECT_EQ(round_to(DType::f16, 65520.0), INFINITY);
   EXPECT_EQ(round_to(DType::f16, 1e9, Rounding::down), 65504);
   EXPECT_EQ(round_to(DType::f16, 65505.0, Rounding::up), INFINITY);
-  EXPECT_EQ(round_to(DType::f64, 1e400L, Rounding::down), float_format(DType::f64).max);
+  EXPECT_EQ(round_to(DType::f64, 1e400_wide, Rounding::down), float_format(DType::f64).max);
 }
 
 TEST(FloatFormat, AWideFloatIsRoundedOnce) {
-  const long double past_a_tie = 1 + 0x1p-24L + 0x1p-60L;
+  const WideFloat past_a_tie = 1 + 0x1p-24_wide + 0x1p-60_wide;
   EXPECT_EQ(round_to(DType::f32, past_a_tie), 1 + 0x1p-23);
-  EXPECT_EQ(round_to(DType::f64, 1 + 0x1p-60L, Rounding::up), 1 + 0x1p-52);
+  EXPECT_EQ(round_to(DType::f64, 1 + 0x1p-60_wide, Rounding::up), 1 + 0x1p-52);
 }
 
 TEST(FloatFormat, DistanceCrossesZero) {
@@ -60,19 +59,6 @@ TEST(FloatFormat, TextIsTheShortestThatReadsBack) {
   EXPECT_EQ(float_text(DType::f16, 65504), "65504");
   EXPECT_EQ(float_text(DType::f16, 1.0 / 3), "0.3333");
   EXPECT_EQ(integer_text(DType::u64, -1), "18446744073709551615");
-}
-
-TEST(DType, ReadsOtherLibrariesSpellings) {
-  EXPECT_EQ(parse_dtype("torch.Float16"), DType::f16);
-  EXPECT_EQ(parse_dtype("np.uint8"), DType::u8);
-  EXPECT_THROW(parse_dtype("f8"), Error);
-}
-
-TEST(DType, IntegersWrap) {
-  EXPECT_EQ(wrap_integer(DType::i8, 128), -128);
-  EXPECT_EQ(wrap_integer(DType::u16, -1), 65535);
-  EXPECT_EQ(wrap_integer(DType::boolean, 256), 1);
-  EXPECT_EQ(lowest_integer(DType::i64), INT64_MIN);
 }
 
 }  // namespace

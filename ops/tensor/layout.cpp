@@ -53,6 +53,29 @@ void check_buffer_layout(const TensorDesc& desc) {
   }
 }
 
+void check_blocks(const TensorDesc& desc) {
+  const ElementFormat& format = desc.format();
+  if (desc.is_texture()) fail("{} is a block format, which needs a buffer and not a texture", format.name);
+  const int64_t block = format.block_elements;
+  if (block == ElementFormat::kWholeTensor) return;
+  if (desc.size(-1) % block != 0) {
+    fail("{} has blocks of {} elements, so the last size of the shape {} must be a multiple of {}",
+         format.name, block, to_string(desc.shape), block);
+  }
+  const Strides strides = desc.strides();
+  bool whole = strides.back() == 1 && desc.layout.offset % block == 0 && desc.layout.pad % block == 0;
+  for (size_t dim = 0; dim + 1 < strides.size(); ++dim) {
+    whole = whole && (desc.shape[dim] <= 1 || strides[dim] % block == 0);
+  }
+  if (!whole && desc.numel() > 0) {
+    fail(
+        "this layout splits the blocks of {}: the last stride must be 1, and the other strides, the offset "
+        "and "
+        "the pad must be multiples of {}",
+        format.name, block);
+  }
+}
+
 bool has_shared_addresses(const TensorDesc& desc) {
   std::vector<std::pair<int64_t, int64_t>> dims;
   for (size_t dim = 0; dim < desc.shape.size(); ++dim) {
@@ -67,7 +90,7 @@ bool has_shared_addresses(const TensorDesc& desc) {
   }
   if (nested) return false;
 
-  // Dims that interleave may still miss each other.
+  // Dims that interleave may still give every element its own address, so test each address.
   std::vector<bool> taken(static_cast<size_t>(reach) + 1);
   Walker walker(desc.shape, desc.layout.strides);
   for (int64_t index = desc.numel(); index > 0; --index, walker.next()) {
@@ -143,9 +166,7 @@ int64_t TensorDesc::storage_elements() const {
   return last + 1 + layout.pad;
 }
 
-size_t TensorDesc::storage_bytes() const {
-  return opaque ? opaque->bytes : static_cast<size_t>(storage_elements()) * size_of(dtype);
-}
+size_t TensorDesc::storage_bytes() const { return format().bytes_for(storage_elements()); }
 
 void check_desc(const TensorDesc& desc, bool written) {
   check_shape(desc.shape);
@@ -157,15 +178,16 @@ void check_desc(const TensorDesc& desc, bool written) {
     fail("a texture holds dtypes of up to 32 bits, not {}", name(desc.dtype));
   }
   if (desc.storage_elements() > kMaxElements) {
-    fail("with its gaps, {} is past the limit of {} elements", to_string(desc), kMaxElements);
+    fail("with its gaps, {} exceeds the limit of {} elements", to_string(desc), kMaxElements);
   }
+  if (desc.format().is_block()) check_blocks(desc);
   if (written && desc.layout.kind == LayoutKind::strided && desc.numel() > 0 && has_shared_addresses(desc)) {
     fail("the strides {} put several elements of an output at one address", to_string(desc.layout.strides));
   }
 }
 
 std::string to_string(const TensorDesc& desc) {
-  std::string text = fmt::format("{}{}", name(desc.dtype), to_string(desc.shape));
+  std::string text = fmt::format("{}{}", desc.format().name, to_string(desc.shape));
   if (desc.layout.kind != LayoutKind::contiguous) text += fmt::format(" {}", name(desc.layout));
   return text;
 }

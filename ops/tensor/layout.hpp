@@ -23,13 +23,13 @@ enum class LayoutKind : uint8_t {
   texture_channels,
 };
 
-/// How a tensor lies in memory. It holds no sizes, so it outlasts a resize.
+/// How a tensor's elements are arranged in memory. It contains no sizes, so it stays valid after a resize.
 struct Layout {
   LayoutKind kind = LayoutKind::contiguous;
   std::vector<int64_t> order;  ///< Dims from outermost to innermost; empty for row-major.
-  int64_t pad = 0;             ///< Spare elements after each innermost run.
+  int64_t pad = 0;             ///< Unused elements after each innermost row.
   Strides strides;
-  int64_t offset = 0;  ///< Of the first element.
+  int64_t offset = 0;  ///< The address of the first element.
 
   bool is_texture() const { return kind >= LayoutKind::texture_width; }
   bool operator==(const Layout&) const = default;
@@ -41,21 +41,16 @@ std::string_view name(const Layout& layout);
 /// The layout of this name. Throws Error, with a suggestion.
 Layout parse_layout(std::string_view text);
 
-/// Bytes that a user's kernel gets in place of a tensor's values, such as quantised weights.
-struct Opaque {
-  std::string format;
-  size_t bytes = 0;
-
-  bool operator==(const Opaque&) const = default;
-};
-
-/// All that is known of a tensor but its values.
+/// Everything about a tensor except its values.
 struct TensorDesc {
   DType dtype = DType::f32;
   Shape shape;
   Layout layout;
-  std::optional<Opaque> opaque;
+  /// Set if the values are stored in a block format. `dtype` is then the dtype of that format's values.
+  const ElementFormat* block_format = nullptr;
 
+  /// How the elements are stored in the device's memory.
+  const ElementFormat& format() const { return block_format != nullptr ? *block_format : format_of(dtype); }
   int64_t rank() const { return static_cast<int64_t>(shape.size()); }
   int64_t numel() const { return opgate::numel(shape); }
   /// A negative dim counts from the end. Before the first dim, the size is 1.
@@ -74,15 +69,15 @@ struct TensorDesc {
   /// A texture's size in texels: x, y, z, batches included.
   std::array<int64_t, 3> extent() const;
 
-  /// The elements that its memory holds, with the offset, gaps and unused lanes.
+  /// The size of its memory in elements, including the offset, gaps and unused lanes.
   int64_t storage_elements() const;
   size_t storage_bytes() const;
 
   bool operator==(const TensorDesc&) const = default;
 };
 
-/// Throws Error if the shape is past a limit, or the layout does not fit it. Elements of a tensor
-/// that is `written` may not share an address.
+/// Throws Error if the shape exceeds a limit, if the layout does not fit the shape, or if they would split a
+/// block. Elements of a tensor that is `written` may not share an address.
 void check_desc(const TensorDesc& desc, bool written);
 
 /// "f32[3, 4] transposed"

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <cstring>
+#include <stdexcept>
+#include <utility>
+#include <vector>
 
+#include "support/error.hpp"
 #include "support/os/parallel.hpp"
 
 namespace opgate {
@@ -14,7 +18,7 @@ void each_texture_address(const TensorDesc& desc, const Visit& visit) {
   const auto [batches, channels, height, width] = desc.nchw();
   const std::array<int64_t, 3> extent = desc.extent();
   const int axis = desc.packed_axis();
-  // What one coordinate adds to the address, given the texels that a step along its axis passes.
+  // One coordinate's part of the address. `texels` is the stride of its axis, in texels.
   const auto step = [axis](int along, int64_t at, int64_t texels) {
     return along == axis ? at / 4 * texels * 4 + at % 4 : at * texels * 4;
   };
@@ -45,7 +49,7 @@ void each_address(const TensorDesc& desc, bool in_order, const Visit& visit) {
 
 template <int64_t kSize>
 void copy_sized(const TensorDesc& desc, bool to_storage, const std::byte* from, std::byte* to) {
-  // Given strides may put several elements at one address, which then holds the last.
+  // Given strides may put several elements at one address. The last one must win, so use one thread.
   const bool in_order = to_storage && desc.layout.kind == LayoutKind::strided;
   each_address(desc, in_order, [=](int64_t index, int64_t address) {
     std::memcpy(to + (to_storage ? address : index) * kSize, from + (to_storage ? index : address) * kSize,
@@ -66,16 +70,85 @@ void copy_elements(const TensorDesc& desc, bool to_storage, const std::byte* fro
   }
 }
 
+/// Copies between dense blocks and a buffer's storage.
+void copy_blocks(const TensorDesc& desc, bool to_storage, const std::byte* from, std::byte* to) {
+  const ElementFormat& format = desc.format();
+  if (format.block_elements == ElementFormat::kWholeTensor) {
+    std::copy_n(from, format.block_bytes, to);
+    return;
+  }
+  const int64_t length = desc.size(-1);
+  Shape row_starts = desc.shape;
+  row_starts.back() = 1;
+  Walker walker(row_starts, desc.strides(), desc.layout.offset);
+  for (int64_t index = 0; index < desc.numel(); index += length, walker.next()) {
+    const size_t dense = format.bytes_for(index);
+    const size_t stored = format.bytes_for(walker.address());
+    std::copy_n(from + (to_storage ? dense : stored), format.bytes_for(length),
+                to + (to_storage ? stored : dense));
+  }
+}
+
+Tensor decoded_blocks(const ElementFormat& format, const Shape& shape, Bytes blocks) {
+  Tensor tensor(format.dtype, shape);
+  const int64_t block = format.block_elements;
+  parallel_for(tensor.numel() / block, block, [&](int64_t begin, int64_t end) {
+    std::vector<double> values(static_cast<size_t>(block));
+    for (int64_t first = begin * block; first < end * block; first += block) {
+      format.decode(&blocks[format.bytes_for(first)], values);
+      tensor.set_reals(first, values);
+    }
+  });
+  tensor.set_blocks(std::move(blocks));
+  return tensor;
+}
+
+Bytes encoded_blocks(const ElementFormat& format, const Tensor& tensor) {
+  Bytes blocks(format.bytes_for(tensor.numel()));
+  const int64_t block = format.block_elements;
+  parallel_for(tensor.numel() / block, block, [&](int64_t begin, int64_t end) {
+    std::vector<double> values(static_cast<size_t>(block));
+    for (int64_t first = begin * block; first < end * block; first += block) {
+      tensor.get_reals(first, values);
+      format.encode(values, &blocks[format.bytes_for(first)]);
+    }
+  });
+  return blocks;
+}
+
 }  // namespace
 
 void scatter(const Tensor& tensor, const TensorDesc& desc, std::span<std::byte> storage) {
-  copy_elements(desc, true, tensor.bytes().data(), storage.data());
+  if (!desc.format().is_block()) {
+    copy_elements(desc, true, tensor.bytes().data(), storage.data());
+  } else if (tensor.blocks().size() == desc.format().bytes_for(desc.numel())) {
+    copy_blocks(desc, true, tensor.blocks().data(), storage.data());
+  } else {
+    throw std::logic_error("a tensor in a block format has no blocks");
+  }
 }
 
 Tensor gather(const TensorDesc& desc, std::span<const std::byte> storage) {
+  const ElementFormat& format = desc.format();
+  if (format.decode == nullptr) fail("{} storage cannot be decoded, so it cannot be an output", format.name);
+  if (format.is_block()) {
+    Bytes blocks(format.bytes_for(desc.numel()));
+    copy_blocks(desc, false, storage.data(), blocks.data());
+    return decoded_blocks(format, desc.shape, std::move(blocks));
+  }
   Tensor tensor(desc.dtype, desc.shape);
   copy_elements(desc, false, storage.data(), tensor.bytes().data());
   return tensor;
+}
+
+Tensor stored_as(const ElementFormat& format, Tensor tensor) {
+  if (!format.is_block() || format.encode == nullptr) return tensor;
+  const std::span<const std::byte> blocks = tensor.blocks();
+  if (blocks.size() == format.bytes_for(tensor.numel()) &&
+      decoded_blocks(format, tensor.shape(), {blocks.begin(), blocks.end()}) == tensor) {
+    return tensor;
+  }
+  return decoded_blocks(format, tensor.shape(), encoded_blocks(format, tensor));
 }
 
 }  // namespace opgate

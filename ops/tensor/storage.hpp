@@ -11,9 +11,15 @@ namespace opgate {
 // A tensor's storage is `desc.storage_bytes()` raw bytes: a buffer's elements at their strides, or an
 // image's RGBA texels with x fastest, then y, then z.
 
-/// Writes the tensor's elements to their places, and leaves gaps and unused lanes as they are.
+/// Writes the tensor's elements, or its blocks, to their addresses. Gaps and unused lanes are not changed.
+/// For a block format the tensor must come from `stored_as`.
 void scatter(const Tensor& tensor, const TensorDesc& desc, std::span<std::byte> storage);
 
+/// Reads a tensor from its storage. Throws Error if its format cannot be decoded.
 Tensor gather(const TensorDesc& desc, std::span<const std::byte> storage);
+
+/// The tensor as a format stores it: for a block format, its values are rounded to the format, and its blocks
+/// are set. Blocks that it already has are kept if they decode to its values, or if they cannot be decoded.
+Tensor stored_as(const ElementFormat& format, Tensor tensor);
 
 }  // namespace opgate

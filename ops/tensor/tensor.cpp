@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <bit>
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
@@ -12,8 +11,6 @@
 
 namespace opgate {
 namespace {
-
-static_assert(std::endian::native == std::endian::little);
 
 template <class T>
 T load_element(const Bytes& bytes, int64_t index) {
@@ -53,20 +50,14 @@ void Tensor::set_bits(int64_t index, uint64_t bits) {
 }
 
 double Tensor::real(int64_t index) const {
-  if (is_float(dtype_)) return decode_float(dtype_, bits(index));
-  return dtype_ == DType::u64 ? static_cast<double>(bits(index)) : static_cast<double>(integer(index));
+  double value = 0;
+  get_reals(index, {&value, 1});
+  return value;
 }
 
-void Tensor::set_real(int64_t index, double value) {
-  if (is_float(dtype_)) {
-    set_bits(index, encode_float(dtype_, value));
-  } else {
-    set_integer(index,
-                value < 0 ? static_cast<int64_t>(value) : static_cast<int64_t>(static_cast<uint64_t>(value)));
-  }
-}
+void Tensor::set_real(int64_t index, double value) { set_reals(index, {&value, 1}); }
 
-// A bool is read as its byte, so that a kernel which writes 255 for true is seen to.
+// A bool is read as its byte, so that a kernel which writes 255 for true is detected.
 int64_t Tensor::integer(int64_t index) const {
   const auto raw = static_cast<int64_t>(bits(index));
   return is_signed_integer(dtype_) ? wrap_integer(dtype_, raw) : raw;
@@ -77,19 +68,11 @@ void Tensor::set_integer(int64_t index, int64_t value) {
 }
 
 void Tensor::get_reals(int64_t first, std::span<double> values) const {
-  if (dtype_ == DType::f32) {
-    for (double& value : values) value = load_element<float>(bytes_, first++);
-  } else {
-    for (double& value : values) value = real(first++);
-  }
+  format_of(dtype_).decode(bytes_.data() + static_cast<size_t>(first) * size_of(dtype_), values);
 }
 
 void Tensor::set_reals(int64_t first, std::span<const double> values) {
-  if (dtype_ == DType::f32) {
-    for (const double value : values) store_element(bytes_, first++, static_cast<float>(value));
-  } else {
-    for (const double value : values) set_real(first++, value);
-  }
+  format_of(dtype_).encode(values, bytes_.data() + static_cast<size_t>(first) * size_of(dtype_));
 }
 
 std::string Tensor::text(int64_t index) const {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "ops/tensor/dtype.hpp"
@@ -32,19 +33,24 @@ class Tensor {
 
   /// An element of any dtype as a double. Only a 64-bit integer may be rounded.
   double real(int64_t index) const;
-  /// Rounds to nearest even for a float dtype. For another the value must be an integer in range.
+  /// Rounds to nearest even for a float dtype. For other dtypes the value must be an integer in range.
   void set_real(int64_t index, double value);
 
-  /// An element of an integer or bool dtype; a u64 by its bits. Setting wraps.
+  /// An element of an integer or bool dtype. A u64 is passed by its bits. Setting wraps the value.
   int64_t integer(int64_t index) const;
   void set_integer(int64_t index, int64_t value);
 
-  /// `real` and `set_real` for a run of elements from `first` on, many times faster.
+  /// `real` and `set_real` for consecutive elements from `first` on. These are many times faster.
   void get_reals(int64_t first, std::span<double> values) const;
   void set_reals(int64_t first, std::span<const double> values);
 
   /// The shortest text that reads back as this element.
   std::string text(int64_t index) const;
+
+  /// The bytes that the device gets in place of the values, if the tensor is stored in a block format.
+  /// Changing a value does not update them: see `stored_as`.
+  std::span<const std::byte> blocks() const { return blocks_; }
+  void set_blocks(Bytes blocks) { blocks_ = std::move(blocks); }
 
   bool operator==(const Tensor&) const = default;
 
@@ -52,11 +58,12 @@ class Tensor {
   DType dtype_ = DType::f32;
   Shape shape_{0};
   Bytes bytes_;
+  Bytes blocks_;
 };
 
 /// The shortest text that reads back as this number of a float dtype.
 std::string float_text(DType dtype, double value);
-/// An integer as carried in an int64_t, or "true" or "false".
+/// The text of an integer that is passed as an int64_t. A bool is "true" or "false".
 std::string integer_text(DType dtype, int64_t value);
 
 }  // namespace opgate

@@ -35,11 +35,11 @@ struct Pick {
 };
 
 Pick nearest_pick(const Axis& axis, const Scale& scale, int64_t at) {
-  const auto floored = [&](long double source) {
-    return static_cast<int64_t>(std::min<long double>(source, static_cast<long double>(axis.input - 1)));
+  const auto floored = [&](WideFloat source) {
+    return static_cast<int64_t>(std::min<WideFloat>(source, static_cast<WideFloat>(axis.input - 1)));
   };
   const float rounded_scale = nearest_scale(scale);
-  const auto exact_at = static_cast<long double>(at);
+  const auto exact_at = static_cast<WideFloat>(at);
   const int64_t in_f32 = floored(static_cast<float>(at) * rounded_scale);
   const bool kept_or_doubled = axis.output == axis.input || axis.output == 2 * axis.input;
   const int64_t usual = kept_or_doubled ? at / (axis.output / axis.input) : in_f32;

@@ -88,7 +88,7 @@ bool Failure::can_vary() const {
   const Graph& graph = attempt.graph;
   if (graph.nodes().size() != 1 || graph.nodes().front().outputs != graph.outputs()) return false;
   const auto affordable = [](const Value& value) {
-    return !value.desc.opaque && value.desc.numel() <= 1 << 19;
+    return !value.desc.format().is_block() && value.desc.numel() <= 1 << 19;
   };
   return call().op->reference && call().op == attempt.runner.graph().nodes().front().call.op &&
          std::ranges::all_of(graph.values(), affordable);

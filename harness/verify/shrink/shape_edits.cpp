@@ -52,9 +52,10 @@ class ShapeEdits {
 
   std::vector<Edit> list() && {
     for (const auto& [size, places] : places_) {
-      for (const int64_t to : smaller_sizes(size)) {
-        add_resize(places, size, to, true);
-        add_resize(places, size, to, false);
+      const int64_t block = block_size(places);
+      for (const int64_t blocks : smaller_sizes(size / block)) {
+        add_resize(places, size, blocks * block, true);
+        add_resize(places, size, blocks * block, false);
       }
     }
     if (rank_ > 1) add_rank_edit();
@@ -71,6 +72,16 @@ class ShapeEdits {
   }
 
  private:
+  /// These dims must stay a multiple of this, so that no block is split.
+  int64_t block_size(const std::vector<Place>& places) const {
+    int64_t block = 1;
+    for (const Place& place : places) {
+      const TensorDesc& desc = graph_.value(graph_.inputs()[place.input]).desc;
+      if (place.dim + 1 == desc.shape.size()) block = std::max(block, desc.format().block_elements);
+    }
+    return block;
+  }
+
   void add(const Edit& edit) {
     edits_.push_back(edit);
     if (!has_data_) return;

@@ -24,13 +24,14 @@ class Shrinker {
   }
 
   Case run() && {
-    // Goldens and opaque bytes are valid only for the original inputs, so a case that needs them can't be
-    // shrunk.
+    // Goldens, and blocks that opgate cannot encode, are valid only for the original inputs. A case that
+    // needs them can't be shrunk.
     Case bare = best_;
     std::ranges::fill(bare.goldens, std::nullopt);
-    const bool tied =
-        (best_.goldens != bare.goldens && !adopt(bare)) ||
-        std::ranges::any_of(best_.sources, [](const Source& source) { return !source.opaque.empty(); });
+    const bool tied = (best_.goldens != bare.goldens && !adopt(bare)) ||
+                      std::ranges::any_of(best_.graph.values(), [](const Value& value) {
+                        return value.desc.format().encode == nullptr;
+                      });
     if (tied) return std::move(best_);
 
     // Shrink with the fills first: they are drawn again at each shape, so an exact fill stays exact. Then

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "ops/tensor/tensor.hpp"
+#include "ops/tensor/wide_float.hpp"
 
 namespace opgate::study {
 
@@ -27,11 +28,11 @@ inline bool all_close(const Tensor& got, const Tensor& want, double atol, double
 
 /// 5e-4 where the op does many operations for each result, as a matrix product does, and otherwise 1e-7.
 inline bool normalised_mse(const Tensor& got, const Tensor& want, bool contracts) {
-  long double error = 0;
-  long double size = 0;
+  WideFloat error = 0;
+  WideFloat size = 0;
   for (int64_t index = 0; index < got.numel(); ++index) {
-    const long double a = got.real(index);
-    const long double b = want.real(index);
+    const WideFloat a = got.real(index);
+    const WideFloat b = want.real(index);
     if (std::isfinite(b)) size += b * b;
     if (!same_special(got.real(index), want.real(index))) error += (a - b) * (a - b);
   }

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "ops/graph/op.hpp"
+
+namespace opgate::reduce {
+
+/// sum, mean, prod and cumsum.
+std::vector<Op> accumulating_ops();
+/// amax, amin, argmax and argmin.
+std::vector<Op> extreme_ops();
+/// any and all.
+std::vector<Op> logical_ops();
+/// var and logsumexp.
+std::vector<Op> statistic_ops();
+/// sort and topk.
+std::vector<Op> sorting_ops();
+
+}  // namespace opgate::reduce
