@@ -3,7 +3,7 @@ target_compile_definitions(opgate_backends PRIVATE OPGATE_TOOLS_PREFIX="${OPGATE
   VULKAN_HPP_NO_CONSTRUCTORS VULKAN_HPP_NO_SMART_HANDLE VULKAN_HPP_NO_SPACESHIP_OPERATOR)
 # The Vulkan loader is opened at run time, so that the other backends work without one.
 target_link_libraries(opgate_backends
-  PUBLIC opgate_ops
+  PUBLIC opgate_ops opgate_spirv_headers
   PRIVATE Vulkan::Headers glslang::SPIRV glslang::glslang glslang::glslang-default-resource-limits
           SPIRV-Tools-opt dlpack::dlpack xxhash::xxhash Threads::Threads ${CMAKE_DL_LIBS})
 

@@ -12,9 +12,9 @@
 
 namespace opgate {
 
-// A backend moves raw bytes and runs graphs. It never grades itself and never falls back.
-// Besides Unsupported (ops/plan/kernel.hpp) it throws the three errors below, and Error for anything else
-// that costs one case, such as a lack of device memory.
+// A backend moves raw bytes and runs graphs. It never judges its own results, and never falls back to another
+// device. Besides Unsupported (ops/plan/kernel.hpp) it throws the three errors below, and Error for anything
+// else that affects only one case, such as a lack of device memory.
 
 /// There is nothing to run on. `what()` says what to install.
 class NoDevice : public std::runtime_error {
@@ -22,13 +22,14 @@ class NoDevice : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// The backend is beyond use, and so may be the process.
+/// The backend can no longer be used, and the process may be damaged too.
 class DeviceLost : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-/// The kernel under test broke a rule: a grid past the device's limit, say, or a validation error.
+/// The kernel under test broke a rule: for example, its grid exceeds the device's limit, or it caused a
+/// validation error.
 class KernelFault : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -40,7 +41,7 @@ struct Guards {
   size_t before = 0;  ///< A multiple of 256, so that a binding can start after it.
   size_t after = 0;
 
-  /// Those that this value gets.
+  /// The guards that this value gets.
   Guards of(const Value& value) const { return value.desc.is_texture() ? Guards{} : *this; }
 };
 
@@ -58,10 +59,10 @@ struct Timing {
 
 /// A graph that is ready to run. It must not outlive its backend.
 ///
-/// `write` and `read` take a graph's inputs and outputs, and move the whole of the guard before, the
-/// storage (ops/tensor/storage.hpp) at the present shape, and the guard after. Writing an output is how it is
-/// poisoned, and reading an input is how it is checked. Tensors that no one can write, intermediates and
-/// scratch, start as 0xff bytes, so that reading one too early shows.
+/// `write` and `read` take a graph's inputs and outputs, and transfer three parts in one block: the guard
+/// before, the storage (ops/tensor/storage.hpp) at the present shape, and the guard after. The verifier
+/// writes an output to poison it, and reads an input to check that it is unchanged. Intermediate and scratch
+/// tensors start as 0xff bytes, so that reading one before it is written gives a wrong result.
 class Executable {
  public:
   virtual ~Executable() = default;
@@ -71,12 +72,12 @@ class Executable {
   virtual Timing run() = 0;
   virtual void read(ValueId value, std::span<std::byte> bytes) = 0;
 
-  /// Takes the prepared graph at other shapes, from `Graph::resized`. Constants keep their contents; other
-  /// values must be written again. Within the prepared sizes it allocates nothing.
+  /// Switches to the same graph with other shapes, from `Graph::resized`. Constants keep their contents;
+  /// other values must be written again. Within the prepared sizes it allocates nothing.
   virtual void resize(const Graph& graph) = 0;
 
-  /// Runs the graph `runs` times on end, with barriers between, and gives the mean. When `cold`, the
-  /// device's cache is emptied before each run, outside the time.
+  /// Runs the graph `runs` times in a row, with barriers between the runs, and returns the mean time. When
+  /// `cold`, the device's cache is emptied before each run, outside the time.
   virtual Timing time(int runs, bool cold) = 0;
 
   /// One for each node, at the present shapes.
@@ -88,7 +89,7 @@ struct DeviceInfo {
   std::string driver;                 ///< Its name and version.
   std::string kind;                   ///< "discrete", "integrated", "virtual", "software" or "host".
   std::string api;                    ///< Such as "Vulkan 1.4.318".
-  std::vector<std::string> features;  ///< The optional ones that matter to kernels.
+  std::vector<std::string> features;  ///< The optional features that matter to kernels.
 };
 
 inline bool runs_on_host(const DeviceInfo& device) {
@@ -111,7 +112,7 @@ struct BackendOptions {
   bool validate = false;           ///< Under the Khronos validation layer, synchronization included.
 };
 
-/// Throws NoDevice, or Error for a name that is no backend or no device.
+/// Throws NoDevice, or Error if no backend or device has the given name.
 std::unique_ptr<Backend> open_backend(const BackendOptions& options);
 
 /// The Vulkan devices, in the order of their indices. Throws NoDevice if there are none.

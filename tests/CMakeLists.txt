@@ -54,6 +54,8 @@ opgate_test_options(parser_checks)
 target_link_libraries(parser_checks PRIVATE opgate_harness)
 target_link_libraries(formats_tests PRIVATE parser_checks)
 
+target_link_libraries(backends_shader_tests PRIVATE SPIRV-Tools-opt)
+
 foreach(kind good newer incomplete)
   add_library(sample_${kind} MODULE sample_plugin/main.cpp)
   opgate_compile_options(sample_${kind})

@@ -77,7 +77,7 @@ class CpuBackend final : public Backend {
 
   std::unique_ptr<Executable> prepare(const Graph& graph, const Guards& guards) override {
     for (const Node& node : graph.nodes()) {
-      if (node.spec.kernel.user) throw Unsupported("the cpu backend runs no shaders");
+      if (node.spec.kernel.user) throw Unsupported("the cpu backend can't run shaders");
       if (!node.call.op->reference) throw Unsupported(node.call.op->name + " has no reference");
     }
     for (const Value& value : graph.values()) {

@@ -44,7 +44,7 @@ struct Commands::State {
   Context context;
   std::vector<Entry> entries;
   std::vector<Upload> uploads;  ///< Since the last entry.
-  std::optional<vulkan::Checked> checked;
+  std::optional<vulkan::CheckedSchedule> checked;
   vulkan::Resources resources;
   std::map<size_t, std::shared_ptr<vulkan::Resource>> scratch;
   std::optional<vulkan::Sequence> sequence;
@@ -55,35 +55,35 @@ struct Commands::State {
     return entries.size() - 1;
   }
 
-  std::shared_ptr<vulkan::Resource> scratch_for(size_t index, const vulkan::Schedule::Tensor& tensor) {
+  std::shared_ptr<vulkan::Resource> scratch_for(size_t index, const shader::Schedule::Tensor& tensor) {
     std::shared_ptr<vulkan::Resource>& kept = scratch[index];
     if (kept && kept->fits(tensor.desc)) {
       kept->reshape(tensor.desc);
     } else {
       auto fresh = device_of(context).create(tensor.desc, tensor.use);
-      device_of(context).house(*fresh);
+      device_of(context).give_memory(*fresh);
       kept = std::move(fresh);
     }
     return kept;
   }
 
   double submit() {
-    Laid laid = lay_out(context, entries, uploads);
-    vulkan::Checked next(device_of(context), std::move(laid.schedule),
-                         [](size_t number) { return fmt::format("command {}: ", number); });
-    for (size_t i = 0; i < laid.resources.size(); ++i) {
-      if (!laid.resources[i]) laid.resources[i] = scratch_for(i, next.schedule.tensors[i]);
+    ScheduledCommands scheduled = schedule_commands(context, entries, uploads);
+    vulkan::CheckedSchedule next(device_of(context), std::move(scheduled.schedule),
+                                 [](size_t number) { return fmt::format("command {}: ", number); });
+    for (size_t i = 0; i < scheduled.resources.size(); ++i) {
+      if (!scheduled.resources[i]) scheduled.resources[i] = scratch_for(i, next.schedule.tensors[i]);
     }
-    if (sequence && laid.resources == resources && next.records_like(*checked)) {
+    if (sequence && scheduled.resources == resources && next.needs_same_commands(*checked)) {
       sequence->update(next.schedule);
     } else {
-      sequence.emplace(next, laid.resources);
+      sequence.emplace(next, scheduled.resources);
     }
     checked = std::move(next);
-    resources = std::move(laid.resources);
+    resources = std::move(scheduled.resources);
     const Timing timing =
-        sequence->run([&](size_t tensor, size_t step) { return laid.feeds.at({tensor, step}); });
-    for (const Upload* upload : laid.last_uploads)
+        sequence->run([&](size_t tensor, size_t step) { return scheduled.feeds.at({tensor, step}); });
+    for (const Upload* upload : scheduled.last_uploads)
       device_of(context).queue().upload(Inside::of(upload->tensor).bound(), upload->storage);
     return timing.microseconds;
   }

@@ -13,26 +13,27 @@ struct Upload {
   Bytes storage;
 };
 
-/// One thing in the list. Its plan is made afresh for each submit, from its tensors' present shapes.
+/// One command of a Commands list. Its plan is made again for each submit, from its tensors' present shapes.
 struct Entry {
   std::vector<std::optional<Tensor>> inputs;
   std::vector<Tensor> outputs;
   std::function<Plan(Entry&)> plan;
   Grid workgroups{};
-  std::string variant;          ///< The kernel that an op has had so far.
-  std::vector<Upload> uploads;  ///< Those that come before it.
+  std::string variant;          ///< The built-in kernel that the last submit used for this op.
+  std::vector<Upload> uploads;  ///< The uploads that come just before this command.
 };
 
-/// The list at its present shapes.
-struct Laid {
-  vulkan::Schedule schedule;
+/// A Commands list, planned for its tensors' present shapes.
+struct ScheduledCommands {
+  shader::Schedule schedule;
   vulkan::Resources resources;                              ///< Null for scratch.
   std::map<std::pair<size_t, size_t>, const Bytes*> feeds;  ///< By tensor and step.
-  std::vector<const Upload*> last_uploads;                  ///< Those that no step follows.
+  std::vector<const Upload*> last_uploads;                  ///< The uploads after the last step.
 };
 
 /// `uploads` come after the last entry. Throws Error, naming the command.
-Laid lay_out(const Context& context, std::vector<Entry>& entries, const std::vector<Upload>& uploads);
+ScheduledCommands schedule_commands(const Context& context, std::vector<Entry>& entries,
+                                    const std::vector<Upload>& uploads);
 
 inline const TensorDesc& desc_in(const Tensor& tensor) { return Inside::of(tensor).resource->desc(); }
 

@@ -13,7 +13,7 @@ AttrValue attribute_from(const Datum& datum) {
   return std::visit(
       []<class Held>(const Held& held) -> AttrValue {
         if constexpr (std::is_same_v<Held, std::vector<Value>>) {
-          fail("a list of values can stand only for tensors");
+          fail("a list of values can be passed only for tensor arguments");
         } else if constexpr (std::is_same_v<Held, std::vector<bool>>) {
           return std::vector<int64_t>(held.begin(), held.end());
         } else {

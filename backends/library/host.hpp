@@ -5,12 +5,12 @@
 
 namespace opgate::runtime {
 
-// Between the library's plain types and the core's.
+// Conversions between the library's public types and the internal ones.
 
 TensorDesc desc_of(const TensorSpec& spec);
 Attrs attrs_of(const Attributes& attributes);
 
-/// Lays dense values out as a tensor's storage, with zeros between them.
+/// Converts dense values to a tensor's storage. Gaps are filled with zeros.
 Bytes storage_of(const TensorDesc& desc, const HostData& values);
 /// The dense values in a tensor's storage, for a reader of numbers `width` bytes wide.
 Bytes dense_values(const TensorDesc& desc, const Bytes& storage, size_t width);

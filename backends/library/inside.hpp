@@ -33,7 +33,7 @@ struct Context::State {
   std::map<std::string, Shader> shaders;
 };
 
-// In these the context comes first, so that it is destroyed last.
+// In each of these structs the context is the first member, so that it is destroyed last.
 
 struct Allocation::State {
   Context context;

@@ -6,14 +6,14 @@
 namespace opgate::runtime {
 namespace {
 
-/// No one knows yet how shaders will declare it.
+/// It is not known yet whether shaders will declare an image as 2D or 3D, so allow both.
 std::shared_ptr<vulkan::Resource> create_resource(const Context& context, const TensorDesc& desc) {
   const bool flat = desc.is_texture() && desc.extent()[2] <= 1;
   return vulkan::translated([&] { return device_of(context).create(desc, {.as_2d = flat, .as_3d = true}); });
 }
 
 void give_own_memory(const Context& context, vulkan::Resource& resource) {
-  vulkan::translated([&] { device_of(context).house(resource); });
+  vulkan::translated([&] { device_of(context).give_memory(resource); });
 }
 
 void give_shared_memory(vulkan::Resource& resource, const vulkan::Memory& memory) {
@@ -60,7 +60,7 @@ void Tensor::bind(const Allocation& allocation) const {
   if (has_memory())
     fail("the tensor {} already has memory, and can't be bound twice", to_string(state_->resource->desc()));
   if (&device_of(Inside::of(allocation).context) != &device_of(state_->context))
-    fail("the allocation is of another context");
+    fail("the allocation belongs to another context");
   give_shared_memory(*state_->resource, Inside::of(allocation).memory);
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kDataAlignment = 256;
 
-/// Zero for a float that no integer is near.
+/// Gives zero for NaN, and for a value outside the range of int64_t.
 int64_t truncated(double value) { return std::abs(value) < 0x1p63 ? static_cast<int64_t>(value) : 0; }
 
 }  // namespace
@@ -51,24 +51,24 @@ ExportedGraph::ExportedGraph(Graph graph, const Guards& guards) : graph_(std::mo
 void ExportedGraph::add_value(const Value& value, const Guards& guards) {
   const TensorDesc& desc = value.desc;
   const size_t bytes = guards.before + desc.storage_bytes() + guards.after;
-  Holding& holding = holdings_.emplace_back(
-      Holding{Bytes(bytes + kDataAlignment, std::byte{0xff}), {}, desc.shape, desc.strides()});
-  void* start = holding.block.data();
-  size_t room = holding.block.size();
-  holding.memory = {static_cast<std::byte*>(std::align(kDataAlignment, bytes, start, room)), bytes};
+  HostValue& host = host_values_.emplace_back(
+      HostValue{Bytes(bytes + kDataAlignment, std::byte{0xff}), {}, desc.shape, desc.strides()});
+  void* start = host.block.data();
+  size_t room = host.block.size();
+  host.memory = {static_cast<std::byte*>(std::align(kDataAlignment, bytes, start, room)), bytes};
   // So that the pointers are not null at rank 0.
-  holding.shape.push_back(1);
-  holding.strides.push_back(1);
+  host.shape.push_back(1);
+  host.strides.push_back(1);
 
   constexpr std::array kRoles{OPGATE_INPUT, OPGATE_CONSTANT, OPGATE_INTERMEDIATE};
   values_.push_back({value.name.c_str(),
                      kRoles.at(static_cast<size_t>(value.kind)),
-                     {.data = holding.memory.data() + guards.before,
+                     {.data = host.memory.data() + guards.before,
                       .device = {kDLCPU, 0},
                       .ndim = static_cast<int>(desc.rank()),
                       .dtype = dlpack_type(desc.dtype),
-                      .shape = holding.shape.data(),
-                      .strides = holding.strides.data(),
+                      .shape = host.shape.data(),
+                      .strides = host.strides.data(),
                       .byte_offset = desc.layout.offset * size_of(desc.dtype)}});
 }
 

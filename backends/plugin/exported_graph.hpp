@@ -14,7 +14,8 @@ DLDataType dlpack_type(DType dtype);
 /// The OPGATE_LAYOUT_ flags that a buffer needs.
 uint32_t layout_flags(const TensorDesc& desc);
 
-/// A graph in the plugin's C types, with host memory for every value. Nothing in it moves.
+/// A graph in the plugin's C types, with host memory for every value. Its pointers stay valid for as long as
+/// it exists.
 class ExportedGraph {
  public:
   ExportedGraph(Graph graph, const Guards& guards);
@@ -24,10 +25,10 @@ class ExportedGraph {
   const Graph& graph() const { return graph_; }
   const OpgateGraph& exported() const { return exported_; }
   /// The value's storage, with its guards.
-  std::span<std::byte> memory(ValueId value) const { return holdings_.at(value).memory; }
+  std::span<std::byte> memory(ValueId value) const { return host_values_.at(value).memory; }
 
  private:
-  struct Holding {
+  struct HostValue {
     Bytes block;
     std::span<std::byte> memory;
     Shape shape;
@@ -44,7 +45,7 @@ class ExportedGraph {
   OpgateAttr export_attr(const Attrs::Entry& entry);
 
   Graph graph_;
-  std::deque<Holding> holdings_;
+  std::deque<HostValue> host_values_;
   std::deque<Lists> lists_;
   std::deque<std::pair<std::vector<int64_t>, std::vector<double>>> numbers_;
   std::vector<OpgateValue> values_;

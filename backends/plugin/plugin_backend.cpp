@@ -1,7 +1,5 @@
 #include "backends/plugin/plugin_backend.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -10,6 +8,7 @@
 
 #include "backends/plugin/exported_graph.hpp"
 #include "support/error.hpp"
+#include "support/os/system.hpp"
 
 namespace opgate {
 namespace plugin {
@@ -24,20 +23,19 @@ struct Functions {
 };
 
 Functions load_functions(const std::string& path) {
-  // A bare name means a file here, and not one on the linker's path.
-  void* library = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) fail("the plugin {} does not load: {}", path, dlerror());
+  void* library = os::load_library(path);
   const auto required = [&]<class Function>(Function& function, const char* symbol) {
-    function = reinterpret_cast<Function>(dlsym(library, symbol));
+    function = reinterpret_cast<Function>(os::find_symbol(library, symbol));
     if (function == nullptr) fail("the plugin {} lacks the function {}; see opgate/plugin.h", path, symbol);
   };
   decltype(&opgate_plugin_version) version = nullptr;
   required(version, "opgate_plugin_version");
   if (version() != OPGATE_PLUGIN_VERSION) {
-    fail("the plugin {} is of version {}, and this opgate takes version {}", path, version(),
+    fail("the plugin {} has interface version {}, but this opgate needs version {}", path, version(),
          OPGATE_PLUGIN_VERSION);
   }
-  Functions functions{.time = reinterpret_cast<decltype(&opgate_time)>(dlsym(library, "opgate_time"))};
+  Functions functions{.time =
+                          reinterpret_cast<decltype(&opgate_time)>(os::find_symbol(library, "opgate_time"))};
   required(functions.open, "opgate_open");
   required(functions.prepare, "opgate_prepare");
   required(functions.run, "opgate_run");
@@ -80,13 +78,13 @@ Precision precision_of(const OpgatePrecision& given) {
 
 void refuse_undeclared(const Graph& graph, uint32_t layouts) {
   for (const Node& node : graph.nodes()) {
-    if (node.spec.kernel.user) throw Unsupported("a plugin runs no manifests");
+    if (node.spec.kernel.user) throw Unsupported("a plugin can't run a manifest's kernel");
   }
   for (const Value& value : graph.values()) {
     const TensorDesc& desc = value.desc;
     if (desc.format().is_block())
-      throw Unsupported("a plugin takes no " + std::string(desc.format().name) + " storage");
-    if (desc.is_texture()) throw Unsupported("a plugin takes no textures");
+      throw Unsupported("plugins do not support " + std::string(desc.format().name) + " storage");
+    if (desc.is_texture()) throw Unsupported("plugins do not support textures");
     if ((layout_flags(desc) & ~layouts) != 0)
       throw Unsupported("the plugin does not declare the layout of " + to_string(desc));
   }

@@ -28,7 +28,7 @@ TEST(Plugin, ABadOneIsRefusedByName) {
   const auto opening = [](const std::string& path, const std::string& device = "") {
     return [=] { open_backend({path, device}); };
   };
-  EXPECT_THAT(opening(sample_path("newer")), throws<Error>("libsample_newer.so is of version 2"));
+  EXPECT_THAT(opening(sample_path("newer")), throws<Error>("libsample_newer.so has interface version 2"));
   EXPECT_THAT(opening(sample_path("incomplete")),
               throws<Error>("libsample_incomplete.so lacks the function opgate_release"));
   EXPECT_THAT(opening("libnowhere.so"), throws<Error>("libnowhere.so does not load"));
@@ -64,7 +64,8 @@ TEST(Plugin, WhatItDoesNotDeclareIsUnsupported) {
     return [&backend, graph] { backend->prepare(graph, {}); };
   };
   EXPECT_THAT(preparing(sum_of(desc_of({2}), "mul")), throws<Unsupported>("only add"));
-  EXPECT_THAT(preparing(sum_of(desc_of({2}, "texture_width"))), throws<Unsupported>("no textures"));
+  EXPECT_THAT(preparing(sum_of(desc_of({2}, "texture_width"))),
+              throws<Unsupported>("do not support textures"));
   EXPECT_THAT(preparing(sum_of({DType::f32, {2, 2}, {.kind = LayoutKind::ordered, .pad = 1}})),
               throws<Unsupported>("layout"));
 }
@@ -82,7 +83,7 @@ TEST(Plugin, ALayoutIsKnownByItsStrides) {
   EXPECT_EQ(flags({2, 3}, {1, 0}), OPGATE_LAYOUT_OVERLAP);
 }
 
-/// A fault of the sample, and words of the program's report on it.
+/// A fault of the sample plugin, and text that the report must contain.
 class FaultyPlugin : public ::testing::TestWithParam<std::pair<const char*, const char*>> {};
 INSTANTIATE_TEST_SUITE_P(Plugin, FaultyPlugin,
                          ::testing::Values(std::pair("crash", "1 crash"), std::pair("hang", "1 timeout"),
@@ -91,7 +92,7 @@ INSTANTIATE_TEST_SUITE_P(Plugin, FaultyPlugin,
                                            std::pair("overrun", "1 fail"), std::pair("clobber", "1 fail"),
                                            std::pair("wrong", "1 fail")));
 
-TEST_P(FaultyPlugin, CostsOneCase) {
+TEST_P(FaultyPlugin, FailsOnlyOneCase) {
   std::string folder = std::filesystem::temp_directory_path() / "opgate-XXXXXX";
   ASSERT_NE(mkdtemp(folder.data()), nullptr);
   std::ofstream(folder + "/cases.json")

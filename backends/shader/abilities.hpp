@@ -10,11 +10,9 @@
 #include "backends/shader/reflect.hpp"
 #include "ops/plan/kernel.hpp"
 
-namespace opgate::vulkan {
+namespace opgate::shader {
 
-constexpr uint32_t kMatrixCapability = 6022;
-
-/// What a device can run, in plain terms: all that a dispatch is checked against.
+/// A device's features and limits, without Vulkan's types. Every dispatch is checked against them.
 struct Abilities {
   /// A SPIR-V capability, by the name of the Vulkan feature behind it.
   struct Capability {
@@ -24,7 +22,7 @@ struct Abilities {
 
   DeviceTraits traits;
   uint32_t spirv_version = 0;
-  std::map<uint32_t, Capability> capabilities;
+  std::map<spv::Capability, Capability> capabilities;
   std::set<std::string> spirv_extensions;
   std::set<FloatMode> float_modes;
   std::set<MatrixType> matrices;
@@ -42,11 +40,11 @@ struct Abilities {
   int64_t max_extent_3d = 0;
   bool views_3d_as_2d = false;
   DTypeSet texture_dtypes;
-  Robustness robustness = Robustness::none;  ///< The most that it can promise.
+  Robustness robustness = Robustness::none;  ///< The highest level that the device offers.
 
-  bool has(uint32_t capability) const {
+  bool has(spv::Capability capability) const {
     return capabilities.contains(capability) && capabilities.at(capability).present;
   }
 };
 
-}  // namespace opgate::vulkan
+}  // namespace opgate::shader

@@ -7,7 +7,7 @@
 #include "backends/shader/fields.hpp"
 #include "support/error.hpp"
 
-namespace opgate::vulkan {
+namespace opgate::shader {
 namespace {
 
 template <class... Args>
@@ -31,12 +31,12 @@ std::string label(const Binding& binding) {
   return fmt::format("{}{}", kPrefixes.at(static_cast<size_t>(binding.kind)), binding.index);
 }
 
-void check_features(const ShaderInterface& shader, const Abilities& device) {
+void check_capabilities(const ShaderInterface& shader, const Abilities& device) {
   if (shader.version > device.spirv_version) {
-    refuse("the shader is SPIR-V 1.{}, and the device takes 1.{} at most", shader.version >> 8 & 0xff,
+    refuse("the shader is SPIR-V 1.{}, but the device supports at most 1.{}", shader.version >> 8 & 0xff,
            device.spirv_version >> 8 & 0xff);
   }
-  for (const uint32_t capability : shader.capabilities) {
+  for (const spv::Capability capability : shader.capabilities) {
     const auto known = device.capabilities.find(capability);
     if (known != device.capabilities.end() && !known->second.present) {
       refuse("the shader needs the feature {}, which the device lacks", known->second.feature);
@@ -46,9 +46,10 @@ void check_features(const ShaderInterface& shader, const Abilities& device) {
     if (!device.spirv_extensions.contains(extension))
       refuse("the shader needs {}, which is not available", extension);
   }
-  for (const uint32_t capability : shader.capabilities) {
+  for (const spv::Capability capability : shader.capabilities) {
     if (!device.capabilities.contains(capability)) {
-      refuse("the shader needs SPIR-V capability {}, which opgate does not enable", capability);
+      refuse("the shader needs SPIR-V capability {}, which opgate does not enable",
+             static_cast<uint32_t>(capability));
     }
   }
   for (const FloatMode& mode : shader.float_modes) {
@@ -56,13 +57,15 @@ void check_features(const ShaderInterface& shader, const Abilities& device) {
                                                      "SignedZeroInfNanPreserve", "RoundingModeRTE",
                                                      "RoundingModeRTZ"};
     if (device.float_modes.contains(mode)) continue;
-    refuse("the shader needs the feature shader{}Float{}, which the device lacks",
-           kModes.at(mode.first - kFirstFloatMode), mode.second);
+    refuse(
+        "the shader needs the feature shader{}Float{}, which the device lacks",
+        kModes.at(static_cast<size_t>(mode.first) - static_cast<size_t>(spv::ExecutionMode::DenormPreserve)),
+        mode.second);
   }
 }
 
 void check_matrices(const ShaderInterface& shader, const Abilities& device) {
-  if (device.traits.matrix2) return;  // Its sizes are flexible.
+  if (device.traits.matrix2) return;  // NV cooperative matrix 2 allows many more sizes.
   for (const MatrixType& matrix : shader.matrices) {
     if (device.matrices.contains(matrix)) continue;
     refuse("the device has no {}x{} cooperative matrix of {}-bit {} for use as {}", matrix.rows,
@@ -78,16 +81,16 @@ void check_workgroup(const ShaderInterface& shader, uint32_t subgroup_size, cons
   for (size_t axis = 0; axis < size.size(); ++axis) {
     if (size[axis] < 1) fail("the workgroup size {} must be at least 1 on each axis", to_string(size));
     if (size[axis] > device.max_workgroup[axis]) {
-      refuse("the workgroup size {} is past maxComputeWorkGroupSize, {}", to_string(size),
+      refuse("the workgroup size {} exceeds maxComputeWorkGroupSize, {}", to_string(size),
              to_string(device.max_workgroup));
     }
   }
   if (numel(size) > device.traits.max_invocations) {
-    refuse("a workgroup of {} is past maxComputeWorkGroupInvocations, {}", numel(size),
+    refuse("a workgroup of {} invocations exceeds maxComputeWorkGroupInvocations, {}", numel(size),
            device.traits.max_invocations);
   }
   if (shader.shared_bytes > device.traits.shared_memory) {
-    refuse("{} bytes of shared memory are past maxComputeSharedMemorySize, {}", shader.shared_bytes,
+    refuse("{} bytes of shared memory exceed maxComputeSharedMemorySize, {}", shader.shared_bytes,
            device.traits.shared_memory);
   }
   if (subgroup_size == 0) return;
@@ -97,8 +100,8 @@ void check_workgroup(const ShaderInterface& shader, uint32_t subgroup_size, cons
            device.min_subgroup_size, device.max_subgroup_size);
   }
   if (device.traits.subgroup_size_control && numel(size) > device.max_subgroups * subgroup_size) {
-    refuse("a workgroup of {} is past maxComputeWorkgroupSubgroups, {} of {}", numel(size),
-           device.max_subgroups, subgroup_size);
+    refuse("a workgroup of {} invocations exceeds maxComputeWorkgroupSubgroups, {} subgroups of {}",
+           numel(size), device.max_subgroups, subgroup_size);
   }
 }
 
@@ -117,7 +120,7 @@ void check_descriptors(const ShaderInterface& shader, const Abilities& device) {
     }
   }
   if (shader.push_constants && shader.push_constants->bytes > device.max_push_constants) {
-    refuse("{} bytes of push constants are past maxPushConstantsSize, {}", shader.push_constants->bytes,
+    refuse("{} bytes of push constants exceed maxPushConstantsSize, {}", shader.push_constants->bytes,
            device.max_push_constants);
   }
 }
@@ -126,7 +129,7 @@ void check_range(const Descriptor& descriptor, size_t bytes, const Abilities& de
   const bool uniform = descriptor.kind == DescriptorKind::uniform_buffer;
   const size_t limit = uniform ? device.max_uniform_range : device.max_storage_range;
   if (bytes <= limit) return;
-  refuse("{} holds {} bytes, past {}, {}", label(descriptor), bytes,
+  refuse("{} holds {} bytes, which exceeds {}, {}", label(descriptor), bytes,
          uniform ? "maxUniformBufferRange" : "maxStorageBufferRange", limit);
 }
 
@@ -170,6 +173,11 @@ void check_binding(const Descriptor& descriptor, const Dispatch& dispatch, const
 
 }  // namespace
 
+void check_features(const ShaderInterface& shader, const Abilities& device) {
+  check_capabilities(shader, device);
+  check_matrices(shader, device);
+}
+
 void check_shader(const ShaderInterface& shader, const Dispatch::Recorded& dispatch,
                   const Abilities& device) {
   for (const auto& [id, field] : dispatch.specialization) {
@@ -177,8 +185,7 @@ void check_shader(const ShaderInterface& shader, const Dispatch::Recorded& dispa
     if (constant == shader.specialization.end()) continue;
     check_field(field, constant->second, fmt::format("specialization constant {}", id));
   }
-  check_features(shader, device);
-  check_matrices(shader, device);
+
   check_workgroup(shader, dispatch.subgroup_size, device);
   check_descriptors(shader, device);
 }
@@ -201,7 +208,7 @@ void check_dispatch(const ShaderInterface& shader, const Dispatch& dispatch,
       throw KernelFault(fmt::format("a grid of {} workgroups is negative", to_string(grid)));
     if (grid[axis] > device.traits.max_workgroups[axis]) {
       throw KernelFault(
-          fmt::format("a grid of {} workgroups is past the device's limit, maxComputeWorkGroupCount {}",
+          fmt::format("a grid of {} workgroups exceeds the device's limit, maxComputeWorkGroupCount {}",
                       to_string(grid), to_string(device.traits.max_workgroups)));
     }
   }
@@ -213,7 +220,7 @@ void check_tensor(const TensorDesc& desc, bool flat, const Abilities& device) {
     refuse("the device has no storage images of {}", name(desc.dtype));
   const int64_t limit = flat ? device.max_extent_2d : device.max_extent_3d;
   if (std::ranges::max(desc.extent()) > limit) {
-    refuse("{} is an image of {} texels, past maxImageDimension{}D, {}", to_string(desc),
+    refuse("{} is an image of {} texels, which exceeds maxImageDimension{}D, {}", to_string(desc),
            to_string(desc.extent()), flat ? 2 : 3, limit);
   }
 }
@@ -228,4 +235,4 @@ std::string texel_format(DType dtype) {
   return fmt::format("rgba{}{}", 8 * size_of(dtype), kSuffixes.at(static_cast<size_t>(texel_kind(dtype))));
 }
 
-}  // namespace opgate::vulkan
+}  // namespace opgate::shader

@@ -5,24 +5,29 @@
 
 #include "backends/shader/abilities.hpp"
 
-namespace opgate::vulkan {
+namespace opgate::shader {
 
-// A driver may do anything with a dispatch that breaks Vulkan's rules, so each is checked first. What the
-// device lacks is Unsupported, a dispatch at odds with its shader is an Error, and a grid past the device's
-// limit is a KernelFault.
+// A dispatch that breaks Vulkan's rules has undefined behaviour, so every dispatch is checked first. These
+// functions throw Unsupported for something that the device lacks, Error for a dispatch that does not match
+// its shader, and KernelFault for a grid that exceeds the device's limit.
 
-/// Before a pipeline is made.
+/// Checks the shader's SPIR-V version, capabilities, extensions, float controls and cooperative matrix types.
+void check_features(const ShaderInterface& shader, const Abilities& device);
+
+/// Checks the specialization constants, and the shader's use of limited resources. Call it before a pipeline
+/// is made.
 void check_shader(const ShaderInterface& shader, const Dispatch::Recorded& dispatch, const Abilities& device);
 
-/// Before a dispatch is recorded or resized. `tensors` has an entry for each binding: its tensor, or null.
+/// Call it before a dispatch is recorded or resized. `tensors` has an entry for each binding: its tensor, or
+/// null.
 void check_dispatch(const ShaderInterface& shader, const Dispatch& dispatch,
                     std::span<const TensorDesc* const> tensors, const Abilities& device);
 
-/// Before a tensor is made. `flat` is for a texture that shaders see only as 2D.
+/// Call it before a tensor is made. `flat` means that shaders declare the texture only as 2D.
 void check_tensor(const TensorDesc& desc, bool flat, const Abilities& device);
 
 /// The format of a dtype's textures, as GLSL spells it.
 std::string texel_format(DType dtype);
 ScalarKind texel_kind(DType dtype);
 
-}  // namespace opgate::vulkan
+}  // namespace opgate::shader

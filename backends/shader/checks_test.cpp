@@ -81,7 +81,7 @@ TEST(Checks, ALimitIsNamed) {
               throws<Unsupported>("maxStorageBufferRange"));
 }
 
-TEST(Checks, AGridPastTheLimitIsTheKernelsFault) {
+TEST(Checks, AGridOverTheLimitIsTheKernelsFault) {
   const int64_t limit = direct_backend().traits().max_workgroups[1];
   const auto grid = [](int64_t y) {
     return [=](Dispatch& dispatch) { dispatch.live.workgroups = {1, y, 1}; };
@@ -93,16 +93,17 @@ TEST(Checks, AGridPastTheLimitIsTheKernelsFault) {
 }
 
 TEST(Checks, AMissingFeatureIsNamed) {
-  vulkan::Abilities device;
-  device.capabilities[10] = {"shaderFloat64", false};
-  device.capabilities[vulkan::kMatrixCapability] = {"cooperativeMatrix", true};
-  const auto checking = [&](const vulkan::ShaderInterface& shader) {
-    return [&, shader] { check_shader(shader, {}, device); };
+  shader::Abilities device;
+  device.capabilities[spv::Capability::Float64] = {"shaderFloat64", false};
+  device.capabilities[spv::Capability::CooperativeMatrixKHR] = {"cooperativeMatrix", true};
+  const auto checking = [&](const shader::ShaderInterface& shader) {
+    return [&, shader] { check_features(shader, device); };
   };
-  EXPECT_THAT(checking({.capabilities = {10}}), throws<Unsupported>("shaderFloat64"));
-  EXPECT_THAT(checking({.capabilities = {4479}, .extensions = {"SPV_KHR_ray_tracing"}}),
-              throws<Unsupported>("SPV_KHR_ray_tracing"));
-  EXPECT_THAT(checking({.float_modes = {{vulkan::kFirstFloatMode, 32}}}),
+  EXPECT_THAT(checking({.capabilities = {spv::Capability::Float64}}), throws<Unsupported>("shaderFloat64"));
+  EXPECT_THAT(
+      checking({.capabilities = {spv::Capability::RayTracingKHR}, .extensions = {"SPV_KHR_ray_tracing"}}),
+      throws<Unsupported>("SPV_KHR_ray_tracing"));
+  EXPECT_THAT(checking({.float_modes = {{spv::ExecutionMode::DenormPreserve, 32}}}),
               throws<Unsupported>("shaderDenormPreserveFloat32"));
   EXPECT_THAT(checking({.matrices = {{0, 16, 16, true, 2}}}),
               throws<Unsupported>("no 16x16 cooperative matrix"));

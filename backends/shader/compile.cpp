@@ -17,7 +17,7 @@
 #include "ops/plan/kernel.hpp"
 #include "support/error.hpp"
 
-namespace opgate::vulkan {
+namespace opgate::shader {
 namespace {
 
 constexpr std::string_view kSpirvMagic = "\x03\x02\x23\x07";
@@ -30,7 +30,7 @@ struct Target {
 };
 
 const Target& find_target(const ShaderSource& source) {
-  // Vulkan 1.4 brought no new SPIR-V.
+  // Vulkan 1.4 uses the same SPIR-V version as 1.3.
   static constexpr std::array<Target, 5> kTargets{{
       {"vulkan1.0", glslang::EShTargetVulkan_1_0, glslang::EShTargetSpv_1_0},
       {"vulkan1.1", glslang::EShTargetVulkan_1_1, glslang::EShTargetSpv_1_3},
@@ -44,11 +44,11 @@ const Target& find_target(const ShaderSource& source) {
   fail("{}: the target \"{}\" is not one of vulkan1.0 to vulkan1.4", source.path, source.target);
 }
 
-/// Finds includes, and keeps a trail of them: for each the name, the includer and the text's digest, each
-/// ended by a zero byte.
-class TrailIncluder : public glslang::TShader::Includer {
+/// Finds included files, and lists them for the cache. For each, the list has the name, the including file
+/// and the digest of the text, each followed by a zero byte.
+class RecordingIncluder : public glslang::TShader::Includer {
  public:
-  explicit TrailIncluder(const ShaderSource& source) : source_(source) {}
+  explicit RecordingIncluder(const ShaderSource& source) : source_(source) {}
 
   IncludeResult* includeSystem(const char* name, const char* includer, size_t depth) override {
     if (depth > kMaxIncludeDepth)
@@ -56,12 +56,12 @@ class TrailIncluder : public glslang::TShader::Includer {
     auto found = find_include(source_, name, includer);
     if (!found) return &results_.emplace_back("", kNotFound.data(), kNotFound.size(), nullptr);
     const SourceFile& file = files_.emplace_back(std::move(*found));
-    trail_ += std::string(name) + '\0' + includer + '\0' + digest(file.text) + '\0';
+    include_list_ += std::string(name) + '\0' + includer + '\0' + digest(file.text) + '\0';
     return &results_.emplace_back(file.path, file.text.data(), file.text.size(), nullptr);
   }
   void releaseInclude(IncludeResult* /*result*/) override {}
 
-  const std::string& trail() const { return trail_; }
+  const std::string& include_list() const { return include_list_; }
 
  private:
   static constexpr std::string_view kTooDeep = "includes nest too deeply; does this file include itself?";
@@ -70,12 +70,12 @@ class TrailIncluder : public glslang::TShader::Includer {
   const ShaderSource& source_;
   std::deque<SourceFile> files_;
   std::deque<IncludeResult> results_;
-  std::string trail_;
+  std::string include_list_;
 };
 
-/// Whether each include of a trail still leads to the same text.
-bool trail_holds(const ShaderSource& source, const std::string& trail) {
-  std::istringstream stream(trail);
+/// Whether every #include in a RecordingIncluder's list still finds the same text.
+bool includes_unchanged(const ShaderSource& source, const std::string& include_list) {
+  std::istringstream stream(include_list);
   std::string name;
   std::string includer;
   std::string text_digest;
@@ -109,8 +109,8 @@ std::string preamble_of(const ShaderSource& source) {
   fail("{} does not compile:{}", source.path, errors.empty() ? log : errors);
 }
 
-std::vector<uint32_t> compile_glsl(const ShaderSource& source, std::string_view text,
-                                   TrailIncluder& includer) {
+std::vector<uint32_t> compile_glsl(const ShaderSource& source, std::string_view text, LineInfo lines,
+                                   RecordingIncluder& includer) {
   [[maybe_unused]] static const bool initialized = glslang::InitializeProcess();
   const Target& target = find_target(source);
   const std::string preamble = preamble_of(source);
@@ -124,18 +124,21 @@ std::vector<uint32_t> compile_glsl(const ShaderSource& source, std::string_view 
   shader.setEnvInput(glslang::EShSourceGlsl, EShLangCompute, glslang::EShClientVulkan, 100);
   shader.setEnvClient(glslang::EShClientVulkan, target.vulkan);
   shader.setEnvTarget(glslang::EShTargetSpv, target.spirv);
-  // The device's limits apply, and are checked later.
+  // Lift glslang's limits. The device's own limits are checked later.
   TBuiltInResource resources = *GetDefaultResources();
   resources.maxComputeWorkGroupSizeX = resources.maxComputeWorkGroupSizeY = 1 << 16;
   resources.maxComputeWorkGroupSizeZ = 1 << 16;
-  const auto rules = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules);
+  const auto rules = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules |
+                                              (lines == LineInfo::keep ? EShMsgDebugInfo : 0));
   if (!shader.parse(&resources, 450, false, rules, includer)) fail_with_log(source, shader.getInfoLog());
 
   glslang::TProgram program;
   program.addShader(&shader);
   if (!program.link(rules)) fail_with_log(source, program.getInfoLog());
   std::vector<uint32_t> words;
-  glslang::GlslangToSpv(*program.getIntermediate(EShLangCompute), words);
+  glslang::SpvOptions options;
+  options.generateDebugInfo = lines == LineInfo::keep;
+  glslang::GlslangToSpv(*program.getIntermediate(EShLangCompute), words, &options);
   return words;
 }
 
@@ -180,31 +183,34 @@ std::string source_key(const ShaderSource& source) {
   return key;
 }
 
-Spirv compile(const ShaderSource& source) {
+Spirv compile(const ShaderSource& source, LineInfo lines) {
   const std::string_view text = text_of(source);
   const bool binary = text.starts_with(kSpirvMagic);
   if (binary ? text.size() % sizeof(uint32_t) != 0 : source.path.ends_with(".spv")) {
-    fail("{} is not SPIR-V, which is whole 32-bit words that begin with 0x07230203", source.path);
+    fail("{} is not SPIR-V: a module is a whole number of 32-bit words, and the first is 0x07230203",
+         source.path);
   }
   const std::string entry = binary ? source.entry : "main";
-  const std::string key = fmt::format("{}.{}.{} {} {}", GLSLANG_VERSION_MAJOR, GLSLANG_VERSION_MINOR,
-                                      GLSLANG_VERSION_PATCH, digest(text), source_key(source));
-  // An entry is the trail of includes, and then the module.
+  const std::string key =
+      fmt::format("{}.{}.{} {} {} {}", GLSLANG_VERSION_MAJOR, GLSLANG_VERSION_MINOR, GLSLANG_VERSION_PATCH,
+                  digest(text), static_cast<int>(lines), source_key(source));
+  // A cache entry is the list of includes, followed by the module.
   if (const auto cached = cache_load("spirv", key)) {
     const size_t start = cached->find(kSpirvMagic);
-    if (start != std::string::npos && trail_holds(source, cached->substr(0, start))) {
+    if (start != std::string::npos && includes_unchanged(source, cached->substr(0, start))) {
       return {words_of(std::string_view(*cached).substr(start)), entry};
     }
   }
-  TrailIncluder includer(source);
-  std::vector<uint32_t> words = binary ? words_of(text) : compile_glsl(source, without_mark(text), includer);
+  RecordingIncluder includer(source);
+  std::vector<uint32_t> words =
+      binary ? words_of(text) : compile_glsl(source, without_bom(text), lines, includer);
   if (source.code) validate_spirv(source, words);
   const std::string bytes(reinterpret_cast<const char*>(words.data()), words.size() * sizeof(uint32_t));
-  cache_store("spirv", key, includer.trail() + bytes);
+  cache_store("spirv", key, includer.include_list() + bytes);
   return {std::move(words), entry};
 }
 
 bool compiles_matrices() { return GLSLANG_VERSION_MAJOR >= 13; }
 bool compiles_matrix2() { return GLSLANG_VERSION_MAJOR >= 16; }
 
-}  // namespace opgate::vulkan
+}  // namespace opgate::shader

@@ -1,7 +1,6 @@
 #include "backends/shader/disk_cache.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 #include <xxhash.h>
 
 #include <cstdlib>
@@ -9,8 +8,9 @@
 #include <fstream>
 #include <map>
 #include <sstream>
+#include "support/os/system.hpp"
 
-namespace opgate::vulkan {
+namespace opgate::shader {
 namespace {
 
 constexpr size_t kDigestLength = 32;
@@ -52,13 +52,13 @@ void cache_store(std::string_view section, std::string_view key, std::string_vie
   if (path.empty()) return;
   std::error_code error;
   std::filesystem::create_directories(path.parent_path(), error);
-  const std::string draft = fmt::format("{}.{}", path.string(), getpid());
+  const std::string draft = fmt::format("{}.{}", path.string(), os::process_id());
   std::ofstream file(draft, std::ios::binary);
   file << digest(bytes) << bytes;
   file.close();
   if (file) std::filesystem::rename(draft, path, error);
   if (!file || error) std::filesystem::remove(draft, error);
-  // One name in 256 starts so, which spreads the cost with no state to share between processes.
+  // Prune on one store in 256. Choosing by the name needs no state that processes would have to share.
   if (path.filename().native().starts_with("00")) prune_folder(path.parent_path(), kSectionBytes);
 }
 
@@ -79,4 +79,4 @@ void prune_folder(const std::string& folder, uintmax_t limit) {
   }
 }
 
-}  // namespace opgate::vulkan
+}  // namespace opgate::shader

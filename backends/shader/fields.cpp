@@ -5,7 +5,7 @@
 #include "ops/tensor/float_format.hpp"
 #include "support/error.hpp"
 
-namespace opgate::vulkan {
+namespace opgate::shader {
 namespace {
 
 uint64_t bits_for(const Field& field, const Scalar& scalar) {
@@ -51,4 +51,4 @@ void pack_fields(const Fields& fields, const Block& block, std::span<std::byte> 
   for (size_t i = 0; i < fields.size(); ++i) pack_field(fields[i], block.scalars[i], bytes);
 }
 
-}  // namespace opgate::vulkan
+}  // namespace opgate::shader

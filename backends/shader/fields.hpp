@@ -6,10 +6,10 @@
 
 #include "backends/shader/reflect.hpp"
 
-namespace opgate::vulkan {
+namespace opgate::shader {
 
-/// Throws Error unless the field can fill the scalar: a float a float, and an integer or a boolean
-/// any other. `what` names the place, as in "the push constants".
+/// Throws Error unless the field can fill the scalar. A float scalar needs a float field, and any other needs
+/// an integer or a boolean. `what` names the place, as in "the push constants".
 void check_field(const Field& field, const Scalar& scalar, std::string_view what);
 void check_fields(const Fields& fields, const Block& block, std::string_view what);
 
@@ -17,4 +17,4 @@ void check_fields(const Fields& fields, const Block& block, std::string_view wha
 void pack_field(const Field& field, const Scalar& scalar, std::span<std::byte> bytes);
 void pack_fields(const Fields& fields, const Block& block, std::span<std::byte> bytes);
 
-}  // namespace opgate::vulkan
+}  // namespace opgate::shader

@@ -7,8 +7,20 @@
 
 #include "ops/plan/embedded_shaders.hpp"
 
-namespace opgate::vulkan {
+namespace opgate::shader {
 namespace {
+
+std::optional<SourceFile> file_embedded(const std::filesystem::path& path) {
+  // Users' shaders may name the built-in headers by either folder.
+  constexpr std::string_view kOtherName = "ops/core/glsl/";
+  std::string name = path.lexically_normal().string();
+  if (name.starts_with(kOtherName)) name.replace(0, kOtherName.size(), "ops/plan/glsl/");
+  const auto text = embedded_text(name);
+  if (!text) return std::nullopt;
+  return SourceFile{name, std::string(*text)};
+}
+
+}  // namespace
 
 std::optional<SourceFile> file_on_disk(const std::filesystem::path& path) {
   std::error_code error;
@@ -17,17 +29,8 @@ std::optional<SourceFile> file_on_disk(const std::filesystem::path& path) {
   if (!file) return std::nullopt;
   std::ostringstream text;
   text << file.rdbuf();
-  return SourceFile{path.string(), std::string(without_mark(text.view()))};
+  return SourceFile{path.string(), std::string(without_bom(text.view()))};
 }
-
-std::optional<SourceFile> file_embedded(const std::filesystem::path& path) {
-  const std::string name = path.lexically_normal().string();
-  const auto text = embedded_text(name);
-  if (!text) return std::nullopt;
-  return SourceFile{name, std::string(*text)};
-}
-
-}  // namespace
 
 std::optional<std::string_view> embedded_text(std::string_view path) {
   const auto shaders = embedded_shaders();
@@ -49,9 +52,9 @@ std::optional<SourceFile> find_include(const ShaderSource& source, const std::st
   return file_embedded(name);
 }
 
-std::string_view without_mark(std::string_view text) {
+std::string_view without_bom(std::string_view text) {
   constexpr std::string_view kMark = "\xef\xbb\xbf";
   return text.starts_with(kMark) ? text.substr(kMark.size()) : text;
 }
 
-}  // namespace opgate::vulkan
+}  // namespace opgate::shader

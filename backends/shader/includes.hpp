@@ -1,25 +1,30 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "ops/plan/plan.hpp"
 
-namespace opgate::vulkan {
+namespace opgate::shader {
 
 struct SourceFile {
   std::string path;
   std::string text;
 };
 
+/// Nothing unless the path is a regular file that can be read.
+std::optional<SourceFile> file_on_disk(const std::filesystem::path& path);
+
 std::optional<std::string_view> embedded_text(std::string_view path);
 
-/// The file that `#include "name"` means in the file `includer`, by ShaderSource's rule.
+/// Finds the file that `#include "name"` refers to in the file `includer`. ShaderSource gives the search
+/// order.
 std::optional<SourceFile> find_include(const ShaderSource& source, const std::string& name,
                                        const std::string& includer);
 
-/// GLSL has no byte-order mark, though editors write one.
-std::string_view without_mark(std::string_view text);
+/// Removes a byte-order mark. Some editors write one, but GLSL does not allow it.
+std::string_view without_bom(std::string_view text);
 
-}  // namespace opgate::vulkan
+}  // namespace opgate::shader

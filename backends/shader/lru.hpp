@@ -6,9 +6,9 @@
 #include <unordered_map>
 #include <utility>
 
-namespace opgate::vulkan {
+namespace opgate::shader {
 
-/// A map that forgets the entry used longest ago when it is full.
+/// A map that drops its least recently used entry when it is full.
 template <class Item>
 class Lru {
  public:
@@ -38,4 +38,4 @@ class Lru {
   std::unordered_map<std::string, typename Items::iterator> index_;
 };
 
-}  // namespace opgate::vulkan
+}  // namespace opgate::shader

@@ -1,126 +1,145 @@
 #include "backends/shader/module.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <set>
+#include <spirv-tools/libspirv.hpp>
 
-namespace opgate::vulkan {
+#include "support/error.hpp"
+
+namespace opgate::shader {
 namespace {
 
 constexpr size_t kHeaderWords = 5;
 
-/// Sizes and counts are small and not negative, so signed and unsigned operations are taken as one.
-int64_t fold(Opcode opcode, int64_t a, int64_t b, int64_t c) {
+/// Sizes and counts are small and not negative, so signed and unsigned operations give the same result.
+int64_t fold(spv::Op opcode, int64_t a, int64_t b, int64_t c) {
+  using enum spv::Op;
   const auto wide = static_cast<uint64_t>(a);
   switch (opcode) {
-    case Opcode::negate: return static_cast<int64_t>(0 - wide);
-    case Opcode::add: return static_cast<int64_t>(wide + b);
-    case Opcode::subtract: return static_cast<int64_t>(wide - b);
-    case Opcode::multiply: return static_cast<int64_t>(wide * b);
-    case Opcode::u_divide:
-    case Opcode::s_divide: return b <= 0 ? 0 : a / b;
-    case Opcode::u_modulo:
-    case Opcode::s_remainder:
-    case Opcode::s_modulo: return b <= 0 ? 0 : a % b;
-    case Opcode::logical_equal:
-    case Opcode::equal: return a == b;
-    case Opcode::logical_unequal:
-    case Opcode::unequal: return a != b;
-    case Opcode::logical_or:
-    case Opcode::bit_or: return a | b;
-    case Opcode::logical_and:
-    case Opcode::bit_and: return a & b;
-    case Opcode::logical_not: return a == 0;
-    case Opcode::select: return a != 0 ? b : c;
-    case Opcode::u_greater:
-    case Opcode::s_greater: return a > b;
-    case Opcode::u_at_least:
-    case Opcode::s_at_least: return a >= b;
-    case Opcode::u_less:
-    case Opcode::s_less: return a < b;
-    case Opcode::u_at_most:
-    case Opcode::s_at_most: return a <= b;
-    case Opcode::shift_right:
-    case Opcode::shift_right_signed: return a >> (b & 63);
-    case Opcode::shift_left: return static_cast<int64_t>(wide << (b & 63));
-    case Opcode::bit_xor: return a ^ b;
-    case Opcode::bit_not: return ~a;
-    case Opcode::u_convert:
-    case Opcode::s_convert: return a;
+    case OpSNegate: return static_cast<int64_t>(0 - wide);
+    case OpIAdd: return static_cast<int64_t>(wide + b);
+    case OpISub: return static_cast<int64_t>(wide - b);
+    case OpIMul: return static_cast<int64_t>(wide * b);
+    case OpUDiv:
+    case OpSDiv: return b <= 0 ? 0 : a / b;
+    case OpUMod:
+    case OpSRem:
+    case OpSMod: return b <= 0 ? 0 : a % b;
+    case OpLogicalEqual:
+    case OpIEqual: return a == b;
+    case OpLogicalNotEqual:
+    case OpINotEqual: return a != b;
+    case OpLogicalOr:
+    case OpBitwiseOr: return a | b;
+    case OpLogicalAnd:
+    case OpBitwiseAnd: return a & b;
+    case OpLogicalNot: return a == 0;
+    case OpSelect: return a != 0 ? b : c;
+    case OpUGreaterThan:
+    case OpSGreaterThan: return a > b;
+    case OpUGreaterThanEqual:
+    case OpSGreaterThanEqual: return a >= b;
+    case OpULessThan:
+    case OpSLessThan: return a < b;
+    case OpULessThanEqual:
+    case OpSLessThanEqual: return a <= b;
+    case OpShiftRightLogical:
+    case OpShiftRightArithmetic: return a >> (b & 63);
+    case OpShiftLeftLogical: return static_cast<int64_t>(wide << (b & 63));
+    case OpBitwiseXor: return a ^ b;
+    case OpNot: return ~a;
+    case OpUConvert:
+    case OpSConvert: return a;
     default: return 0;
   }
 }
+
+/// Collects the instructions that SPIRV-Tools parses. Its grammar tells ids from literals.
+struct InstructionCollector {
+  std::span<const uint32_t> words;
+  size_t offset = kHeaderWords;
+  std::vector<Instruction> instructions;
+
+  void add(const spv_parsed_instruction_t& parsed) {
+    Instruction& instruction = instructions.emplace_back(
+        Instruction{static_cast<spv::Op>(parsed.opcode), words.subspan(offset + 1, parsed.num_words - 1),
+                    offset, parsed.type_id, parsed.result_id});
+    for (const spv_parsed_operand_t& operand : std::span(parsed.operands, parsed.num_operands)) {
+      if (operand.type == SPV_OPERAND_TYPE_ID) instruction.ids.push_back(parsed.words[operand.offset]);
+    }
+    offset += parsed.num_words;
+  }
+};
 
 }  // namespace
 
 std::string Instruction::text(size_t from) const {
   const auto words = operands.subspan(std::min(from, operands.size()));
-  const auto* characters = reinterpret_cast<const char*>(words.data());
-  return {characters, strnlen(characters, words.size_bytes())};
+  const std::string_view characters(reinterpret_cast<const char*>(words.data()), words.size_bytes());
+  return std::string(characters.substr(0, characters.find('\0')));
 }
 
-Module::Module(std::span<const uint32_t> words) {
-  std::vector<Instruction>* body = nullptr;
-  for (size_t at = kHeaderWords; at < words.size();) {
-    const size_t length = std::clamp<size_t>(words[at] >> 16, 1, words.size() - at);
-    const Instruction instruction{static_cast<Opcode>(words[at] & 0xffff), words.subspan(at + 1, length - 1)};
-    at += length;
-    if (instruction.opcode == Opcode::function) body = &functions_[instruction[1]];
-    if (body != nullptr) {
-      body->push_back(instruction);
-    } else {
-      declare(instruction);
-    }
+std::vector<Instruction> instructions_of(std::span<const uint32_t> words) {
+  const spvtools::Context context(SPV_ENV_UNIVERSAL_1_6);
+  InstructionCollector collector{words};
+  const auto add = [](void* self, const spv_parsed_instruction_t* parsed) {
+    static_cast<InstructionCollector*>(self)->add(*parsed);
+    return SPV_SUCCESS;
+  };
+  if (spvBinaryParse(context.CContext(), &collector, words.data(), words.size(), nullptr, add, nullptr) !=
+      SPV_SUCCESS) {
+    fail("SPIRV-Tools cannot parse the shader at word {}", collector.offset);
+  }
+  return std::move(collector.instructions);
+}
+
+Module::Module(std::span<const uint32_t> words) : instructions_(instructions_of(words)) {
+  declaration_count_ =
+      std::ranges::find(instructions_, spv::Op::OpFunction, &Instruction::opcode) - instructions_.begin();
+  for (const Instruction& instruction : instructions_) index(instruction);
+}
+
+void Module::index(const Instruction& instruction) {
+  if (instruction.result != 0) definitions_[instruction.result] = &instruction;
+  switch (instruction.opcode) {
+    case spv::Op::OpName: names_[{instruction[0], kWhole}] = instruction.text(1); break;
+    case spv::Op::OpMemberName: names_[{instruction[0], instruction[1]}] = instruction.text(2); break;
+    case spv::Op::OpDecorate:
+      decorations_[{instruction[0], kWhole, spv::Decoration{instruction[1]}}] = instruction[2];
+      break;
+    case spv::Op::OpMemberDecorate:
+      decorations_[{instruction[0], instruction[1], spv::Decoration{instruction[2]}}] = instruction[3];
+      break;
+    default: break;
   }
 }
 
-void Module::declare(const Instruction& instruction) {
-  declarations_.push_back(instruction);
-  const Opcode opcode = instruction.opcode;
-  if (opcode == Opcode::name) {
-    names_[{instruction[0], kWhole}] = instruction;
-  } else if (opcode == Opcode::member_name) {
-    names_[{instruction[0], instruction[1]}] = instruction;
-  } else if (opcode == Opcode::decorate) {
-    decorations_[{instruction[0], kWhole, Decoration{instruction[1]}}] = instruction[2];
-  } else if (opcode == Opcode::member_decorate) {
-    decorations_[{instruction[0], instruction[1], Decoration{instruction[2]}}] = instruction[3];
-  } else if (opcode >= Opcode::type_bool && opcode <= Opcode::type_pointer) {
-    definitions_[instruction[0]] = instruction;
-  } else if ((opcode >= Opcode::constant_true && opcode <= Opcode::spec_op) || opcode == Opcode::variable) {
-    definitions_[instruction[1]] = instruction;
-  }
-}
-
-std::vector<Instruction> Module::reached_from(uint32_t function) const {
-  std::vector<Instruction> reached = functions_.at(function);
-  std::set<uint32_t> seen{function};
-  for (size_t at = 0; at < reached.size(); ++at) {
-    const Instruction instruction = reached[at];
-    // The instructions of NV cooperative matrix 2 call functions too.
-    const bool calls =
-        instruction.opcode == Opcode::function_call || instruction.opcode == Opcode::matrix_reduce ||
-        instruction.opcode == Opcode::matrix_load_tensor || instruction.opcode == Opcode::matrix_per_element;
-    if (!calls) continue;
-    for (const uint32_t operand : instruction.operands) {
-      const auto callee = functions_.find(operand);
-      if (callee == functions_.end() || !seen.insert(operand).second) continue;
-      reached.insert(reached.end(), callee->second.begin(), callee->second.end());
-    }
-  }
+std::vector<const Instruction*> Module::reached_from(uint32_t function) const {
+  std::vector<const Instruction*> reached;
+  std::set<uint32_t> seen;
+  const auto add_if_function = [&](uint32_t id) {
+    const Instruction* at = &definition(id);
+    if (at->opcode != spv::Op::OpFunction || !seen.insert(id).second) return;
+    for (; at != &instructions_.back() && at->opcode != spv::Op::OpFunctionEnd; ++at) reached.push_back(at);
+  };
+  add_if_function(function);
+  // OpFunctionCall is not the only caller: some cooperative matrix instructions take a function too.
+  for (size_t next = 0; next < reached.size();) std::ranges::for_each(reached[next++]->ids, add_if_function);
   return reached;
 }
 
-Instruction Module::definition(uint32_t id) const {
+const Instruction& Module::definition(uint32_t id) const {
+  static const Instruction none;
   const auto found = definitions_.find(id);
-  return found == definitions_.end() ? Instruction{} : found->second;
+  return found == definitions_.end() ? none : *found->second;
 }
 
 std::string Module::name(uint32_t id, uint32_t member) const {
   const auto found = names_.find({id, member});
-  return found == names_.end() ? "" : found->second.text(member == kWhole ? 1 : 2);
+  return found == names_.end() ? "" : found->second;
 }
 
-std::optional<uint32_t> Module::decoration(uint32_t id, Decoration which, uint32_t member) const {
+std::optional<uint32_t> Module::decoration(uint32_t id, spv::Decoration which, uint32_t member) const {
   const auto found = decorations_.find({id, member, which});
   if (found == decorations_.end()) return std::nullopt;
   return found->second;
@@ -134,18 +153,18 @@ int64_t Module::integer(uint32_t id) const {
 
 int64_t Module::evaluate(const Instruction& constant) const {
   switch (constant.opcode) {
-    case Opcode::constant_true:
-    case Opcode::spec_true: return 1;
-    case Opcode::constant:
-    case Opcode::spec_constant: return static_cast<int32_t>(constant[2]);
-    case Opcode::spec_op: break;
+    case spv::Op::OpConstantTrue:
+    case spv::Op::OpSpecConstantTrue: return 1;
+    case spv::Op::OpConstant:
+    case spv::Op::OpSpecConstant: return static_cast<int32_t>(constant[2]);
+    case spv::Op::OpSpecConstantOp: break;
     default: return 0;
   }
-  const auto operation = static_cast<Opcode>(constant[2]);
-  if (operation == Opcode::composite_extract)
+  const auto operation = static_cast<spv::Op>(constant[2]);
+  if (operation == spv::Op::OpCompositeExtract)
     return integer(definition(constant[3])[2 + size_t{constant[4]}]);
-  if (operation < Opcode::u_convert) return 0;
+  if (operation < spv::Op::OpUConvert) return 0;
   return fold(operation, integer(constant[3]), integer(constant[4]), integer(constant[5]));
 }
 
-}  // namespace opgate::vulkan
+}  // namespace opgate::shader

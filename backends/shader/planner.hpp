@@ -5,19 +5,20 @@
 #include <span>
 #include <vector>
 
-namespace opgate::vulkan {
+namespace opgate::shader {
 
 /// When a tensor holds a value: from the start of node `first` to the end of node `last`.
-struct Life {
+struct Lifetime {
   size_t first = 0;
   size_t last = 0;
-  bool lasting = false;     ///< Its contents matter between runs, so the planner gives it memory of its own.
-  std::optional<int> slot;  ///< The user's choice, which overrules the rest.
+  bool persistent = false;  ///< Its contents matter between runs, so the planner gives it memory of its own.
+  std::optional<int> slot;  ///< The piece of memory that the user chose. It overrides the other members.
 
-  bool operator==(const Life&) const = default;
+  bool operator==(const Lifetime&) const = default;
 };
 
-/// Numbers the pieces of memory from zero, and gives each tensor's. Tensors whose lives don't overlap share.
-std::vector<size_t> plan_memory(std::span<const Life> lives, std::span<const size_t> bytes);
+/// Returns each tensor's piece of memory, numbered from zero. Tensors whose lifetimes don't overlap may share
+/// a piece.
+std::vector<size_t> plan_memory(std::span<const Lifetime> lifetimes, std::span<const size_t> bytes);
 
-}  // namespace opgate::vulkan
+}  // namespace opgate::shader

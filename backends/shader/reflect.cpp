@@ -7,18 +7,10 @@
 #include "backends/shader/types.hpp"
 #include "support/error.hpp"
 
-namespace opgate::vulkan {
+namespace opgate::shader {
 namespace {
 
-enum class Storage : uint32_t { uniform = 2, workgroup = 4, push_constant = 9, buffer = 12 };
-
-constexpr uint32_t kComputeModel = 5;
-constexpr uint32_t kLocalSizeMode = 17;
-constexpr uint32_t kLocalSizeIdMode = 38;
-constexpr uint32_t kWorkgroupSizeBuiltIn = 25;
-constexpr int64_t kSubgroupScope = 3;
-
-/// By the number of SPIR-V's image format.
+/// GLSL's names, indexed by spv::ImageFormat.
 constexpr std::array<std::string_view, 42> kImageFormats{"",          "rgba32f",      "rgba16f",
                                                          "r32f",      "rgba8",        "rgba8_snorm",
                                                          "rg32f",     "rg16f",        "r11f_g11f_b10f",
@@ -37,39 +29,40 @@ constexpr std::array<std::string_view, 42> kImageFormats{"",          "rgba32f",
 /// What the entry point does with the global variables.
 struct Usage {
   std::set<uint32_t> used;
-  std::set<uint32_t> measured;  ///< Buffers whose length it asks.
+  std::set<uint32_t> measured;  ///< Buffers whose length it queries.
   bool measures_images = false;
 };
 
 Usage usage_of(const Module& module, uint32_t entry) {
   Usage usage;
-  for (const Instruction& instruction : module.reached_from(entry)) {
-    switch (instruction.opcode) {
-      case Opcode::array_length: usage.measured.insert(instruction[2]); [[fallthrough]];
-      case Opcode::load:
-      case Opcode::texel_pointer:
-      case Opcode::access_chain:
-      case Opcode::in_bounds_access_chain:
-      case Opcode::pointer_access_chain:
-      case Opcode::copy_object: usage.used.insert(instruction[2]); break;
-      case Opcode::store:
-      case Opcode::copy_memory: usage.used.insert({instruction[0], instruction[1]}); break;
-      case Opcode::function_call:
-      case Opcode::select: usage.used.insert(instruction.operands.begin(), instruction.operands.end()); break;
-      case Opcode::sample_explicit_lod:
-      case Opcode::image_gather:
-      case Opcode::image_size_lod:
-      case Opcode::image_size: usage.measures_images = true; break;
+  for (const Instruction* instruction : module.reached_from(entry)) {
+    usage.used.insert(instruction->ids.begin(), instruction->ids.end());
+    switch (instruction->opcode) {
+      case spv::Op::OpArrayLength:
+      case spv::Op::OpUntypedArrayLengthKHR: usage.measured.insert(instruction->ids.back()); break;
+      case spv::Op::OpImageSampleExplicitLod:
+      case spv::Op::OpImageGather:
+      case spv::Op::OpImageQuerySizeLod:
+      case spv::Op::OpImageQuerySize: usage.measures_images = true; break;
       default: break;
     }
   }
   return usage;
 }
 
+spv::StorageClass storage_class_of(const Instruction& variable) { return spv::StorageClass{variable[2]}; }
+
+/// The id of the type of the data that a variable holds.
+uint32_t data_type_of(const Module& module, const Instruction& variable) {
+  return variable.opcode == spv::Op::OpUntypedVariableKHR ? variable[3] : module.definition(variable.type)[2];
+}
+
 uint32_t find_entry(const Module& module, const std::string& name) {
   std::vector<std::string> names;
   for (const Instruction& instruction : module.declarations()) {
-    if (instruction.opcode != Opcode::entry_point || instruction[0] != kComputeModel) continue;
+    if (instruction.opcode != spv::Op::OpEntryPoint ||
+        spv::ExecutionModel{instruction[0]} != spv::ExecutionModel::GLCompute)
+      continue;
     if (names.emplace_back(instruction.text(2)) == name) return instruction[1];
   }
   if (names.empty()) fail("the shader is not a compute shader");
@@ -86,9 +79,9 @@ void describe_image(const Module& module, const Instruction& image, Descriptor& 
 }
 
 /// Whether a variable has a decoration, or every member of its block has.
-bool wholly(const Module& module, uint32_t variable, const Instruction& type, Decoration which) {
+bool all_decorated(const Module& module, uint32_t variable, const Instruction& type, spv::Decoration which) {
   if (module.decoration(variable, which)) return true;
-  if (type.opcode != Opcode::type_struct) return false;
+  if (type.opcode != spv::Op::OpTypeStruct) return false;
   for (uint32_t member = 0; member + 1 < type.operands.size(); ++member) {
     if (!module.decoration(type[0], which, member)) return false;
   }
@@ -97,29 +90,29 @@ bool wholly(const Module& module, uint32_t variable, const Instruction& type, De
 
 Descriptor descriptor_of(const Module& module, const Instruction& variable, const Usage& usage) {
   const uint32_t id = variable[1];
-  const Instruction type = module.definition(module.definition(variable[0])[2]);
+  const Instruction& type = module.definition(data_type_of(module, variable));
   Descriptor descriptor{.name = module.name(id).empty() ? module.name(type[0]) : module.name(id),
-                        .set = module.decoration(id, Decoration::set).value_or(0),
-                        .binding = module.decoration(id, Decoration::binding).value_or(0),
+                        .set = module.decoration(id, spv::Decoration::DescriptorSet).value_or(0),
+                        .binding = module.decoration(id, spv::Decoration::Binding).value_or(0),
                         .used = usage.used.contains(id)};
-  if (type.opcode == Opcode::type_struct) {
-    const bool storage =
-        Storage{variable[2]} == Storage::buffer || module.decoration(type[0], Decoration::buffer_block);
+  if (type.opcode == spv::Op::OpTypeStruct) {
+    const bool storage = storage_class_of(variable) == spv::StorageClass::StorageBuffer ||
+                         module.decoration(type[0], spv::Decoration::BufferBlock);
     descriptor.kind = storage ? DescriptorKind::storage_buffer : DescriptorKind::uniform_buffer;
     descriptor.block = block_of(module, type[0]);
-  } else if (type.opcode == Opcode::type_sampler) {
+  } else if (type.opcode == spv::Op::OpTypeSampler) {
     descriptor.kind = DescriptorKind::sampler;
-  } else if (type.opcode == Opcode::type_sampled_image) {
+  } else if (type.opcode == spv::Op::OpTypeSampledImage) {
     descriptor.kind = DescriptorKind::combined_sampler;
     describe_image(module, module.definition(type[1]), descriptor);
-  } else if (type.opcode == Opcode::type_image) {
+  } else if (type.opcode == spv::Op::OpTypeImage) {
     descriptor.kind = type[6] == 2 ? DescriptorKind::storage_image : DescriptorKind::sampled_image;
     describe_image(module, type, descriptor);
   }
   const bool storage =
       descriptor.kind == DescriptorKind::storage_buffer || descriptor.kind == DescriptorKind::storage_image;
-  descriptor.readable = !wholly(module, id, type, Decoration::non_readable);
-  descriptor.writable = storage && !wholly(module, id, type, Decoration::non_writable);
+  descriptor.readable = !all_decorated(module, id, type, spv::Decoration::NonReadable);
+  descriptor.writable = storage && !all_decorated(module, id, type, spv::Decoration::NonWritable);
   descriptor.sees_size = descriptor.is_image() ? usage.measures_images : usage.measured.contains(id);
   return descriptor;
 }
@@ -141,31 +134,33 @@ void merge_descriptor(Descriptor descriptor, std::vector<Descriptor>& descriptor
 
 void read_variable(const Module& module, const Instruction& variable, const Usage& usage,
                    ShaderInterface& shader) {
-  const uint32_t type = module.definition(variable[0])[2];
+  const uint32_t type = data_type_of(module, variable);
   const bool used = usage.used.contains(variable[1]);
-  if (module.decoration(variable[1], Decoration::binding)) {
+  if (module.decoration(variable[1], spv::Decoration::Binding)) {
     merge_descriptor(descriptor_of(module, variable, usage), shader.descriptors);
-  } else if (Storage{variable[2]} == Storage::push_constant && (used || !shader.push_constants)) {
+  } else if (storage_class_of(variable) == spv::StorageClass::PushConstant &&
+             (used || !shader.push_constants)) {
     shader.push_constants = block_of(module, type);
-  } else if (Storage{variable[2]} == Storage::workgroup && used) {
-    // Blocks of shared memory all lie over one another.
-    const int64_t others = module.decoration(type, Decoration::block) ? 0 : shader.shared_bytes;
+  } else if (storage_class_of(variable) == spv::StorageClass::Workgroup && used) {
+    // Shared variables that are declared as blocks all alias one another.
+    const int64_t others = module.decoration(type, spv::Decoration::Block) ? 0 : shader.shared_bytes;
     shader.shared_bytes = std::max(shader.shared_bytes, others + packed_bytes(module, type));
   }
 }
 
 void read_mode(const Module& module, const Instruction& mode, ShaderInterface& shader) {
-  if (mode[1] == kLocalSizeMode) {
+  const spv::ExecutionMode which{mode[1]};
+  if (which == spv::ExecutionMode::LocalSize) {
     shader.workgroup = {mode[2], mode[3], mode[4]};
-  } else if (mode[1] == kLocalSizeIdMode) {
+  } else if (which == spv::ExecutionMode::LocalSizeId) {
     shader.workgroup = {module.integer(mode[2]), module.integer(mode[3]), module.integer(mode[4])};
-  } else if (mode[1] >= kFirstFloatMode && mode[1] <= kLastFloatMode) {
-    shader.float_modes.emplace(mode[1], mode[2]);
+  } else if (which >= spv::ExecutionMode::DenormPreserve && which <= spv::ExecutionMode::RoundingModeRTZ) {
+    shader.float_modes.emplace(which, mode[2]);
   }
 }
 
 void read_matrix(const Module& module, const Instruction& type, ShaderInterface& shader) {
-  if (module.integer(type[2]) != kSubgroupScope) return;
+  if (static_cast<spv::Scope>(module.integer(type[2])) != spv::Scope::Subgroup) return;
   const Scalar element = scalar_of(module, type[1]);
   shader.matrices.insert({module.integer(type[5]), module.integer(type[3]), module.integer(type[4]),
                           element.kind == ScalarKind::floating, element.bytes});
@@ -174,8 +169,8 @@ void read_matrix(const Module& module, const Instruction& type, ShaderInterface&
 std::map<uint32_t, Scalar> apply_specialization(Module& module, const std::map<uint32_t, Field>& values) {
   std::map<uint32_t, Scalar> constants;
   for (const Instruction& constant : module.declarations()) {
-    if (constant.opcode < Opcode::spec_true || constant.opcode > Opcode::spec_constant) continue;
-    const auto id = module.decoration(constant[1], Decoration::spec_id);
+    if (constant.opcode < spv::Op::OpSpecConstantTrue || constant.opcode > spv::Op::OpSpecConstant) continue;
+    const auto id = module.decoration(constant[1], spv::Decoration::SpecId);
     if (!id) continue;
     const auto scalar = constants.emplace(*id, scalar_of(module, constant[0])).first;
     if (scalar->second.name.empty()) scalar->second.name = module.name(constant[1]);
@@ -193,28 +188,31 @@ ShaderInterface reflect(const Spirv& spirv, const std::map<uint32_t, Field>& spe
   const uint32_t entry = find_entry(module, spirv.entry);
   const Usage usage = usage_of(module, entry);
   ShaderInterface shader{.specialization = apply_specialization(module, specialization),
-                         .version = spirv.words[1]};
+                         .version = spirv.version()};
   for (const Instruction& instruction : module.declarations()) {
     switch (instruction.opcode) {
-      case Opcode::capability: shader.capabilities.push_back(instruction[0]); break;
-      case Opcode::extension: shader.extensions.push_back(instruction.text(0)); break;
-      case Opcode::execution_mode:
-      case Opcode::execution_mode_id:
+      case spv::Op::OpCapability: shader.capabilities.push_back(spv::Capability{instruction[0]}); break;
+      case spv::Op::OpExtension: shader.extensions.push_back(instruction.text(0)); break;
+      case spv::Op::OpExecutionMode:
+      case spv::Op::OpExecutionModeId:
         if (instruction[0] == entry) read_mode(module, instruction, shader);
         break;
-      case Opcode::constant_composite:
-      case Opcode::spec_composite:
+      case spv::Op::OpConstantComposite:
+      case spv::Op::OpSpecConstantComposite:
         // The built-in overrides the execution mode, which comes earlier in a module.
-        if (module.decoration(instruction[1], Decoration::built_in) != kWorkgroupSizeBuiltIn) break;
+        if (module.decoration(instruction[1], spv::Decoration::BuiltIn) !=
+            static_cast<uint32_t>(spv::BuiltIn::WorkgroupSize))
+          break;
         for (size_t axis = 0; axis < 3; ++axis)
           shader.workgroup[axis] = module.integer(instruction[2 + axis]);
         break;
-      case Opcode::type_cooperative_matrix: read_matrix(module, instruction, shader); break;
-      case Opcode::variable: read_variable(module, instruction, usage, shader); break;
+      case spv::Op::OpTypeCooperativeMatrixKHR: read_matrix(module, instruction, shader); break;
+      case spv::Op::OpVariable:
+      case spv::Op::OpUntypedVariableKHR: read_variable(module, instruction, usage, shader); break;
       default: break;
     }
   }
   return shader;
 }
 
-}  // namespace opgate::vulkan
+}  // namespace opgate::shader

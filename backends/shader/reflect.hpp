@@ -8,9 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "backends/shader/compile.hpp"
+#include "backends/shader/spirv.hpp"
+#include "ops/plan/plan.hpp"
 
-namespace opgate::vulkan {
+namespace opgate::shader {
 
 enum class ScalarKind : uint8_t { floating, signed_integer, unsigned_integer, boolean };
 
@@ -22,7 +23,7 @@ struct Scalar {
   uint32_t offset = 0;
 };
 
-/// A block's scalars in the order of their declaration. An array with no fixed length has none.
+/// A block's scalars in the order of their declaration. Runtime arrays are left out.
 struct Block {
   std::vector<Scalar> scalars;
   uint32_t bytes = 0;
@@ -35,7 +36,7 @@ enum class DescriptorKind : uint8_t {
   storage_image,
   uniform_buffer,
   storage_buffer,
-  other,  ///< One that no plan can bind: a texel buffer, an array of descriptors, a cube...
+  other,  ///< No plan can bind it: for example a texel buffer, an array of descriptors or a cube.
 };
 
 /// What a shader declares at one binding. Several declarations of one binding are merged.
@@ -44,10 +45,10 @@ struct Descriptor {
   uint32_t set = 0;
   uint32_t binding = 0;
   DescriptorKind kind = DescriptorKind::other;
-  bool used = false;  ///< By the entry point.
+  bool used = false;  ///< The entry point uses it.
   bool readable = true;
   bool writable = false;
-  /// The shader can tell the resource's size: it asks for it, or samples at normalised coordinates.
+  /// The result depends on the resource's size: the shader queries it, or samples at normalised coordinates.
   bool sees_size = false;
   Block block;  ///< Of a buffer.
 
@@ -75,27 +76,25 @@ struct MatrixType {
 };
 
 /// An execution mode of SPV_KHR_float_controls, and the width in bits that it is for.
-using FloatMode = std::pair<uint32_t, uint32_t>;
-constexpr uint32_t kFirstFloatMode = 4459;
-constexpr uint32_t kLastFloatMode = 4463;
+using FloatMode = std::pair<spv::ExecutionMode, uint32_t>;
 
-/// What a shader asks of the host and of the device.
+/// What a shader needs from the host and from the device.
 struct ShaderInterface {
   std::vector<Descriptor> descriptors;  ///< By set and binding.
   std::optional<Block> push_constants;
   std::map<uint32_t, Scalar> specialization;
   std::array<int64_t, 3> workgroup{1, 1, 1};
-  int64_t shared_bytes = 0;  ///< With no padding, so the least that a driver can need.
+  int64_t shared_bytes = 0;  ///< Without padding, so a driver needs at least this much.
 
   uint32_t version = 0;  ///< As in the module's header.
-  std::vector<uint32_t> capabilities;
+  std::vector<spv::Capability> capabilities;
   std::vector<std::string> extensions;
   std::set<FloatMode> float_modes;
   std::set<MatrixType> matrices;
 };
 
-/// Reads a module from `compile`. Sizes follow the specialization; an id that the shader lacks is ignored.
-/// Throws Error if it has no such compute entry point.
+/// Reads a module from `compile`. Sizes use the given specialization constants. An id that the shader lacks
+/// is ignored. Throws Error if the module has no compute entry point of that name.
 ShaderInterface reflect(const Spirv& spirv, const std::map<uint32_t, Field>& specialization = {});
 
-}  // namespace opgate::vulkan
+}  // namespace opgate::shader

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <set>
 
-#include "backends/vulkan/errors.hpp"
+#include "backends/shader/errors.hpp"
+#include "ops/plan/repack.hpp"
 #include "support/error.hpp"
 
-namespace opgate::vulkan {
+namespace opgate::shader {
 namespace {
 
 class Scheduler {
@@ -38,7 +39,7 @@ class Scheduler {
       const auto alias = plan.contract.alias.find(output);
       place(value, alias == plan.contract.alias.end()
                        ? add_tensor(graph_.value(value).desc, index)
-                       : taken_over(index, alias->second, graph_.value(value).desc));
+                       : aliased_input(index, alias->second, graph_.value(value).desc));
     }
     NodeInfo info{.variant = std::move(lowered.variant), .contract = plan.contract};
     for (const Dispatch& dispatch : plan.dispatches) info.kernels.push_back(dispatch.recorded.kernel);
@@ -73,12 +74,12 @@ class Scheduler {
     tensor.life.last = std::max(tensor.life.last, last_reader_[id]);
     if (graph_.value(id).slot) tensor.life.slot = graph_.value(id).slot;
     if (!visible_[id]) return;
-    tensor.life.lasting = true;
+    tensor.life.persistent = true;
     tensor.use.guards = guards_.of(graph_.value(id));
   }
 
-  /// The tensor of the input that an output works in.
-  size_t taken_over(size_t index, size_t input, const TensorDesc& output) {
+  /// For a kernel that works in place, the tensor of the input whose memory the output takes.
+  size_t aliased_input(size_t index, size_t input, const TensorDesc& output) {
     const Node& node = graph_.nodes()[index];
     if (!node.call.has(input)) fail("an output is an alias of in{}, which is absent", input);
     const ValueId id = *node.spec.inputs[input];
@@ -95,13 +96,14 @@ class Scheduler {
       throw Unsupported(
           fmt::format("the kernel works in place on in{}, whose value is needed afterwards", input));
     }
-    return *taken_.insert(schedule_.tensor_of[id]).first;
+    return *aliased_.insert(schedule_.tensor_of[id]).first;
   }
 
-  /// Whether a step converts a constant's layout, as `lower` may have asked: such a step is done once too.
+  /// Whether a step converts the layout of a constant. Like a `once` dispatch, such a step need not run every
+  /// time.
   bool packs_constant(const Schedule::Step& step) const {
     const Dispatch::Recorded& recorded = step.dispatch.recorded;
-    if (recorded.shader.code || recorded.shader.path != "ops/plan/repack.comp") return false;
+    if (!is_repack(recorded)) return false;
     const Node& node = graph_.nodes()[step.node];
     return std::ranges::all_of(recorded.bindings, [&](const Binding& binding) {
       if (binding.kind == Binding::Kind::input)
@@ -111,9 +113,9 @@ class Scheduler {
     });
   }
 
-  /// A dispatch that is done once leaves the main sequence if all that it uses is there before a run. That
-  /// later dispatches spare its results is the kernel's promise; for a conversion, their accesses must show
-  /// it.
+  /// Marks the steps that can run once, before the others. All the tensors that such a step uses must be
+  /// ready before a run, and no later step may overwrite its results. A `once` dispatch promises the latter;
+  /// for a conversion, the other steps' declared accesses must show it.
   void hoist_prepacks(std::span<Schedule::Step> steps) {
     std::set<size_t> written_anywhere;
     for (const Schedule::Step& step : steps) {
@@ -122,21 +124,21 @@ class Scheduler {
     std::set<size_t> written_before;
     for (Schedule::Step& step : steps) {
       step.prepack = step.dispatch.recorded.once
-                         ? stands_apart(step, written_before)
-                         : packs_constant(step) && stands_apart(step, written_anywhere);
+                         ? can_run_early(step, written_before)
+                         : packs_constant(step) && can_run_early(step, written_anywhere);
       if (!step.prepack) note_writes(step, written_before);
       for (const size_t tensor : step.tensors) {
-        if (step.prepack && tensor != kNoTensor) schedule_.tensors[tensor].life.lasting = true;
+        if (step.prepack && tensor != kNoTensor) schedule_.tensors[tensor].life.persistent = true;
       }
     }
   }
 
-  bool stands_apart(const Schedule::Step& step, const std::set<size_t>& rewritten) const {
+  bool can_run_early(const Schedule::Step& step, const std::set<size_t>& rewritten) const {
     return std::ranges::all_of(step.tensors, [&](size_t index) {
       if (index == kNoTensor) return true;
       const Schedule::Tensor& tensor = schedule_.tensors[index];
       return (tensor.fed || tensor.life.first == step.node) && !tensor.life.slot &&
-             !rewritten.contains(index) && !taken_.contains(index);
+             !rewritten.contains(index) && !aliased_.contains(index);
     });
   }
 
@@ -151,7 +153,7 @@ class Scheduler {
   std::vector<size_t> last_reader_;
   std::vector<bool> visible_;
   std::set<size_t> uploaded_;
-  std::set<size_t> taken_;  ///< Tensors that a kernel works in.
+  std::set<size_t> aliased_;  ///< Inputs that a kernel overwrites in place.
   Schedule schedule_;
 };
 
@@ -187,10 +189,10 @@ Schedule make_schedule(const Graph& graph, const Guards& guards, const DeviceTra
       scheduler.add_node(index, lower(node.call, node.spec.kernel, device,
                                       index < previous.size() ? previous[index].variant : ""));
     } catch (...) {
-      rethrow(graph.nodes().size() > 1 ? graph.describe(index) : "");
+      rethrow_at(graph.nodes().size() > 1 ? graph.describe(index) : "");
     }
   }
   return scheduler.take();
 }
 
-}  // namespace opgate::vulkan
+}  // namespace opgate::shader

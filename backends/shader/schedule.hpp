@@ -8,20 +8,21 @@
 #include "backends/shader/planner.hpp"
 #include "backends/shader/tensor_use.hpp"
 
-namespace opgate::vulkan {
+namespace opgate::shader {
 
 constexpr size_t kNoTensor = std::numeric_limits<size_t>::max();
 
-/// A graph's plans, laid end to end over one list of tensors. It holds nothing of the device's.
+/// The plans of a graph's nodes, joined into one list of dispatches over one list of tensors. It holds no
+/// device objects.
 struct Schedule {
-  /// A value, with any that alias it, or one node's scratch.
+  /// A value together with the values that alias it, or a scratch tensor of one node.
   struct Tensor {
     TensorDesc desc;
     TensorUse use;
-    Life life;
+    Lifetime life;
     bool fed = false;  ///< It has contents before a run, as an input or a constant has.
 
-    /// Its memory may be another's until it is first read, so it is uploaded then.
+    /// Another tensor may use its memory earlier, so it is uploaded just before it is first read.
     bool late() const { return fed && life.slot; }
   };
 
@@ -30,10 +31,10 @@ struct Schedule {
     Dispatch dispatch;
     std::vector<size_t> tensors;  ///< For each binding, or kNoTensor.
     std::vector<size_t> uploads;  ///< Tensors that the host writes just before it.
-    bool prepack = false;         ///< It runs apart from the rest, and only when what it reads has changed.
+    bool prepack = false;         ///< It runs before the other steps, and only when its inputs have changed.
   };
 
-  /// The tensors that a plan's bindings of each kind stand for.
+  /// The tensors that a plan's input and output bindings refer to.
   struct Operands {
     std::vector<size_t> inputs;
     std::vector<size_t> outputs;
@@ -49,9 +50,9 @@ struct Schedule {
   Robustness robustness = Robustness::none;
 };
 
-/// Lowers every node, staying with the variants in `previous` where they still can run. Throws Unsupported or
+/// Plans every node. A node keeps its variant from `previous` if that can still run it. Throws Unsupported or
 /// Error.
 Schedule make_schedule(const Graph& graph, const Guards& guards, const DeviceTraits& device,
                        const std::vector<NodeInfo>& previous = {});
 
-}  // namespace opgate::vulkan
+}  // namespace opgate::shader

@@ -21,7 +21,7 @@ Dispatch each_float(const std::string& statement, int64_t count, Binding x = Bin
   return glsl_dispatch(kBuffers + statement + "}", {x, y}, {count, 1, 1});
 }
 
-/// What the counters gain during an action.
+/// How much the counters increase during an action.
 int64_t gain(int64_t Counters::* counter, const std::function<void()>& action) {
   const int64_t before = direct_backend().counters().*counter;
   action();
@@ -32,21 +32,22 @@ int64_t barriers_in(const Graph& graph) {
   return gain(&Counters::barriers, [&] { direct_backend().prepare(graph, {})->run(); });
 }
 
-TEST(Planner, TensorsShareOnlyWhenTheirLivesAreApartAndNoPieceIsSpare) {
+TEST(Planner, TensorsShareOnlyIfTheirLifetimesDoNotOverlapAndNoPieceIsWasted) {
   std::mt19937 random(1);
-  std::vector<vulkan::Life> lives(300);
+  std::vector<shader::Lifetime> lifetimes(300);
   std::vector<size_t> sizes;
   std::vector<size_t> alive(120);
-  for (vulkan::Life& life : lives) {
+  for (shader::Lifetime& life : lifetimes) {
     life.first = random() % 100;
     life.last = life.first + random() % 20;
     sizes.push_back(random() % 1000);
     for (size_t node = life.first; node <= life.last; ++node) ++alive[node];
   }
-  const std::vector<size_t> pieces = plan_memory(lives, sizes);
-  for (size_t a = 0; a < lives.size(); ++a) {
+  const std::vector<size_t> pieces = plan_memory(lifetimes, sizes);
+  for (size_t a = 0; a < lifetimes.size(); ++a) {
     for (size_t b = 0; b < a; ++b) {
-      ASSERT_TRUE(pieces[a] != pieces[b] || lives[a].last < lives[b].first || lives[b].last < lives[a].first);
+      ASSERT_TRUE(pieces[a] != pieces[b] || lifetimes[a].last < lifetimes[b].first ||
+                  lifetimes[b].last < lifetimes[a].first);
     }
   }
   EXPECT_EQ(std::ranges::max(pieces) + 1, std::ranges::max(alive));
@@ -63,7 +64,7 @@ TEST(Barriers, ComeOnlyBetweenDispatchesThatConflict) {
   EXPECT_EQ(barriers_in(graph), 1);
 }
 
-TEST(Barriers, GuardMemoryThatChangesHands) {
+TEST(Barriers, ProtectMemoryThatAnotherTensorReuses) {
   Graph graph;
   const ValueId x = add_input(graph, desc_of({8}));
   graph.add_output(add_op(graph, "add", {add_op(graph, "add", {x, x}), x}));
@@ -72,7 +73,7 @@ TEST(Barriers, GuardMemoryThatChangesHands) {
   EXPECT_EQ(barriers_in(graph), 3);
 }
 
-TEST(Sharing, BuffersAndImagesTakeTurnsInTwoPieces) {
+TEST(Sharing, BuffersAndImagesReuseTwoPiecesOfMemory) {
   Graph graph;
   ValueId x = add_input(graph, desc_of({3, 5, 6}));
   for (const char* layout :
@@ -91,7 +92,7 @@ TEST(Sharing, BuffersAndImagesTakeTurnsInTwoPieces) {
   }
 }
 
-TEST(Sharing, AKernelMayNotWorkInAValueThatIsStillNeeded) {
+TEST(Sharing, AKernelMayNotOverwriteAValueThatIsStillNeeded) {
   Graph graph;
   const ValueId x = add_input(graph, desc_of({2}));
   const ValueId y = add_planned(graph, {x}, desc_of({2}), [](const Call&) {
@@ -173,7 +174,7 @@ TEST(Resize, KeepsConstantsThroughShrinkingEmptyingAndGrowing) {
   }
 }
 
-TEST(Resize, RecordsAgainForAShaderThatAsksALength) {
+TEST(Resize, RecordsAgainForAShaderThatQueriesALength) {
   const Graph graph =
       graph_of({.dispatches = {each_float("y[0] = x.length();", 1)}}, {desc_of({9})}, desc_of({9}));
   const auto executable = direct_backend().prepare(graph, {});

@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "backends/shader/compile.hpp"
 #include "backends/shader/disk_cache.hpp"
 #include "backends/shader/reflect.hpp"
 #include "support/error.hpp"
@@ -11,9 +12,9 @@ namespace opgate::testing {
 namespace {
 
 namespace fs = std::filesystem;
+using shader::compile;
+using shader::DescriptorKind;
 using ::testing::ElementsAre;
-using vulkan::compile;
-using vulkan::DescriptorKind;
 
 /// A folder for shaders, with a cache of its own.
 class ShaderTest : public ::testing::Test {
@@ -37,9 +38,9 @@ class ShaderTest : public ::testing::Test {
             .code = std::make_shared<std::string>(code),
             .include_dirs = {folder / "include"}};
   }
-  vulkan::ShaderInterface reflected(const std::string& body,
+  shader::ShaderInterface reflected(const std::string& body,
                                     const std::map<uint32_t, Field>& constants = {}) const {
-    return vulkan::reflect(compile(source("#version 460\n" + body)), constants);
+    return shader::reflect(compile(source("#version 460\n" + body)), constants);
   }
   int64_t included_width() const {
     return reflected("#include \"width.glsl\"\nlayout(local_size_x = WIDTH) in; void main() {}").workgroup[0];
@@ -49,7 +50,7 @@ class ShaderTest : public ::testing::Test {
   fs::path folder;
 };
 
-std::string bytes_of(const vulkan::Spirv& spirv) {
+std::string bytes_of(const shader::Spirv& spirv) {
   return {reinterpret_cast<const char*>(spirv.words.data()), spirv.words.size() * 4};
 }
 
@@ -62,12 +63,19 @@ TEST_F(ShaderTest, ErrorsKeepTheirFileAndLine) {
   EXPECT_THAT([&] { reflected("#include \"loop.glsl\"\n"); }, throws<Error>("include itself"));
 }
 
+TEST_F(ShaderTest, BuiltInHeadersAreFoundUnderBothDocumentedPaths) {
+  const auto including = [&](const std::string& path) {
+    return compile(source("#version 460\n#include \"" + path + "\"\nvoid main() {}")).words;
+  };
+  EXPECT_EQ(including("ops/core/glsl/tensor.glsl"), including("ops/plan/glsl/tensor.glsl"));
+}
+
 TEST_F(ShaderTest, AByteOrderMarkAndCarriageReturnsChangeNothing) {
   EXPECT_EQ(compile(source("\xef\xbb\xbf#version 460\r\nvoid main() {}\r\n")).words,
             compile(source("#version 460\nvoid main() {}\n")).words);
 }
 
-TEST_F(ShaderTest, TheCacheSeesAnIncludeThatIsEditedOrHidden) {
+TEST_F(ShaderTest, TheCacheSeesAnIncludeThatIsEditedOrShadowed) {
   save("include/width.glsl", "#define WIDTH 3\n");
   EXPECT_EQ(included_width(), 3);
   save("include/width.glsl", "#define WIDTH 5\n");
@@ -76,7 +84,7 @@ TEST_F(ShaderTest, TheCacheSeesAnIncludeThatIsEditedOrHidden) {
   EXPECT_EQ(included_width(), 7);
 }
 
-TEST_F(ShaderTest, ASoundEntryIsUsedAndADamagedOneIsRebuilt) {
+TEST_F(ShaderTest, AValidEntryIsUsedAndADamagedOneIsRebuilt) {
   save("width.glsl", "#define WIDTH 3\n");
   included_width();
   const auto size = fs::file_size(only_entry());
@@ -97,27 +105,27 @@ TEST_F(ShaderTest, PruningKeepsTheNewestEntries) {
   const fs::path older = entry.parent_path() / "older";
   fs::copy_file(entry, older);
   fs::last_write_time(older, fs::last_write_time(entry) - std::chrono::hours(1));
-  vulkan::prune_folder(entry.parent_path(), 2 * fs::file_size(entry));
+  shader::prune_folder(entry.parent_path(), 2 * fs::file_size(entry));
   EXPECT_TRUE(fs::exists(older));
-  vulkan::prune_folder(entry.parent_path(), 2 * fs::file_size(entry) - 1);
+  shader::prune_folder(entry.parent_path(), 2 * fs::file_size(entry) - 1);
   EXPECT_FALSE(fs::exists(older));
   EXPECT_TRUE(fs::exists(entry));
 }
 
 TEST_F(ShaderTest, ACacheThatCannotBeWrittenIsOnlyAMiss) {
   save("cache", "a file in the folder's place");
-  vulkan::cache_store("spirv", "key", "bytes");
-  EXPECT_EQ(vulkan::cache_load("spirv", "key"), std::nullopt);
+  shader::cache_store("spirv", "key", "bytes");
+  EXPECT_EQ(shader::cache_load("spirv", "key"), std::nullopt);
 }
 
 TEST_F(ShaderTest, SpirvIsTakenAsItIsAndValidated) {
-  const vulkan::Spirv spirv = compile(source("#version 460\nvoid main() {}"));
+  const shader::Spirv spirv = compile(source("#version 460\nvoid main() {}"));
   const std::string bytes = bytes_of(spirv);
   EXPECT_EQ(compile(source(bytes, "k.spv")).words, spirv.words);
   EXPECT_THAT([&] { compile(source(bytes.substr(0, bytes.size() - 8), "k.spv")); },
               throws<Error>("not valid SPIR-V"));
   EXPECT_THAT([&] { compile(source("text", "k.spv")); }, throws<Error>("is not SPIR-V"));
-  EXPECT_THAT([&] { vulkan::reflect({spirv.words, "other"}); }, throws<Error>("it has: main"));
+  EXPECT_THAT([&] { shader::reflect({spirv.words, "other"}); }, throws<Error>("it has: main"));
 }
 
 TEST_F(ShaderTest, BlocksAreFlattenedAtTheShadersOffsets) {
@@ -126,7 +134,7 @@ TEST_F(ShaderTest, BlocksAreFlattenedAtTheShadersOffsets) {
       layout(binding = 0) uniform U { uint n; vec3 v; float list[2]; Pair pair; layout(row_major) mat2 m; } u;
       void main() { uint n = u.n; })");
   std::vector<std::string> members;
-  for (const vulkan::Scalar& scalar : shader.descriptors.at(0).block.scalars) {
+  for (const shader::Scalar& scalar : shader.descriptors.at(0).block.scalars) {
     members.push_back(fmt::format("{}@{}", scalar.name, scalar.offset));
   }
   EXPECT_THAT(members,

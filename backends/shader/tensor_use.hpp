@@ -2,14 +2,15 @@
 
 #include "backends/backend.hpp"
 
-namespace opgate::vulkan {
+namespace opgate::shader {
 
-/// What must be known of a tensor, besides its desc, before it is made.
+/// How a tensor is used. A backend needs this, and the TensorDesc, to create it.
 struct TensorUse {
   Guards guards;
   bool as_2d = false;  ///< How shaders declare its image.
   bool as_3d = false;
-  bool exact = false;  ///< A shader can tell its image's size, so the image may be no larger than the tensor.
+  bool exact =
+      false;  ///< A shader depends on the image's size, so the image must not be larger than the tensor.
 
   bool flat() const { return as_2d && !as_3d; }
   bool operator==(const TensorUse& other) const {
@@ -18,4 +19,4 @@ struct TensorUse {
   }
 };
 
-}  // namespace opgate::vulkan
+}  // namespace opgate::shader

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-namespace opgate::vulkan {
+namespace opgate::shader {
 namespace {
 
 constexpr size_t kMaxBlockScalars = 16384;
 constexpr int64_t kMaxPackedCount = int64_t{1} << 30;
 
-/// Where a part of a block lies. A matrix's steps come from the struct member that holds it.
+/// The name and offset of a part of a block. A matrix's layout comes from the struct member that holds it.
 struct Place {
   std::string name;
   uint32_t offset = 0;
@@ -26,17 +26,17 @@ void flatten(const Module& module, uint32_t id, const Place& place, Block& block
 
 void flatten_struct(const Module& module, const Instruction& type, const Place& place, Block& block) {
   for (uint32_t member = 0; member + 1 < type.operands.size(); ++member) {
-    const auto decoration = [&](Decoration which) { return module.decoration(type[0], which, member); };
+    const auto decoration = [&](spv::Decoration which) { return module.decoration(type[0], which, member); };
     Place inner = place.at((place.name.empty() ? "" : ".") + module.name(type[0], member),
-                           decoration(Decoration::offset).value_or(0));
-    inner.matrix_stride = decoration(Decoration::matrix_stride).value_or(0);
-    inner.row_major = decoration(Decoration::row_major).has_value();
+                           decoration(spv::Decoration::Offset).value_or(0));
+    inner.matrix_stride = decoration(spv::Decoration::MatrixStride).value_or(0);
+    inner.row_major = decoration(spv::Decoration::RowMajor).has_value();
     flatten(module, type[member + 1], inner, block);
   }
 }
 
 void flatten(const Module& module, uint32_t id, const Place& place, Block& block) {
-  const Instruction type = module.definition(id);
+  const Instruction& type = module.definition(id);
   const auto repeat = [&](int64_t count, uint32_t stride, const auto& suffix) {
     for (int64_t i = 0; i < std::min<int64_t>(count, kMaxBlockScalars); ++i) {
       if (block.scalars.size() >= kMaxBlockScalars) return;
@@ -44,16 +44,16 @@ void flatten(const Module& module, uint32_t id, const Place& place, Block& block
     }
   };
   switch (type.opcode) {
-    case Opcode::type_struct: return flatten_struct(module, type, place, block);
-    case Opcode::type_runtime_array: return;
-    case Opcode::type_array:
-      return repeat(module.integer(type[2]), module.decoration(id, Decoration::array_stride).value_or(0),
+    case spv::Op::OpTypeStruct: return flatten_struct(module, type, place, block);
+    case spv::Op::OpTypeRuntimeArray: return;
+    case spv::Op::OpTypeArray:
+      return repeat(module.integer(type[2]), module.decoration(id, spv::Decoration::ArrayStride).value_or(0),
                     subscript);
-    case Opcode::type_matrix: {
+    case spv::Op::OpTypeMatrix: {
       const uint32_t element = scalar_of(module, module.definition(type[1])[1]).bytes;
       return repeat(type[2], place.row_major ? element : place.matrix_stride, subscript);
     }
-    case Opcode::type_vector:
+    case spv::Op::OpTypeVector:
       return repeat(type[2], place.row_major ? place.matrix_stride : scalar_of(module, type[1]).bytes,
                     [](int64_t lane) { return std::string{'.', "xyzw"[lane % 4]}; });
     default: break;
@@ -67,13 +67,14 @@ void flatten(const Module& module, uint32_t id, const Place& place, Block& block
 }  // namespace
 
 Scalar scalar_of(const Module& module, uint32_t type) {
-  const Instruction definition = module.definition(type);
+  const Instruction& definition = module.definition(type);
   switch (definition.opcode) {
-    case Opcode::type_float: return {.kind = ScalarKind::floating, .bytes = definition[1] / 8};
-    case Opcode::type_int:
+    case spv::Op::OpTypeFloat: return {.kind = ScalarKind::floating, .bytes = definition[1] / 8};
+    case spv::Op::OpTypeInt:
       return {.kind = definition[2] != 0 ? ScalarKind::signed_integer : ScalarKind::unsigned_integer,
               .bytes = definition[1] / 8};
-    case Opcode::type_pointer: return {.kind = ScalarKind::unsigned_integer, .bytes = 8};
+    case spv::Op::OpTypePointer:
+    case spv::Op::OpTypeUntypedPointerKHR: return {.kind = ScalarKind::unsigned_integer, .bytes = 8};
     default: return {.kind = ScalarKind::boolean, .bytes = 4};
   }
 }
@@ -85,16 +86,16 @@ Block block_of(const Module& module, uint32_t type) {
 }
 
 int64_t packed_bytes(const Module& module, uint32_t type) {
-  const Instruction definition = module.definition(type);
+  const Instruction& definition = module.definition(type);
   const auto times = [&](int64_t count) {
     return std::clamp<int64_t>(count, 0, kMaxPackedCount) *
            std::min(packed_bytes(module, definition[1]), kMaxPackedCount);
   };
   switch (definition.opcode) {
-    case Opcode::type_array: return times(module.integer(definition[2]));
-    case Opcode::type_vector:
-    case Opcode::type_matrix: return times(definition[2]);
-    case Opcode::type_struct: {
+    case spv::Op::OpTypeArray: return times(module.integer(definition[2]));
+    case spv::Op::OpTypeVector:
+    case spv::Op::OpTypeMatrix: return times(definition[2]);
+    case spv::Op::OpTypeStruct: {
       int64_t sum = 0;
       for (const uint32_t member : definition.operands.subspan(1)) {
         sum += std::min(packed_bytes(module, member), kMaxPackedCount);
@@ -105,4 +106,4 @@ int64_t packed_bytes(const Module& module, uint32_t type) {
   }
 }
 
-}  // namespace opgate::vulkan
+}  // namespace opgate::shader

@@ -3,15 +3,15 @@
 #include "backends/shader/module.hpp"
 #include "backends/shader/reflect.hpp"
 
-namespace opgate::vulkan {
+namespace opgate::shader {
 
-/// A number, a boolean or a buffer address.
+/// Describes a type that is a number, a boolean or a buffer address.
 Scalar scalar_of(const Module& module, uint32_t type);
 
-/// Flattens a struct with explicit offsets. It stops at more scalars than any uniform block can hold.
+/// Lists the scalars of a struct that has explicit offsets. It lists at most 16,384.
 Block block_of(const Module& module, uint32_t type);
 
 /// The size of a type with no padding.
 int64_t packed_bytes(const Module& module, uint32_t type);
 
-}  // namespace opgate::vulkan
+}  // namespace opgate::shader

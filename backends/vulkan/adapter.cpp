@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <cctype>
 
+#include "backends/shader/compile.hpp"
 #include "backends/vulkan/features.hpp"
 #include "support/error.hpp"
 
 namespace opgate::vulkan {
 namespace {
 
-constexpr std::array<std::string_view, 4> kKindsByMerit{"discrete", "integrated", "virtual", "software"};
+constexpr std::array<std::string_view, 4> kKindsBestFirst{"discrete", "integrated", "virtual", "software"};
 
 std::string_view device_kind(vk::PhysicalDeviceType type) {
   switch (type) {
@@ -20,7 +21,7 @@ std::string_view device_kind(vk::PhysicalDeviceType type) {
   }
 }
 
-void read_limits(const vk::PhysicalDeviceLimits& limits, Abilities& abilities) {
+void read_limits(const vk::PhysicalDeviceLimits& limits, shader::Abilities& abilities) {
   abilities.traits.shared_memory = limits.maxComputeSharedMemorySize;
   abilities.traits.max_invocations = limits.maxComputeWorkGroupInvocations;
   std::ranges::copy(limits.maxComputeWorkGroupCount, abilities.traits.max_workgroups.begin());
@@ -31,16 +32,16 @@ void read_limits(const vk::PhysicalDeviceLimits& limits, Abilities& abilities) {
   abilities.max_extent_2d = limits.maxImageDimension2D;
   abilities.max_extent_3d = limits.maxImageDimension3D;
   abilities.max_descriptors = {
-      {DescriptorKind::sampler, limits.maxPerStageDescriptorSamplers},
-      {DescriptorKind::combined_sampler,
+      {shader::DescriptorKind::sampler, limits.maxPerStageDescriptorSamplers},
+      {shader::DescriptorKind::combined_sampler,
        std::min(limits.maxPerStageDescriptorSamplers, limits.maxPerStageDescriptorSampledImages)},
-      {DescriptorKind::sampled_image, limits.maxPerStageDescriptorSampledImages},
-      {DescriptorKind::storage_image, limits.maxPerStageDescriptorStorageImages},
-      {DescriptorKind::uniform_buffer, limits.maxPerStageDescriptorUniformBuffers},
-      {DescriptorKind::storage_buffer, limits.maxPerStageDescriptorStorageBuffers}};
+      {shader::DescriptorKind::sampled_image, limits.maxPerStageDescriptorSampledImages},
+      {shader::DescriptorKind::storage_image, limits.maxPerStageDescriptorStorageImages},
+      {shader::DescriptorKind::uniform_buffer, limits.maxPerStageDescriptorUniformBuffers},
+      {shader::DescriptorKind::storage_buffer, limits.maxPerStageDescriptorStorageBuffers}};
 }
 
-void read_float_modes(const vk::PhysicalDeviceVulkan12Properties& has, Abilities& abilities) {
+void read_float_modes(const vk::PhysicalDeviceVulkan12Properties& has, shader::Abilities& abilities) {
   const std::array<std::array<vk::Bool32, 3>, 5> modes{{
       {has.shaderDenormPreserveFloat16, has.shaderDenormPreserveFloat32, has.shaderDenormPreserveFloat64},
       {has.shaderDenormFlushToZeroFloat16, has.shaderDenormFlushToZeroFloat32,
@@ -52,12 +53,15 @@ void read_float_modes(const vk::PhysicalDeviceVulkan12Properties& has, Abilities
   }};
   for (uint32_t mode = 0; mode < modes.size(); ++mode) {
     for (uint32_t width = 0; width < 3; ++width) {
-      if (modes[mode][width] != 0) abilities.float_modes.emplace(kFirstFloatMode + mode, 16U << width);
+      if (modes[mode][width] != 0)
+        abilities.float_modes.emplace(
+            spv::ExecutionMode{static_cast<uint32_t>(spv::ExecutionMode::DenormPreserve) + mode},
+            16U << width);
     }
   }
 }
 
-void read_subgroup_sizes(const vk::raii::PhysicalDevice& device, Abilities& abilities) {
+void read_subgroup_sizes(const vk::raii::PhysicalDevice& device, shader::Abilities& abilities) {
   abilities.min_subgroup_size = abilities.max_subgroup_size = abilities.traits.subgroup_size;
   if (!abilities.traits.subgroup_size_control) return;
   using Control = vk::PhysicalDeviceSubgroupSizeControlProperties;
@@ -70,7 +74,7 @@ void read_subgroup_sizes(const vk::raii::PhysicalDevice& device, Abilities& abil
   abilities.max_subgroups = control.maxComputeWorkgroupSubgroups;
 }
 
-void read_texture_dtypes(const vk::raii::PhysicalDevice& device, Abilities& abilities) {
+void read_texture_dtypes(const vk::raii::PhysicalDevice& device, shader::Abilities& abilities) {
   using Use = vk::FormatFeatureFlagBits;
   const vk::FormatFeatureFlags uses =
       Use::eStorageImage | Use::eSampledImage | Use::eTransferSrc | Use::eTransferDst;
@@ -92,8 +96,8 @@ std::optional<DType> component_dtype(vk::ComponentTypeKHR type) {
   return number < kByNumber.size() ? std::optional(kByNumber[number]) : std::nullopt;
 }
 
-void read_matrices(const vk::raii::PhysicalDevice& device, Abilities& abilities) {
-  if (!abilities.has(kMatrixCapability)) return;
+void read_matrices(const vk::raii::PhysicalDevice& device, shader::Abilities& abilities) {
+  if (!abilities.has(spv::Capability::CooperativeMatrixKHR)) return;
   for (const vk::CooperativeMatrixPropertiesKHR& tile : device.getCooperativeMatrixPropertiesKHR()) {
     const auto a = component_dtype(tile.AType);
     const auto b = component_dtype(tile.BType);
@@ -105,16 +109,21 @@ void read_matrices(const vk::raii::PhysicalDevice& device, Abilities& abilities)
     add(0, tile.MSize, tile.KSize, *a);
     add(1, tile.KSize, tile.NSize, *b);
     add(2, tile.MSize, tile.NSize, *c);
-    if (compiles_matrices() && a == b && tile.CType == tile.ResultType && tile.saturatingAccumulation == 0) {
+    if (shader::compiles_matrices() && a == b && tile.CType == tile.ResultType &&
+        tile.saturatingAccumulation == 0) {
       abilities.traits.matrix_tiles.push_back({int(tile.MSize), int(tile.NSize), int(tile.KSize), *a, *c});
     }
   }
 }
 #endif
 
-std::vector<std::string> notable_features(const Abilities& abilities) {
+std::vector<std::string> notable_features(const shader::Abilities& abilities) {
   std::vector<std::string> names;
-  for (const uint32_t capability : {9, 10, 39, 22, 11, 4448, 4433, 5116, 63, 6019, 6033, 6022, 5433}) {
+  using enum spv::Capability;
+  for (const spv::Capability capability :
+       {Float16, Float64, Int8, Int16, Int64, StorageBuffer8BitAccess, StorageBuffer16BitAccess,
+        BFloat16TypeKHR, GroupNonUniformArithmetic, DotProduct, AtomicFloat32AddEXT, CooperativeMatrixKHR,
+        CooperativeMatrixTensorAddressingNV}) {
     if (abilities.has(capability)) names.emplace_back(abilities.capabilities.at(capability).feature);
   }
   names.push_back(fmt::format("subgroupSize={}", abilities.traits.subgroup_size));
@@ -127,7 +136,7 @@ void describe_adapter(Adapter& adapter) {
                                     vk::PhysicalDeviceVulkan12Properties>();
   const auto& v11 = chain.get<vk::PhysicalDeviceVulkan11Properties>();
   const auto& v12 = chain.get<vk::PhysicalDeviceVulkan12Properties>();
-  Abilities& abilities = adapter.abilities;
+  shader::Abilities& abilities = adapter.abilities;
   abilities.traits.software = adapter.properties.deviceType == vk::PhysicalDeviceType::eCpu;
   abilities.traits.subgroup_size = v11.subgroupSize;
   Features(adapter.handle, Robustness::zero).describe(v11.subgroupSupportedOperations, abilities);
@@ -163,7 +172,7 @@ std::optional<Adapter> adapter_for(vk::raii::PhysicalDevice device) {
   return adapter;
 }
 
-bool holds_word(std::string_view text, std::string_view word) {
+bool contains_ignoring_case(std::string_view text, std::string_view word) {
   const auto lower = [](unsigned char letter) { return std::tolower(letter); };
   return !std::ranges::search(text, word, {}, lower, lower).empty();
 }
@@ -183,7 +192,7 @@ std::vector<Adapter> find_adapters(const Instance& instance) {
   }
   if (adapters.empty()) throw_no_device("there is no device with Vulkan 1.2 or later");
   const auto rank = [](const Adapter& adapter) {
-    return std::pair(std::ranges::find(kKindsByMerit, adapter.info.kind), ~adapter.properties.apiVersion);
+    return std::pair(std::ranges::find(kKindsBestFirst, adapter.info.kind), ~adapter.properties.apiVersion);
   };
   std::stable_sort(adapters.begin(), adapters.end(),
                    [&](const Adapter& a, const Adapter& b) { return rank(a) < rank(b); });
@@ -198,7 +207,8 @@ Adapter choose_adapter(const Instance& instance, const std::string& wanted) {
   std::string choices;
   for (size_t index = 0; index < adapters.size(); ++index) {
     const std::string title = adapters[index].info.name + ", " + adapters[index].info.driver;
-    if (is_index ? std::stoul(wanted) == index : holds_word(title, wanted)) return std::move(adapters[index]);
+    if (is_index ? std::stoul(wanted) == index : contains_ignoring_case(title, wanted))
+      return std::move(adapters[index]);
     choices += fmt::format("\n  {}: {}", index, title);
   }
   fail("no device matches \"{}\"; the devices are:{}", wanted, choices);

@@ -16,7 +16,7 @@ struct Adapter {
   uint32_t timestamp_bits = 0;  ///< Zero if the queue has no timestamps.
   size_t max_allocation = 0;
   DeviceInfo info;
-  Abilities abilities;
+  shader::Abilities abilities;
 };
 
 /// Best first: by kind, and then the newer driver. Throws NoDevice if there are none.

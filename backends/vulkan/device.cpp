@@ -8,7 +8,7 @@ namespace opgate::vulkan {
 namespace {
 
 /// Twice the largest cache of today's GPUs.
-constexpr size_t kBallastBytes = size_t{256} << 20;
+constexpr size_t kEvictionBytes = size_t{256} << 20;
 
 vk::raii::Device create_device(const Adapter& adapter, Robustness robustness) {
   if (robustness > adapter.abilities.robustness) {
@@ -35,11 +35,11 @@ vk::SamplerCreateInfo nearest_sampler() {
           .addressModeW = kRepeat};
 }
 
-DType dummy_dtype(const Descriptor& descriptor) {
+DType dummy_dtype(const shader::Descriptor& descriptor) {
   if (descriptor.is_buffer()) return DType::u32;
   for (const DType dtype : kAllDTypes.list()) {
-    if (size_of(dtype) > 4 || texel_kind(dtype) != descriptor.texel) continue;
-    if (descriptor.format.empty() || descriptor.format == texel_format(dtype)) return dtype;
+    if (size_of(dtype) > 4 || shader::texel_kind(dtype) != descriptor.texel) continue;
+    if (descriptor.format.empty() || descriptor.format == shader::texel_format(dtype)) return dtype;
   }
   fail("binding {} has the format {}, which no texture has", descriptor.binding, descriptor.format);
 }
@@ -58,26 +58,26 @@ Device::Device(Gpu& gpu, Robustness robustness)
       timestamps_(device_, vk::QueryPoolCreateInfo{.queryType = vk::QueryType::eTimestamp,
                                                    .queryCount = kTimestamps}) {}
 
-std::shared_ptr<Resource> Device::create(const TensorDesc& desc, const TensorUse& use) {
+std::shared_ptr<Resource> Device::create(const TensorDesc& desc, const shader::TensorUse& use) {
   return {new Resource(gpu_, device_, desc, use), [this](const Resource* resource) {
             queue_.forget(*resource);
             delete resource;
           }};
 }
 
-void Device::house(Resource& resource, bool counted) {
+void Device::give_memory(Resource& resource, bool counted) {
   resource.bind(tensors_.allocate(resource.need().bytes, resource.need().alignment, counted), 0, false);
-  queue_.blank(resource);
+  queue_.fill_with_ones(resource);
 }
 
-const Resource& Device::dummy(const Descriptor& descriptor) {
+const Resource& Device::dummy(const shader::Descriptor& descriptor) {
   const DType dtype = dummy_dtype(descriptor);
   if (const auto found = dummies_.find({dtype, descriptor.dims}); found != dummies_.end())
     return *found->second;
   TensorDesc desc{.dtype = dtype, .shape = {descriptor.is_buffer() ? 4096 : 1}};
   if (descriptor.is_image()) desc.layout.kind = LayoutKind::texture_width;
   auto resource = create(desc, {.as_2d = descriptor.dims == 2, .as_3d = descriptor.dims == 3});
-  house(*resource, false);
+  give_memory(*resource, false);
   return *(dummies_[{dtype, descriptor.dims}] = std::move(resource));
 }
 
@@ -107,8 +107,9 @@ double Device::elapsed_microseconds(uint32_t pairs) const {
 }
 
 void Device::evict_caches(const vk::raii::CommandBuffer& commands) {
-  if (!ballast_) ballast_ = tensors_.allocate(kBallastBytes);
-  commands.fillBuffer(ballast_->buffer(), ballast_->offset, ballast_->size, 0x5a3c96e1);
+  if (!eviction_memory_) eviction_memory_ = tensors_.allocate(kEvictionBytes);
+  commands.fillBuffer(eviction_memory_->buffer(), eviction_memory_->offset, eviction_memory_->size,
+                      0x5a3c96e1);
   full_barrier(commands);
 }
 

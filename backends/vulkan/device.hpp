@@ -9,7 +9,7 @@
 
 namespace opgate::vulkan {
 
-/// A logical device, and all that its users share and reuse. It must outlive them.
+/// A logical device, with the memory, queue and pipelines that executables share. It must outlive them.
 class Device {
  public:
   static constexpr uint32_t kSetsInPool = 64;
@@ -20,21 +20,21 @@ class Device {
   Device(Gpu& gpu, Robustness robustness);
 
   Gpu& gpu() const { return gpu_; }
-  const Abilities& abilities() const { return gpu_.adapter.abilities; }
+  const shader::Abilities& abilities() const { return gpu_.adapter.abilities; }
   const vk::raii::Device& handle() const { return device_; }
   bool robust() const { return robust_; }
   Queue& queue() { return queue_; }
   Pipelines& pipelines() { return pipelines_; }
 
   /// A tensor with no memory yet.
-  std::shared_ptr<Resource> create(const TensorDesc& desc, const TensorUse& use);
-  /// Gives a tensor blank memory of its own.
-  void house(Resource& resource, bool counted = true);
+  std::shared_ptr<Resource> create(const TensorDesc& desc, const shader::TensorUse& use);
+  /// Gives a tensor its own memory, filled with 0xff bytes.
+  void give_memory(Resource& resource, bool counted = true);
   Memory allocate(const MemoryNeed& need) { return tensors_.allocate(need.bytes, need.alignment, true); }
   Memory allocate_parameters(size_t bytes) { return parameters_.allocate(bytes); }
 
   /// A small tensor of 0xff bytes that suits a buffer's or an image's declaration.
-  const Resource& dummy(const Descriptor& descriptor);
+  const Resource& dummy(const shader::Descriptor& descriptor);
   vk::Sampler sampler() const { return *sampler_; }
 
   /// An empty descriptor pool, which `recycle` takes back.
@@ -45,7 +45,7 @@ class Device {
   vk::QueryPool timestamps() const { return *timestamps_; }
   /// The sum of the intervals between timestamps 0 and 1, 2 and 3...
   double elapsed_microseconds(uint32_t pairs) const;
-  /// Records writes to enough memory to push all else out of the device's caches.
+  /// Records writes to enough memory to evict everything else from the device's caches.
   void evict_caches(const vk::raii::CommandBuffer& commands);
 
  private:
@@ -60,7 +60,7 @@ class Device {
   vk::raii::QueryPool timestamps_;
   std::vector<vk::raii::DescriptorPool> idle_pools_;
   std::map<std::pair<DType, int>, std::shared_ptr<Resource>> dummies_;
-  Memory ballast_;
+  Memory eviction_memory_;
 };
 
 }  // namespace opgate::vulkan

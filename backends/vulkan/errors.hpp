@@ -4,10 +4,11 @@
 
 namespace opgate::vulkan {
 
-/// In a catch block: throws the exception again as one of backend.hpp's, with `place` before its message.
+/// Call it in a catch block. It throws the exception again as one of backend.hpp's types, with `place` before
+/// its message.
 [[noreturn]] void rethrow(const std::string& place = {});
 
-/// Runs `body` so that no exception of Vulkan-Hpp's gets out.
+/// Runs `body`, and converts Vulkan-Hpp's exceptions to opgate's.
 template <class Body>
 auto translated(Body&& body) {
   try {

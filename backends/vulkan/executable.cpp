@@ -9,34 +9,35 @@
 namespace opgate::vulkan {
 namespace {
 
-/// Gives tensors one piece of memory. Its buffers all start at one place, after the longest first guard.
-void share_memory(Device& device, const std::vector<Resource*>& tenants) {
+/// Gives tensors one piece of memory to share. The buffers all start at the same offset, after the longest
+/// leading guard.
+void share_memory(Device& device, const std::vector<Resource*>& tensors) {
   size_t lead = 0;
-  for (const Resource* tenant : tenants) lead = std::max(lead, tenant->use().guards.before);
+  for (const Resource* tensor : tensors) lead = std::max(lead, tensor->use().guards.before);
   MemoryNeed need;
-  for (const Resource* tenant : tenants) {
-    const size_t gap = tenant->desc().is_texture() ? 0 : lead - tenant->use().guards.before;
-    need = {std::max(need.bytes, gap + tenant->need().bytes),
-            std::max(need.alignment, tenant->need().alignment)};
+  for (const Resource* tensor : tensors) {
+    const size_t gap = tensor->desc().is_texture() ? 0 : lead - tensor->use().guards.before;
+    need = {std::max(need.bytes, gap + tensor->need().bytes),
+            std::max(need.alignment, tensor->need().alignment)};
   }
   const Memory memory = device.allocate(need);
-  for (Resource* tenant : tenants) tenant->bind(memory, lead, tenants.size() > 1);
-  // Whoever asks for guards fills the whole buffer.
-  if (lead == 0 || tenants.size() > 1) device.queue().blank(*tenants.front());
+  for (Resource* tensor : tensors) tensor->bind(memory, lead, tensors.size() > 1);
+  // A caller that asks for guards writes the whole buffer itself.
+  if (lead == 0 || tensors.size() > 1) device.queue().fill_with_ones(*tensors.front());
 }
 
-Resources allocate_tensors(const Checked& checked) {
+Resources allocate_tensors(const CheckedSchedule& checked) {
   Resources resources;
-  std::vector<Life> lives;
+  std::vector<shader::Lifetime> lifetimes;
   std::vector<size_t> sizes;
-  for (const Schedule::Tensor& tensor : checked.schedule.tensors) {
-    lives.push_back(tensor.life);
+  for (const shader::Schedule::Tensor& tensor : checked.schedule.tensors) {
+    lifetimes.push_back(tensor.life);
     sizes.push_back(resources.emplace_back(checked.device->create(tensor.desc, tensor.use))->need().bytes);
   }
-  const std::vector<size_t> piece_of = plan_memory(lives, sizes);
+  const std::vector<size_t> piece_of = plan_memory(lifetimes, sizes);
   std::vector<std::vector<Resource*>> pieces(piece_of.empty() ? 0 : std::ranges::max(piece_of) + 1);
   for (size_t i = 0; i < piece_of.size(); ++i) pieces[piece_of[i]].push_back(resources[i].get());
-  for (const std::vector<Resource*>& tenants : pieces) share_memory(*checked.device, tenants);
+  for (const std::vector<Resource*>& tensors : pieces) share_memory(*checked.device, tensors);
   return resources;
 }
 
@@ -69,7 +70,7 @@ class VulkanExecutable final : public Executable {
   Timing run() override {
     std::vector<const Resource*> wanted;
     for (const ValueId value : visible_) {
-      // One in shared memory may no longer be there.
+      // Another tensor may have overwritten one that shares its memory.
       if (const Resource& resource = *resources_[tensor_of(value)]; !resource.shared())
         wanted.push_back(&resource);
     }
@@ -82,7 +83,7 @@ class VulkanExecutable final : public Executable {
 
   void resize(const Graph& graph) override {
     translated([&] {
-      Checked next = check(graph, nodes());
+      CheckedSchedule next = check(graph, nodes());
       if (next.device != now_.device) shared_poison_.reset();
       std::erase_if(late_bytes_, [&](const auto& late) {
         return next.schedule.tensors[late.first].desc != now_.schedule.tensors[late.first].desc;
@@ -98,8 +99,8 @@ class VulkanExecutable final : public Executable {
   const std::vector<NodeInfo>& nodes() const override { return now_.schedule.nodes; }
 
  private:
-  Checked check(const Graph& graph, const std::vector<NodeInfo>& previous) const {
-    Schedule schedule = make_schedule(graph, guards_, backend_.traits(), previous);
+  CheckedSchedule check(const Graph& graph, const std::vector<NodeInfo>& previous) const {
+    shader::Schedule schedule = shader::make_schedule(graph, guards_, backend_.traits(), previous);
     Device& device = backend_.device_for(schedule.robustness);
     return {device, std::move(schedule),
             [&](size_t node) { return graph.nodes().size() > 1 ? graph.describe(node) + ": " : ""; }};
@@ -135,26 +136,26 @@ class VulkanExecutable final : public Executable {
     return &shared_poison_->next();
   }
 
-  bool fits(const Checked& next) const {
-    const std::vector<Schedule::Tensor>& tensors = next.schedule.tensors;
+  bool fits(const CheckedSchedule& next) const {
+    const std::vector<shader::Schedule::Tensor>& tensors = next.schedule.tensors;
     if (!sequence_ || next.device != now_.device || tensors.size() != resources_.size() ||
         next.schedule.tensor_of != now_.schedule.tensor_of) {
       return false;
     }
     for (size_t i = 0; i < tensors.size(); ++i) {
-      const Schedule::Tensor& old = now_.schedule.tensors[i];
+      const shader::Schedule::Tensor& old = now_.schedule.tensors[i];
       if (tensors[i].life != old.life || tensors[i].use != old.use || !resources_[i]->fits(tensors[i].desc))
         return false;
     }
     return true;
   }
 
-  void reshape(Checked next) {
+  void reshape(CheckedSchedule next) {
     for (size_t i = 0; i < resources_.size(); ++i) {
       queue().forget(*resources_[i]);
       resources_[i]->reshape(next.schedule.tensors[i].desc);
     }
-    const bool recorded = next.records_like(now_);
+    const bool recorded = next.needs_same_commands(now_);
     now_ = std::move(next);
     if (recorded) {
       sequence_->update(now_.schedule);
@@ -163,8 +164,8 @@ class VulkanExecutable final : public Executable {
     }
   }
 
-  /// The old memory goes first, so that a graph may fill the device.
-  void reallocate(const Graph& graph, Checked next) {
+  /// Frees the old memory first, so that a graph may fill the device.
+  void reallocate(const Graph& graph, CheckedSchedule next) {
     for (const ValueId value : graph.inputs()) {
       if (!sequence_ || graph.value(value).kind != Value::Kind::constant || graph.value(value).slot) continue;
       constants_[value].resize(resources_[tensor_of(value)]->host_bytes());
@@ -180,13 +181,13 @@ class VulkanExecutable final : public Executable {
 
   GpuBackend& backend_;
   Guards guards_;
-  Checked now_;
+  CheckedSchedule now_;
   Resources resources_;
   std::optional<Sequence> sequence_;  ///< Empty after a resize that ran out of memory.
   std::optional<SharedPoison> shared_poison_;
   std::vector<ValueId> visible_;
   std::map<size_t, Bytes> late_bytes_;
-  std::map<ValueId, Bytes> constants_;  ///< On their way from the old memory to the new.
+  std::map<ValueId, Bytes> constants_;  ///< Their contents, while `reallocate` moves them to new memory.
 };
 
 }  // namespace

@@ -54,7 +54,7 @@ TEST_P(OnBothPaths, AStorePastTheEndLandsInTheGuard) {
               ElementsAre(1063, 64, 65, 66, 67, 1068));
 }
 
-TEST(Vulkan, SharedMemoryThatWasNeverWrittenHoldsPoisonAndZerosByTurns) {
+TEST(Vulkan, SharedMemoryThatWasNeverWrittenHoldsPoisonAndZerosInAlternateRuns) {
   if (direct_backend().device().kind != "software") GTEST_SKIP() << "a GPU may clear its shared memory";
   const Dispatch reads = glsl_dispatch(kXAndY + std::string(R"(
       shared float slots[64];
@@ -68,7 +68,7 @@ TEST(Vulkan, SharedMemoryThatWasNeverWrittenHoldsPoisonAndZerosByTurns) {
       direct_backend().prepare(graph_of({.dispatches = {reads}}, {desc_of({48})}, desc_of({48})), {0, 256});
   std::vector<uint32_t> words(48 + 64);
   executable->write(0, std::as_bytes(std::span(words)));
-  // Which of the driver's threads takes a workgroup is left to chance, so this looks at many runs.
+  // Which of the driver's threads takes a workgroup is random, so this looks at many runs.
   std::array<std::multiset<uint32_t>, 2> seen;
   for (int turn = 0; turn < 40; ++turn) {
     executable->run();
@@ -146,7 +146,7 @@ TEST_P(OnBothPaths, EmptyTensorsRun) {
   EXPECT_TRUE(get(*executable, graph, 1).empty());
 }
 
-TEST(Executable, AShaderThatAsksALengthGetsTheTensorsOwn) {
+TEST(Executable, AShaderThatQueriesALengthGetsTheTensorsLength) {
   EXPECT_EQ(run_guarded(direct_backend(), {.dispatches = {x_to_y("y[0] = x.length();", 1)}})[1], 3);
 }
 
@@ -203,12 +203,12 @@ TEST(Executable, TimeRunsTheGraphThatManyTimesInOrder) {
 }
 
 TEST(Executable, AMissingBarrierIsAValidationErrorEveryTime) {
-  // The first dispatch writes what it says that it only reads.
+  // The first dispatch writes a tensor that it declares as only read.
   const Binding scratch = Binding::scratch(0, Access::read);
   const Plan plan{.scratch = {desc_of({3})},
                   .dispatches = {x_to_y("y[I] = x[I];", 3, Binding::input(0), scratch),
                                  x_to_y("y[I] = x[I];", 3, scratch)}};
-  // The layer's own habit is to fall silent after ten.
+  // By default the layer reports only the first ten.
   for (int turn = 0; turn < 12; ++turn) {
     EXPECT_THAT([&] { run_guarded(direct_backend(), plan); }, throws<KernelFault>("READ_AFTER_WRITE"))
         << turn;
@@ -216,7 +216,7 @@ TEST(Executable, AMissingBarrierIsAValidationErrorEveryTime) {
   EXPECT_EQ(run_guarded(direct_backend(), {.dispatches = {x_to_y("y[I] = x[I];", 3)}})[1], 64);
 }
 
-TEST(Executable, RunningOutOfMemoryCostsOneCase) {
+TEST(Executable, RunningOutOfMemoryFailsOnlyOneCase) {
   const auto backend = make_vulkan_backend({.memory_limit = 400000});
   EXPECT_THAT([&] { backend->prepare(doubling(60000), {}); }, throws<Error>("out of device memory"));
   EXPECT_EQ(backend->counters().live_bytes, 0);

@@ -22,8 +22,9 @@ struct CapabilityRow {
   vk::Bool32 present;
 };
 
-void add_capabilities(Abilities& abilities, std::initializer_list<CapabilityRow> rows) {
-  for (const CapabilityRow& row : rows) abilities.capabilities[row.number] = {row.feature, row.present != 0};
+void add_capabilities(shader::Abilities& abilities, std::initializer_list<CapabilityRow> rows) {
+  for (const CapabilityRow& row : rows)
+    abilities.capabilities[spv::Capability{row.number}] = {row.feature, row.present != 0};
 }
 
 }  // namespace
@@ -99,13 +100,13 @@ void Features::link_all() {
 #endif
 }
 
-void Features::describe(vk::SubgroupFeatureFlags subgroup, Abilities& abilities) const {
+void Features::describe(vk::SubgroupFeatureFlags subgroup, shader::Abilities& abilities) const {
   using Subgroup = vk::SubgroupFeatureFlagBits;
   const auto has = [&](Subgroup operations) -> vk::Bool32 { return (subgroup & operations) == operations; };
   const vk::PhysicalDeviceFeatures& v10 = core_.features;
   // Those that every device has, and the float controls, which are checked by width.
   for (const uint32_t number : {0, 1, 43, 44, 46, 47, 50, 51, 4437, 4464, 4465, 4466, 4467, 4468}) {
-    abilities.capabilities[number].present = true;
+    abilities.capabilities[spv::Capability{number}].present = true;
   }
   add_capabilities(
       abilities,
@@ -175,9 +176,9 @@ void Features::describe(vk::SubgroupFeatureFlags subgroup, Abilities& abilities)
   if (robust2_.robustBufferAccess2 && robust2_.robustImageAccess2) abilities.robustness = Robustness::zero;
 }
 
-void Features::describe_recent([[maybe_unused]] Abilities& abilities) const {
+void Features::describe_recent([[maybe_unused]] shader::Abilities& abilities) const {
 #ifdef VK_KHR_cooperative_matrix
-  add_capabilities(abilities, {{kMatrixCapability, "cooperativeMatrix", matrix_.cooperativeMatrix}});
+  add_capabilities(abilities, {{6022, "cooperativeMatrix", matrix_.cooperativeMatrix}});
 #endif
 #ifdef VK_KHR_shader_float_controls2
   add_capabilities(abilities, {{5629, "shaderExpectAssume", expect_.shaderExpectAssume},
@@ -196,7 +197,7 @@ void Features::describe_recent([[maybe_unused]] Abilities& abilities) const {
           {5439, "cooperativeMatrixTensorAddressing", matrix2_.cooperativeMatrixTensorAddressing},
           {6024, "shaderReplicatedComposites", replicated_.shaderReplicatedComposites},
       });
-  abilities.traits.matrix2 = compiles_matrix2() && matrix2_.cooperativeMatrixWorkgroupScope &&
+  abilities.traits.matrix2 = shader::compiles_matrix2() && matrix2_.cooperativeMatrixWorkgroupScope &&
                              matrix2_.cooperativeMatrixFlexibleDimensions &&
                              matrix2_.cooperativeMatrixTensorAddressing;
 #endif

@@ -21,7 +21,7 @@ class Features {
   const std::vector<const char*>& extensions() const { return extensions_; }
 
   /// Fills in the capabilities, and all else that follows from features.
-  void describe(vk::SubgroupFeatureFlags subgroup, Abilities& abilities) const;
+  void describe(vk::SubgroupFeatureFlags subgroup, shader::Abilities& abilities) const;
 
  private:
   void link_all();
@@ -31,7 +31,7 @@ class Features {
   void link(Struct& features, bool available) {
     if (available) features.pNext = std::exchange(core_.pNext, &features);
   }
-  void describe_recent(Abilities& abilities) const;
+  void describe_recent(shader::Abilities& abilities) const;
 
   bool vulkan13_;
   std::set<std::string> offered_;

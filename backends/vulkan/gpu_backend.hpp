@@ -17,7 +17,7 @@ class GpuBackend final : public VulkanBackend {
   /// An input that has a slot is kept on the host, and uploaded in each run just before its first reader.
   std::unique_ptr<Executable> prepare(const Graph& graph, const Guards& guards) override;
 
-  /// Robustness belongs to a logical device, so each level that is asked for has its own.
+  /// Robustness belongs to a logical device, so there is one device for each level in use.
   Device& device_for(Robustness level) { return devices_.try_emplace(level, gpu_, level).first->second; }
 
  private:

@@ -5,16 +5,18 @@
 #include <filesystem>
 
 #include "backends/backend.hpp"
+#include "backends/shader/errors.hpp"
 #include "backends/vulkan/errors.hpp"
 #include "support/error.hpp"
+#include "support/os/system.hpp"
 
 namespace opgate::vulkan {
 namespace {
 
 constexpr const char* kValidationLayer = "VK_LAYER_KHRONOS_validation";
 
-/// Shows the loader a folder of the tools that opgate was built with, unless the user has told it where to
-/// look.
+/// Adds a folder of the toolchain that built opgate to the loader's search path, unless the user has set that
+/// path.
 void add_tools_folder(const char* folder, const char* variable,
                       std::initializer_list<const char*> overrides) {
   const std::filesystem::path prefix = OPGATE_TOOLS_PREFIX;
@@ -22,7 +24,7 @@ void add_tools_folder(const char* folder, const char* variable,
   std::error_code error;
   if (prefix.empty() || std::ranges::any_of(overrides, is_set) || !is_directory(prefix / folder, error))
     return;
-  setenv(variable, (prefix / folder).c_str(), 0);
+  os::set_default_variable(variable, (prefix / folder).c_str());
 }
 
 vk::raii::Context open_loader() {
@@ -45,10 +47,11 @@ vk::raii::Instance create_instance(const vk::raii::Context& loader, bool validat
   vk::InstanceCreateInfo info{.pApplicationInfo = &application};
   if (validate) {
     info.setPNext(&features).setPEnabledLayerNames(kValidationLayer).setPEnabledExtensionNames(extensions);
-    // Left alone, the layer falls silent after ten like errors, and ignores what shaders read and write.
-    setenv("VK_KHRONOS_VALIDATION_ENABLE_MESSAGE_LIMIT", "false", 0);
-    setenv("VK_LAYER_DUPLICATE_MESSAGE_LIMIT", "0", 0);
-    setenv("VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC", "true", 0);
+    // By default, the layer stops reporting an error after ten repeats, and ignores what shaders read and
+    // write.
+    os::set_default_variable("VK_KHRONOS_VALIDATION_ENABLE_MESSAGE_LIMIT", "false");
+    os::set_default_variable("VK_LAYER_DUPLICATE_MESSAGE_LIMIT", "0");
+    os::set_default_variable("VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC", "true");
   }
   try {
     return {loader, info};
@@ -57,7 +60,7 @@ vk::raii::Instance create_instance(const vk::raii::Context& loader, bool validat
         "validation needs the Khronos validation layer. Install vulkan-validationlayers (Debian, "
         "Ubuntu) or vulkan-validation-layers (conda-forge)");
   } catch (const vk::SystemError& error) {
-    throw_no_device(fmt::format("no Vulkan driver starts ({})", error.what()));
+    throw_no_device(fmt::format("no Vulkan driver could be started ({})", error.what()));
   }
 }
 
@@ -65,7 +68,7 @@ vk::raii::Instance create_instance(const vk::raii::Context& loader, bool validat
 
 Instance::Instance(bool validate) : loader_(open_loader()), instance_(create_instance(loader_, validate)) {
   if (!validate) return;
-  // Generic, because the parameters' types differ between versions of Vulkan-Hpp.
+  // The lambda is generic, because the parameters' types differ between versions of Vulkan-Hpp.
   const auto callback = [](auto /*severity*/, auto /*type*/, const auto* data, void* self) -> vk::Bool32 {
     static_cast<Instance*>(self)->report(data->pMessage);
     return VK_FALSE;
@@ -94,9 +97,7 @@ void throw_no_device(const std::string& reason) {
 }
 
 void rethrow(const std::string& place) {
-  const auto placed = [&](const std::exception& error) {
-    return (place.empty() ? "" : place + ": ") + error.what();
-  };
+  const auto placed = [&](const std::exception& error) { return shader::message_at(place, error); };
   try {
     throw;
   } catch (const vk::DeviceLostError& error) {
@@ -105,12 +106,8 @@ void rethrow(const std::string& place) {
     fail("out of device memory: {}", placed(error));
   } catch (const vk::SystemError& error) {
     fail("the driver failed: {}", placed(error));
-  } catch (const Unsupported& error) {
-    throw Unsupported(placed(error));
-  } catch (const KernelFault& error) {
-    throw KernelFault(placed(error));
-  } catch (const Error& error) {
-    throw Error(placed(error));
+  } catch (...) {
+    shader::rethrow_at(place);
   }
 }
 

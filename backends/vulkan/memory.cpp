@@ -30,26 +30,26 @@ std::vector<vk::MemoryPropertyFlags> preferences(MemoryUse use, bool unified) {
 }
 
 /// Takes a range from the arena's first gap that holds it.
-std::optional<size_t> carve(Arena& arena, size_t bytes, size_t alignment) {
-  for (const auto& gap : arena.vacant) {
+std::optional<size_t> take_range(Arena& arena, size_t bytes, size_t alignment) {
+  for (const auto& gap : arena.free_ranges) {
     const auto [start, size] = gap;  // A copy, since the gap is erased.
     const size_t offset = align_up(start, alignment);
     if (offset + bytes > start + size) continue;
-    arena.vacant.erase(start);
-    if (offset > start) arena.vacant[start] = offset - start;
-    if (offset + bytes < start + size) arena.vacant[offset + bytes] = start + size - offset - bytes;
+    arena.free_ranges.erase(start);
+    if (offset > start) arena.free_ranges[start] = offset - start;
+    if (offset + bytes < start + size) arena.free_ranges[offset + bytes] = start + size - offset - bytes;
     return offset;
   }
   return std::nullopt;
 }
 
-void vacate(Arena& arena, size_t offset, size_t bytes) {
-  if (const auto next = arena.vacant.extract(offset + bytes)) bytes += next.mapped();
-  const auto after = arena.vacant.lower_bound(offset);
-  if (after != arena.vacant.begin() && std::prev(after)->first + std::prev(after)->second == offset) {
+void free_range(Arena& arena, size_t offset, size_t bytes) {
+  if (const auto next = arena.free_ranges.extract(offset + bytes)) bytes += next.mapped();
+  const auto after = arena.free_ranges.lower_bound(offset);
+  if (after != arena.free_ranges.begin() && std::prev(after)->first + std::prev(after)->second == offset) {
     std::prev(after)->second += bytes;
   } else {
-    arena.vacant[offset] = bytes;
+    arena.free_ranges[offset] = bytes;
   }
 }
 
@@ -61,7 +61,7 @@ Heap::Heap(Gpu& gpu, const vk::raii::Device& device, MemoryUse use)
   const uint32_t allowed = arena_buffer(device, kAlignment).getMemoryRequirements().memoryTypeBits;
   const bool unified = !gpu.options.staging && gpu.adapter.info.kind != "discrete";
   for (const vk::MemoryPropertyFlags wanted : preferences(use, unified)) {
-    // Drivers list the plainest of like types first.
+    // Among similar types, drivers list the one with the fewest properties first.
     for (type_ = 0; type_ < memory.memoryTypeCount; ++type_) {
       if ((allowed >> type_ & 1) == 0 || (memory.memoryTypes[type_].propertyFlags & wanted) != wanted)
         continue;
@@ -79,12 +79,12 @@ Memory Heap::allocate(size_t bytes, size_t alignment, bool counted) {
   Allocation piece{.size = align_up(std::max<size_t>(bytes, 1))};
   for (auto arena = arenas_.begin(); piece.arena == nullptr; ++arena) {
     Arena& candidate = arena == arenas_.end() ? add_arena(piece.size) : *arena;
-    if (const auto offset = carve(candidate, piece.size, std::max(alignment, kAlignment))) {
+    if (const auto offset = take_range(candidate, piece.size, std::max(alignment, kAlignment))) {
       piece.arena = &candidate;
       piece.offset = *offset;
     }
   }
-  ++piece.arena->tenants;
+  ++piece.arena->pieces_in_use;
   const auto count = [this, counted](int64_t sign, size_t size) {
     if (!counted) return;
     gpu_.counters.allocations += sign > 0 ? 1 : 0;
@@ -101,12 +101,12 @@ Memory Heap::allocate(size_t bytes, size_t alignment, bool counted) {
 
 Arena& Heap::add_arena(size_t bytes) {
   if (bytes > gpu_.adapter.max_allocation) {
-    throw Unsupported(fmt::format("{} bytes in one piece are past maxMemoryAllocationSize, {}", bytes,
+    throw Unsupported(fmt::format("an allocation of {} bytes exceeds maxMemoryAllocationSize, {}", bytes,
                                   gpu_.adapter.max_allocation));
   }
   trim(0);
   if (reserved_ + bytes > limit_) {
-    fail("out of device memory: {} more bytes are needed, and {} of {} are taken", bytes, reserved_, limit_);
+    fail("out of device memory: {} more bytes are needed, and {} of {} are in use", bytes, reserved_, limit_);
   }
   Arena arena{.size = std::clamp(arena_bytes_, bytes, limit_ - reserved_), .type = type_};
   arena.buffer = arena_buffer(device_, arena.size);
@@ -114,25 +114,25 @@ Arena& Heap::add_arena(size_t bytes) {
       {.allocationSize = arena.buffer.getMemoryRequirements().size, .memoryTypeIndex = type_});
   arena.buffer.bindMemory(*arena.memory, 0);
   if (mapped_) arena.mapped = static_cast<std::byte*>(arena.memory.mapMemory(0, VK_WHOLE_SIZE));
-  arena.vacant[0] = arena.size;
+  arena.free_ranges[0] = arena.size;
   reserved_ += arena.size;
   ++gpu_.counters.driver_allocations;
   gpu_.counters.live_driver_bytes += static_cast<int64_t>(arena.size);
-  // Smallest first, so that a small piece does not pin a large arena.
+  // Smallest first, so that a small piece does not keep a large arena alive.
   const auto place =
       std::ranges::find_if(arenas_, [&](const Arena& other) { return other.size > arena.size; });
   return *arenas_.insert(place, std::move(arena));
 }
 
 void Heap::release(const Allocation& allocation) {
-  vacate(*allocation.arena, allocation.offset, allocation.size);
-  if (--allocation.arena->tenants == 0) trim(kIdleBytesKept);
+  free_range(*allocation.arena, allocation.offset, allocation.size);
+  if (--allocation.arena->pieces_in_use == 0) trim(kIdleBytesKept);
 }
 
 void Heap::trim(size_t keep) {
   size_t idle = 0;
   arenas_.remove_if([&](const Arena& arena) {
-    if (arena.tenants != 0) return false;
+    if (arena.pieces_in_use != 0) return false;
     idle += arena.size;
     if (idle <= keep) return false;
     reserved_ -= arena.size;

@@ -16,18 +16,18 @@ constexpr size_t align_up(size_t bytes, size_t multiple = kAlignment) {
   return (bytes + multiple - 1) / multiple * multiple;
 }
 
-/// One allocation of the driver's, with a buffer over the whole of it.
+/// One VkDeviceMemory, with a buffer that covers all of it.
 struct Arena {
   vk::raii::DeviceMemory memory{nullptr};
   vk::raii::Buffer buffer{nullptr};
   size_t size = 0;
   uint32_t type = 0;
-  std::byte* mapped = nullptr;      ///< Null if the host can't reach it.
-  std::map<size_t, size_t> vacant;  ///< Offset to size.
-  size_t tenants = 0;
+  std::byte* mapped = nullptr;           ///< Null if it is not mapped.
+  std::map<size_t, size_t> free_ranges;  ///< Offset to size.
+  size_t pieces_in_use = 0;
 };
 
-/// A piece of an arena. It goes back when its last owner lets go.
+/// A piece of an arena. It is freed when its last owner is destroyed.
 struct Allocation {
   Arena* arena = nullptr;
   size_t offset = 0;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "backends/shader/checks.hpp"
+#include "backends/shader/compile.hpp"
 #include "backends/shader/disk_cache.hpp"
 #include "backends/shader/fields.hpp"
 
@@ -22,11 +23,11 @@ struct Constants {
   std::vector<std::byte> data;
 };
 
-Constants pack_constants(const ShaderInterface& shader, const std::map<uint32_t, Field>& values) {
+Constants pack_constants(const shader::ShaderInterface& shader, const std::map<uint32_t, Field>& values) {
   Constants constants;
   for (const auto& [id, field] : values) {
     if (!shader.specialization.contains(id)) continue;
-    Scalar scalar = shader.specialization.at(id);
+    shader::Scalar scalar = shader.specialization.at(id);
     scalar.offset = static_cast<uint32_t>(constants.data.size());
     constants.entries.push_back({id, scalar.offset, scalar.bytes});
     constants.data.resize(scalar.offset + sizeof(uint64_t));
@@ -37,7 +38,7 @@ Constants pack_constants(const ShaderInterface& shader, const std::map<uint32_t,
 
 }  // namespace
 
-vk::DescriptorType descriptor_type(DescriptorKind kind) {
+vk::DescriptorType descriptor_type(shader::DescriptorKind kind) {
   using Type = vk::DescriptorType;
   constexpr std::array kTypes{Type::eSampler,      Type::eCombinedImageSampler, Type::eSampledImage,
                               Type::eStorageImage, Type::eUniformBuffer,        Type::eStorageBuffer};
@@ -48,7 +49,7 @@ Pipelines::Pipelines(Gpu& gpu, const vk::raii::Device& device, Robustness robust
     : gpu_(gpu),
       device_(device),
       driver_key_(fmt::format("{} {} {} {}", gpu.adapter.info.name, gpu.adapter.info.driver,
-                              digest(raw_bytes(gpu.adapter.properties.pipelineCacheUUID)),
+                              shader::digest(raw_bytes(gpu.adapter.properties.pipelineCacheUUID)),
                               static_cast<int>(robustness))),
       recent_(kPipelinesKept) {}
 
@@ -57,15 +58,16 @@ std::shared_ptr<const Pipeline> Pipelines::get(const Dispatch::Recorded& dispatc
   for (const auto& [id, field] : dispatch.specialization) {
     settings += fmt::format(" {}:{}={}", id, name(field.type), field.bits);
   }
-  return recent_.get(settings + '\0' + source_key(dispatch.shader),
+  return recent_.get(settings + '\0' + shader::source_key(dispatch.shader),
                      [&] { return create(dispatch, settings); });
 }
 
 std::shared_ptr<const Pipeline> Pipelines::create(const Dispatch::Recorded& dispatch,
                                                   const std::string& settings) {
-  const Spirv spirv = compile(dispatch.shader);
+  const shader::Spirv spirv = shader::compile(dispatch.shader);
   auto pipeline = std::make_shared<Pipeline>(Pipeline{.shader = reflect(spirv, dispatch.specialization)});
-  const Abilities& abilities = gpu_.adapter.abilities;
+  const shader::Abilities& abilities = gpu_.adapter.abilities;
+  check_features(pipeline->shader, abilities);
   check_shader(pipeline->shader, dispatch, abilities);
   create_layouts(*pipeline);
 
@@ -85,11 +87,11 @@ std::shared_ptr<const Pipeline> Pipelines::create(const Dispatch::Recorded& disp
       stage.flags = vk::PipelineShaderStageCreateFlagBits::eRequireFullSubgroups;
     }
   }
-  // What the layer rejects must not reach the driver's compiler.
+  // A shader that the validation layer rejects must not reach the driver's compiler.
   gpu_.instance.check();
-  pipeline->handle =
-      build({.stage = stage, .layout = *pipeline->layout},
-            fmt::format("{} {} {} {}", driver_key_, digest(raw_bytes(spirv.words)), spirv.entry, settings));
+  pipeline->handle = build(
+      {.stage = stage, .layout = *pipeline->layout},
+      fmt::format("{} {} {} {}", driver_key_, shader::digest(raw_bytes(spirv.words)), spirv.entry, settings));
   gpu_.instance.check();
   ++gpu_.counters.pipelines;
   return pipeline;
@@ -98,7 +100,7 @@ std::shared_ptr<const Pipeline> Pipelines::create(const Dispatch::Recorded& disp
 void Pipelines::create_layouts(Pipeline& pipeline) const {
   constexpr auto kStage = vk::ShaderStageFlagBits::eCompute;
   std::vector<vk::DescriptorSetLayoutBinding> bindings;
-  for (const Descriptor& descriptor : pipeline.shader.descriptors) {
+  for (const shader::Descriptor& descriptor : pipeline.shader.descriptors) {
     if (descriptor.used)
       bindings.push_back({descriptor.binding, descriptor_type(descriptor.kind), 1, kStage});
   }
@@ -112,14 +114,14 @@ void Pipelines::create_layouts(Pipeline& pipeline) const {
 }
 
 vk::raii::Pipeline Pipelines::build(const vk::ComputePipelineCreateInfo& info, const std::string& key) const {
-  const std::string stored = cache_load("pipelines", key).value_or("");
+  const std::string stored = shader::cache_load("pipelines", key).value_or("");
   const vk::raii::PipelineCache cache(
       device_, vk::PipelineCacheCreateInfo{.initialDataSize = stored.size(), .pInitialData = stored.data()});
   vk::raii::Pipeline pipeline(device_, cache, info);
   if (stored.empty()) {
     const std::vector<uint8_t> data = cache.getData();
     if (data.size() > sizeof(vk::PipelineCacheHeaderVersionOne))
-      cache_store("pipelines", key, raw_bytes(data));
+      shader::cache_store("pipelines", key, raw_bytes(data));
   }
   return pipeline;
 }

@@ -9,7 +9,7 @@ namespace opgate::vulkan {
 
 /// A shader, specialized and checked against the device. Its layout holds the descriptors that it uses.
 struct Pipeline {
-  ShaderInterface shader;
+  shader::ShaderInterface shader;
   vk::raii::DescriptorSetLayout set_layout{nullptr};
   vk::raii::PipelineLayout layout{nullptr};
   vk::raii::Pipeline handle{nullptr};
@@ -20,9 +20,10 @@ struct Pipeline {
   }
 };
 
-vk::DescriptorType descriptor_type(DescriptorKind kind);
+vk::DescriptorType descriptor_type(shader::DescriptorKind kind);
 
-/// Makes pipelines on demand, and keeps those used last. The driver's own data for each is cached on disk.
+/// Makes pipelines on demand, and keeps the most recently used. The driver's own data for each is cached on
+/// disk.
 class Pipelines {
  public:
   Pipelines(Gpu& gpu, const vk::raii::Device& device, Robustness robustness);
@@ -38,7 +39,7 @@ class Pipelines {
   Gpu& gpu_;
   const vk::raii::Device& device_;
   std::string driver_key_;
-  Lru<std::shared_ptr<const Pipeline>> recent_;
+  shader::Lru<std::shared_ptr<const Pipeline>> recent_;
 };
 
 }  // namespace opgate::vulkan

@@ -42,13 +42,13 @@ Program::~Program() {
 void Program::lay_out(std::span<const Launch> launches) {
   size_t bytes = align_up(launches.size() * kGridBytes);
   for (const Launch& launch : launches) {
-    const ShaderInterface& shader = launch.pipeline->shader;
+    const shader::ShaderInterface& shader = launch.pipeline->shader;
     const Dispatch::Recorded& recorded = launch.dispatch->recorded;
     Command& command = commands_.emplace_back(Command{.pipeline = launch.pipeline, .claims = launch.claims});
     command.push_constants.resize(launch.pipeline->push_bytes());
     if (shader.push_constants)
       pack_fields(recorded.push_constants, *shader.push_constants, command.push_constants);
-    for (const Descriptor& descriptor : shader.descriptors) {
+    for (const shader::Descriptor& descriptor : shader.descriptors) {
       if (!descriptor.used || recorded.bindings[descriptor.binding].kind != Binding::Kind::uniform) continue;
       command.uniforms.push_back({recorded.bindings[descriptor.binding].index, &descriptor.block, bytes});
       bytes += align_up(std::max(descriptor.block.bytes, 1U));
@@ -75,17 +75,17 @@ vk::DescriptorSet Program::allocate_set(const Pipeline& pipeline) {
       .front();
 }
 
-const Resource* Program::resource_for(const Launch& launch, const Descriptor& descriptor) {
-  if (!descriptor.used || descriptor.kind == DescriptorKind::sampler) return nullptr;
+const Resource* Program::resource_for(const Launch& launch, const shader::Descriptor& descriptor) {
+  if (!descriptor.used || descriptor.kind == shader::DescriptorKind::sampler) return nullptr;
   if (launch.dispatch->recorded.bindings[descriptor.binding].kind == Binding::Kind::uniform) return nullptr;
   const Resource* tensor = launch.tensors[descriptor.binding];
   return tensor != nullptr ? tensor : &device_.dummy(descriptor);
 }
 
 void Program::write_descriptors(const Launch& launch, const Command& command) {
-  const Abilities& abilities = device_.abilities();
+  const shader::Abilities& abilities = device_.abilities();
   auto uniform = command.uniforms.begin();
-  for (const Descriptor& descriptor : launch.pipeline->shader.descriptors) {
+  for (const shader::Descriptor& descriptor : launch.pipeline->shader.descriptors) {
     if (!descriptor.used) continue;
     const Resource* resource = resource_for(launch, descriptor);
     vk::DescriptorBufferInfo buffer;
@@ -93,7 +93,7 @@ void Program::write_descriptors(const Launch& launch, const Command& command) {
     if (descriptor.is_image()) {
       image.imageView = resource->view(descriptor.dims);
     } else if (resource != nullptr) {
-      const bool storage = descriptor.kind == DescriptorKind::storage_buffer;
+      const bool storage = descriptor.kind == shader::DescriptorKind::storage_buffer;
       buffer = resource->buffer_range(descriptor.sees_size || device_.robust(),
                                       storage ? abilities.max_storage_range : abilities.max_uniform_range);
     } else if (descriptor.is_buffer()) {
@@ -111,29 +111,30 @@ void Program::write_descriptors(const Launch& launch, const Command& command) {
 }
 
 void Program::place_barriers(std::span<const Launch> launches) {
-  // By memory and not by tensor, since tensors share it.
+  // Track pieces of memory and not tensors, because tensors share memory.
   struct LastUse {
     size_t read = 0;
     size_t write = 0;
   };
   std::unordered_map<const Allocation*, LastUse> last;
-  size_t stretch = 1;  // Of dispatches with no barrier among them.
+  size_t group = 1;  // Numbers the groups of dispatches that have no barrier between them.
   for (size_t i = 0; i < launches.size(); ++i) {
     std::vector<std::pair<LastUse*, bool>> accesses;
-    for (const Descriptor& descriptor : launches[i].pipeline->shader.descriptors) {
+    for (const shader::Descriptor& descriptor : launches[i].pipeline->shader.descriptors) {
       const Resource* resource = resource_for(launches[i], descriptor);
       if (resource == nullptr) continue;
-      if (descriptor.kind == DescriptorKind::uniform_buffer) other_reads_ = vk::AccessFlagBits::eUniformRead;
+      if (descriptor.kind == shader::DescriptorKind::uniform_buffer)
+        other_reads_ = vk::AccessFlagBits::eUniformRead;
       const Binding& binding = launches[i].dispatch->recorded.bindings[descriptor.binding];
       const bool writes = launches[i].tensors[descriptor.binding] == nullptr ? descriptor.writable
                                                                              : binding.access != Access::read;
       const LastUse& use = *accesses.emplace_back(&last[resource->memory().get()], writes).first;
-      commands_[i].after_barrier |= use.write == stretch || (writes && use.read == stretch);
+      commands_[i].after_barrier |= use.write == group || (writes && use.read == group);
     }
-    if (commands_[i].after_barrier) ++stretch;
-    for (const auto& [use, writes] : accesses) (writes ? use->write : use->read) = stretch;
+    if (commands_[i].after_barrier) ++group;
+    for (const auto& [use, writes] : accesses) (writes ? use->write : use->read) = group;
   }
-  device_.gpu().counters.barriers += static_cast<int64_t>(stretch) - 1;
+  device_.gpu().counters.barriers += static_cast<int64_t>(group) - 1;
 }
 
 void Program::update(size_t index, const Dispatch::Live& live) {
@@ -198,13 +199,13 @@ void Program::finish_compiling() {
   bool fresh = false;
   for (const Command& command : commands_) fresh |= !std::exchange(command.pipeline->dispatched, true);
   if (!fresh || !device_.abilities().traits.software) return;
-  vk::raii::CommandBuffer rehearsal = device_.queue().lease();
-  rehearsal.begin({});
-  full_barrier(rehearsal);
-  record_dispatches(rehearsal, Grids::empty);
-  rehearsal.end();
-  device_.queue().submit({&*rehearsal, 1});
-  device_.queue().recycle(std::move(rehearsal));
+  vk::raii::CommandBuffer empty_run = device_.queue().lease();
+  empty_run.begin({});
+  full_barrier(empty_run);
+  record_dispatches(empty_run, Grids::empty);
+  empty_run.end();
+  device_.queue().submit({&*empty_run, 1});
+  device_.queue().recycle(std::move(empty_run));
 }
 
 double Program::measure(const vk::raii::CommandBuffer& target, uint32_t intervals,

@@ -12,12 +12,12 @@ struct Launch {
   const Dispatch* dispatch = nullptr;
   std::shared_ptr<const Pipeline> pipeline;
   std::vector<const Resource*> tensors;  ///< For each binding: its tensor, or null.
-  /// Images that begin a life here in memory that another tensor has used.
+  /// Images that are first used here, in memory that another tensor has used. They need a layout transition.
   std::vector<const Resource*> claims;
 };
 
-/// Dispatches, recorded once and submitted many times. Their uniforms and grids lie in memory, where they
-/// can change between submits. The tensors must outlive it.
+/// Dispatches, recorded once and submitted many times. Their uniforms and grids are stored in memory, where
+/// they can change between submits. The tensors must outlive it.
 class Program {
  public:
   /// The launches' dispatches need not outlive it.
@@ -36,14 +36,14 @@ class Program {
 
  private:
   enum class Grids : uint8_t {
-    live,   ///< Read from memory, which costs a little time but outlasts a resize.
+    live,   ///< Read from memory, which costs a little time but stays valid after a resize.
     fixed,  ///< As they are now.
     empty,
   };
 
   struct Uniform {
     size_t index = 0;
-    const Block* block = nullptr;
+    const shader::Block* block = nullptr;
     size_t offset = 0;  ///< In `live_`.
   };
 
@@ -59,12 +59,12 @@ class Program {
 
   void lay_out(std::span<const Launch> launches);
   vk::DescriptorSet allocate_set(const Pipeline& pipeline);
-  const Resource* resource_for(const Launch& launch, const Descriptor& descriptor);
+  const Resource* resource_for(const Launch& launch, const shader::Descriptor& descriptor);
   void write_descriptors(const Launch& launch, const Command& command);
   void place_barriers(std::span<const Launch> launches);
   void record_dispatches(const vk::raii::CommandBuffer& target, Grids grids) const;
   void finish_compiling();
-  /// Records `intervals` timed stretches, each of `runs` runs.
+  /// Records `intervals` timed intervals, each with `runs` runs.
   void record(const vk::raii::CommandBuffer& target, uint32_t intervals, int runs, bool cold);
   double measure(const vk::raii::CommandBuffer& target, uint32_t intervals,
                  std::span<const Resource* const> wanted, const Program* first = nullptr);

@@ -31,7 +31,7 @@ namespace {
 constexpr size_t kStagingBytes = size_t{16} << 20;
 constexpr vk::CommandBufferBeginInfo kOneSubmit{.flags = vk::CommandBufferUsageFlagBits::eOneTimeSubmit};
 
-/// Where the host can reach a buffer's bytes itself; null otherwise.
+/// The address of a mapped buffer's bytes; null for any other resource.
 std::byte* host_address(const Resource& resource) {
   if (resource.desc().is_texture() || resource.memory()->mapped() == nullptr) return nullptr;
   return resource.memory()->mapped() + resource.host_offset();
@@ -126,11 +126,11 @@ const vk::raii::CommandBuffer& Queue::pending_for(const Resource& resource) {
   return pending_;
 }
 
-void Queue::blank(const Resource& resource) {
+void Queue::fill_with_ones(const Resource& resource) {
   const Allocation& memory = *resource.memory();
   if (resource.desc().is_texture()) {
     const DType dtype = resource.desc().dtype;
-    const bool narrow = texel_kind(dtype) == ScalarKind::unsigned_integer;
+    const bool narrow = shader::texel_kind(dtype) == shader::ScalarKind::unsigned_integer;
     const uint32_t ones = narrow ? ~0U >> (32 - 8 * size_of(dtype)) : ~0U;
     claim_image(pending_for(resource), resource);
     pending_.clearColorImage(resource.image(), vk::ImageLayout::eGeneral,
@@ -235,7 +235,7 @@ void Queue::run(std::span<const vk::CommandBuffer> work, bool fetches) {
 
   queue_.submit(vk::SubmitInfo().setCommandBuffers(all), *fence_);
   ++gpu_.counters.submits;
-  // A hung kernel is for the caller's supervisor to end.
+  // Wait without a limit. If a kernel hangs, the supervisor kills this process.
   while (device_.waitForFences(*fence_, VK_TRUE, std::numeric_limits<uint64_t>::max()) ==
          vk::Result::eTimeout) {
   }
@@ -249,7 +249,7 @@ void Queue::forget(const Resource& resource) noexcept {
   try {
     submit();
   } catch (const std::exception&) {
-    return;  // A lost device shows again at its next use.
+    return;  // A lost device is reported again at its next use.
   }
 }
 

@@ -11,11 +11,11 @@ namespace opgate::vulkan {
 
 /// Orders all earlier work before all later work, the host's reads included.
 void full_barrier(const vk::raii::CommandBuffer& commands);
-/// Readies an image for use, whatever its memory held, and loses its contents.
+/// Moves an image from the undefined layout to the general one. Its contents are lost.
 void claim_image(const vk::raii::CommandBuffer& commands, const Resource& resource);
 
 /// Submits work and waits for it, and moves tensors to and from the device. Transfers that need the device
-/// ride with the next submit, so that a small case costs one.
+/// are added to the next submit, so that a small case needs only one.
 class Queue {
  public:
   Queue(Gpu& gpu, const vk::raii::Device& device);
@@ -24,14 +24,14 @@ class Queue {
   vk::raii::CommandBuffer lease();
   void recycle(vk::raii::CommandBuffer commands) { idle_.push_back(std::move(commands)); }
 
-  /// Sets every byte of a tensor's memory to 0xff, and readies its image.
-  void blank(const Resource& resource);
-  /// These two move `host_bytes()`.
+  /// Sets every byte of a tensor's memory to 0xff, and puts its image in the general layout.
+  void fill_with_ones(const Resource& resource);
+  /// Both transfer `host_bytes()` bytes.
   void upload(const Resource& resource, std::span<const std::byte> bytes);
   void download(const Resource& resource, std::span<std::byte> bytes);
 
-  /// Runs what is pending and then `work`, and brings back as much of `wanted` as the staging memory holds,
-  /// so that a download of those needs no submit.
+  /// Runs what is pending and then `work`, and copies as many of the `wanted` tensors to staging memory as
+  /// fit there, so that downloading them needs no further submit.
   void submit(std::span<const vk::CommandBuffer> work = {}, std::span<const Resource* const> wanted = {});
   /// Call it before a resource is destroyed or reshaped.
   void forget(const Resource& resource) noexcept;
@@ -58,7 +58,7 @@ class Queue {
   Memory outbound_;
   Memory inbound_;
   size_t outbound_used_ = 0;
-  std::unordered_set<const Allocation*> touched_;        ///< By the pending transfers.
+  std::unordered_set<const Allocation*> touched_;        ///< The memory that the pending transfers use.
   std::unordered_map<const Resource*, size_t> fetched_;  ///< Offsets in `inbound_`.
 };
 

@@ -6,14 +6,15 @@
 
 namespace opgate::vulkan {
 
-Resource::Resource(const Gpu& gpu, const vk::raii::Device& device, TensorDesc desc, const TensorUse& use)
+Resource::Resource(const Gpu& gpu, const vk::raii::Device& device, TensorDesc desc,
+                   const shader::TensorUse& use)
     : device_(device), desc_(std::move(desc)), use_(use) {
   check_tensor(desc_, use.flat(), gpu.adapter.abilities);
   if (desc_.is_texture()) {
     create_image(gpu);
     return;
   }
-  // In whole vectors, so that a kernel may load its last few elements as one.
+  // Round up to whole vectors, so that a kernel may load the last few elements as one vector.
   capacity_ = align_up(std::max<size_t>(desc_.storage_bytes(), 1), 16);
   need_.bytes = use.guards.before + capacity_ + use.guards.after;
 }
@@ -32,7 +33,7 @@ void Resource::create_image(const Gpu& gpu) {
        .mipLevels = 1,
        .arrayLayers = 1,
        .usage = Usage::eStorage | Usage::eSampled | Usage::eTransferSrc | Usage::eTransferDst});
-  // An image keeps whole pages to itself, or a buffer beside it could disturb it.
+  // An image must not share a page of bufferImageGranularity bytes with a buffer.
   const vk::MemoryRequirements required = image_.getMemoryRequirements();
   const size_t page = std::max<size_t>(gpu.adapter.properties.limits.bufferImageGranularity, kAlignment);
   need_ = {align_up(required.size, page), std::max<size_t>(required.alignment, page)};
@@ -66,7 +67,7 @@ vk::DescriptorBufferInfo Resource::buffer_range(bool exact, size_t limit) const 
 vk::ImageView Resource::view(int dims) const {
   if (dims == 2 && !has_2d_view_) {
     throw Unsupported(
-        "to see one texture as both 2D and 3D needs VK_EXT_image_2d_view_of_3d, which the device lacks");
+        "declaring one texture as both 2D and 3D needs VK_EXT_image_2d_view_of_3d, which the device lacks");
   }
   auto& view = views_.at(dims - 2);
   if (!view) {

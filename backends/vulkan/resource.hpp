@@ -10,16 +10,16 @@ struct MemoryNeed {
   size_t alignment = kAlignment;
 };
 
-/// A tensor on the device: a range of an arena's buffer, or an image in the general layout. It is made
-/// with no memory, and afterwards takes any shape that fits the first.
+/// A tensor on the device: a range of an arena's buffer, or an image in the general layout. It is created
+/// without memory. Later it can take any shape that fits within its first one.
 class Resource {
  public:
   /// Throws Unsupported.
-  Resource(const Gpu& gpu, const vk::raii::Device& device, TensorDesc desc, const TensorUse& use);
+  Resource(const Gpu& gpu, const vk::raii::Device& device, TensorDesc desc, const shader::TensorUse& use);
 
-  /// With its guards.
+  /// Includes the guards.
   const MemoryNeed& need() const { return need_; }
-  /// A buffer's storage starts `lead` bytes into the memory, and its first guard lies before that.
+  /// A buffer's storage starts `lead` bytes into the memory, and its leading guard comes before that.
   /// `shared` says that other tensors may use the memory too.
   void bind(Memory memory, size_t lead, bool shared);
 
@@ -28,15 +28,16 @@ class Resource {
   void reshape(TensorDesc desc) { desc_ = std::move(desc); }
 
   const TensorDesc& desc() const { return desc_; }
-  const TensorUse& use() const { return use_; }
+  const shader::TensorUse& use() const { return use_; }
   const Memory& memory() const { return memory_; }
   bool shared() const { return shared_; }
   /// The bytes that the host moves: the storage at the present shape, and the guards.
   size_t host_bytes() const { return use_.guards.before + desc_.storage_bytes() + use_.guards.after; }
-  /// Where those begin in a buffer's memory.
+  /// The offset of those bytes in a buffer's memory.
   size_t host_offset() const { return lead_ - use_.guards.before; }
 
-  /// An `exact` range ends with the present storage, and any other covers all that follows it.
+  /// An `exact` range ends where the present storage ends. Any other also covers the spare capacity and the
+  /// trailing guard.
   vk::DescriptorBufferInfo buffer_range(bool exact, size_t limit) const;
   vk::Image image() const { return *image_; }
   /// Throws Unsupported for a 2D view that the device can't make.
@@ -47,7 +48,7 @@ class Resource {
 
   const vk::raii::Device& device_;
   TensorDesc desc_;
-  TensorUse use_;
+  shader::TensorUse use_;
   size_t capacity_ = 0;
   std::array<int64_t, 3> extent_{};
   MemoryNeed need_;

@@ -8,19 +8,19 @@
 namespace opgate::vulkan {
 namespace {
 
-void check_step(Checked& checked, const Schedule::Step& step) {
+void check_step(CheckedSchedule& checked, const shader::Schedule::Step& step) {
   const auto& pipeline =
       checked.pipelines.emplace_back(checked.device->pipelines().get(step.dispatch.recorded));
-  std::vector<Schedule::Tensor>& tensors = checked.schedule.tensors;
+  std::vector<shader::Schedule::Tensor>& tensors = checked.schedule.tensors;
   std::vector<const TensorDesc*> descs;
   descs.reserve(step.tensors.size());
   for (const size_t tensor : step.tensors)
-    descs.push_back(tensor == kNoTensor ? nullptr : &tensors[tensor].desc);
+    descs.push_back(tensor == shader::kNoTensor ? nullptr : &tensors[tensor].desc);
   check_dispatch(pipeline->shader, step.dispatch, descs, checked.device->abilities());
 
-  for (const Descriptor& descriptor : pipeline->shader.descriptors) {
-    if (!descriptor.used || step.tensors[descriptor.binding] == kNoTensor) continue;
-    Schedule::Tensor& tensor = tensors[step.tensors[descriptor.binding]];
+  for (const shader::Descriptor& descriptor : pipeline->shader.descriptors) {
+    if (!descriptor.used || step.tensors[descriptor.binding] == shader::kNoTensor) continue;
+    shader::Schedule::Tensor& tensor = tensors[step.tensors[descriptor.binding]];
     const bool exact = descriptor.sees_size || checked.device->robust();
     tensor.use.as_2d |= descriptor.dims == 2;
     tensor.use.as_3d |= descriptor.dims == 3;
@@ -31,21 +31,22 @@ void check_step(Checked& checked, const Schedule::Step& step) {
 
 }  // namespace
 
-Checked::Checked(Device& on, Schedule steps, const std::function<std::string(size_t)>& place)
+CheckedSchedule::CheckedSchedule(Device& on, shader::Schedule steps,
+                                 const std::function<std::string(size_t)>& place)
     : device(&on), schedule(std::move(steps)) {
-  for (const Schedule::Step& step : schedule.steps) {
+  for (const shader::Schedule::Step& step : schedule.steps) {
     try {
       check_step(*this, step);
     } catch (...) {
       rethrow(place(step.node) + step.dispatch.recorded.kernel);
     }
   }
-  for (const Schedule::Tensor& tensor : schedule.tensors)
+  for (const shader::Schedule::Tensor& tensor : schedule.tensors)
     check_tensor(tensor.desc, tensor.use.flat(), on.abilities());
 }
 
-bool Checked::records_like(const Checked& other) const {
-  const auto same_step = [](const Schedule::Step& a, const Schedule::Step& b) {
+bool CheckedSchedule::needs_same_commands(const CheckedSchedule& other) const {
+  const auto same_step = [](const shader::Schedule::Step& a, const shader::Schedule::Step& b) {
     return a.tensors == b.tensors && a.uploads == b.uploads && a.prepack == b.prepack &&
            a.dispatch.recorded.bindings == b.dispatch.recorded.bindings &&
            a.dispatch.recorded.push_constants == b.dispatch.recorded.push_constants;
@@ -54,10 +55,10 @@ bool Checked::records_like(const Checked& other) const {
          std::ranges::equal(schedule.steps, other.schedule.steps, same_step);
 }
 
-Sequence::Sequence(const Checked& checked, Resources resources)
+Sequence::Sequence(const CheckedSchedule& checked, Resources resources)
     : device_(*checked.device), resources_(std::move(resources)), stages_(1) {
   for (size_t index = 0; index < checked.schedule.steps.size(); ++index) {
-    const Schedule::Step& step = checked.schedule.steps[index];
+    const shader::Schedule::Step& step = checked.schedule.steps[index];
     if (step.prepack) {
       prepack_.steps.push_back(index);
       prepack_lives_.push_back(step.dispatch.live);
@@ -75,16 +76,16 @@ Sequence::Sequence(const Checked& checked, Resources resources)
   for (Stage& stage : stages_) record(stage, checked, occupants);
 }
 
-void Sequence::record(Stage& stage, const Checked& checked, Occupants& occupants) {
+void Sequence::record(Stage& stage, const CheckedSchedule& checked, Occupants& occupants) {
   for (const size_t tensor : stage.uploads) occupants[resources_[tensor]->memory().get()] = tensor;
   std::vector<Launch> launches;
   for (const size_t index : stage.steps) {
-    const Schedule::Step& step = checked.schedule.steps[index];
+    const shader::Schedule::Step& step = checked.schedule.steps[index];
     Launch& launch = launches.emplace_back(Launch{&step.dispatch, checked.pipelines[index]});
     for (size_t binding = 0; binding < step.tensors.size(); ++binding) {
       const size_t tensor = step.tensors[binding];
       const Resource* resource =
-          launch.tensors.emplace_back(tensor == kNoTensor ? nullptr : resources_[tensor].get());
+          launch.tensors.emplace_back(tensor == shader::kNoTensor ? nullptr : resources_[tensor].get());
       if (resource == nullptr || !resource->shared()) continue;
       const auto [occupant, first] = occupants.try_emplace(resource->memory().get(), tensor);
       const bool writes = step.dispatch.recorded.bindings[binding].access != Access::read;
@@ -97,7 +98,7 @@ void Sequence::record(Stage& stage, const Checked& checked, Occupants& occupants
   stage.program = std::make_unique<Program>(device_, launches);
 }
 
-void Sequence::update(const Schedule& schedule) {
+void Sequence::update(const shader::Schedule& schedule) {
   for (const Stage& stage : stages_) {
     for (size_t i = 0; i < stage.steps.size(); ++i)
       stage.program->update(i, schedule.steps[stage.steps[i]].dispatch.live);

@@ -3,7 +3,8 @@
 namespace opgate::vulkan {
 namespace {
 
-// As f32, f16 or bf16 the words are a NaN and huge numbers of both signs, since `max` and `min` swallow NaN.
+// As f32, f16 or bf16 the words are a NaN and huge numbers of both signs, because `max` and `min` can drop a
+// NaN.
 constexpr const char* kFillShader = R"(#version 450
 layout(local_size_x = 128) in;
 layout(binding = 0) uniform Setting { uint poisons; };
@@ -13,7 +14,7 @@ void main() {
   for (uint i = gl_LocalInvocationIndex; i < WORDS; i += 128u)
     words[i] = poisons * (i % 3u == 0u ? 0xffffffffu : i % 3u == 1u ? 0x7a7a7a7au : 0xfa7afa7au);
   barrier();
-  // Never true, but it keeps the stores.
+  // Never true, but it stops the compiler from removing the stores.
   if (words[(gl_WorkGroupID.x + gl_LocalInvocationIndex) % WORDS] == 1u) sink = 1u;
 })";
 

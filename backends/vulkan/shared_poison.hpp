@@ -4,15 +4,15 @@
 
 namespace opgate::vulkan {
 
-/// Work that leaves known bits in the device's shared memory. On a device that hands that memory on
-/// uncleared, a shader that reads a slot before it is written then fails in a fresh process too, and not only
-/// when an earlier case happened to leave something there.
+/// A dispatch that fills the device's shared memory with known bits. Many devices do not clear shared memory
+/// between dispatches. There, a shader that reads a slot before writing it then fails every time, and not
+/// only when an earlier case happened to leave a harmful value.
 class SharedPoison {
  public:
   explicit SharedPoison(Device& device);
 
-  /// What to run just before the shader. It leaves poison and zeros by turns, so that a result which depends
-  /// on them differs between runs.
+  /// The program to run just before the shader. It alternates between poison and zeros, so that a result
+  /// which depends on them differs between runs.
   const Program& next();
 
  private:

@@ -5,15 +5,15 @@
 namespace opgate::testing {
 namespace {
 
-// A round trip hides a mapping that is wrong both ways, so each direction meets a shader that spells the
-// layout out for itself, from the documentation.
+// A round trip would hide a mapping that is wrong in both directions. So each direction is tested against a
+// shader that computes the documented layout itself.
 
 /// No size is a multiple of 4, and every index fits an i8.
 const Shape kBatches{2, 3, 2, 7};
 
 /// `index_of(texel, lane)` is the element's row-major index, or -1 for an unused lane.
 std::string mapping(const TensorDesc& desc) {
-  const std::string prefix = std::array{"", "i", "u"}.at(static_cast<size_t>(vulkan::texel_kind(desc.dtype)));
+  const std::string prefix = std::array{"", "i", "u"}.at(static_cast<size_t>(shader::texel_kind(desc.dtype)));
   return fmt::format(R"(
       layout(binding = 0, {}) uniform {}image3D image;
       #define TEXEL {}vec4
@@ -27,10 +27,11 @@ std::string mapping(const TensorDesc& desc) {
         return ((texel.z / depth * SIZE.z + at.z) * SIZE.y + at.y) * SIZE.x + at.x;
       }}
   )",
-                     vulkan::texel_format(desc.dtype), prefix, prefix, desc.packed_axis());
+                     shader::texel_format(desc.dtype), prefix, prefix, desc.packed_axis());
 }
 
-/// Runs a graph whose value 0, if it is an input, counts from zero, and expects that of its output.
+/// Fills value 0 with 0, 1, 2... if it is an input, runs the graph, and expects the same numbers in the
+/// output.
 void expect_indices(const Graph& graph) {
   const auto executable = direct_backend().prepare(graph, {});
   const int64_t count = graph.value(0).desc.numel();

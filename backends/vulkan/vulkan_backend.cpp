@@ -13,7 +13,7 @@ vulkan::GpuBackend::GpuBackend(const VulkanOptions& options) : gpu_(options) {
   try {
     device_for(Robustness::none);
   } catch (const vk::SystemError& error) {
-    throw NoDevice(gpu_.adapter.info.name + " does not start: " + error.what());
+    throw NoDevice(gpu_.adapter.info.name + " could not be opened: " + error.what());
   }
 }
 

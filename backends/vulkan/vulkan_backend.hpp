@@ -13,7 +13,7 @@ namespace opgate {
 struct VulkanOptions {
   std::string device;  ///< An index, or part of a name; empty for the best.
   bool validate = false;
-  /// Moves buffers through staging memory, as on a discrete GPU, even if the host could reach them.
+  /// Moves buffers through staging memory, as on a discrete GPU, even if the host could map them.
   /// OPGATE_STAGING=1 sets it too.
   bool staging = false;
   size_t memory_limit = 0;  ///< Bytes of tensor memory to stay under; 0 for all that the device has.

@@ -1,13 +1,12 @@
 #include "harness/cases/search.hpp"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <set>
 
 #include "support/error.hpp"
 #include "support/files/files.hpp"
+#include "support/text/strings.hpp"
 
 namespace opgate::cases {
 namespace {
@@ -58,7 +57,7 @@ class Search {
       std::error_code absent;
       if (fs::is_directory(child, absent)) {
         if (!fs::equivalent(child, skipped_, absent)) folder(child);
-      } else if (strcasecmp(child.extension().c_str(), ".json") == 0) {
+      } else if (lowercase(child.extension().string()) == ".json") {
         found(child);
       }
     }

@@ -1,4 +1,4 @@
-#include <unistd.h>
+
 
 #include <algorithm>
 #include <filesystem>
@@ -12,6 +12,7 @@
 #include "harness/gate/run.hpp"
 #include "reports/render/render.hpp"
 #include "support/os/interrupt.hpp"
+#include "support/os/system.hpp"
 #include "support/text/tell.hpp"
 
 namespace opgate {
@@ -67,8 +68,7 @@ Baseline baseline_named(const std::string& other, PoolOptions workers) {
     workers.backend.backend = other;
     return {workers, ""};
   }
-  if (path.extension() != ".json" && std::filesystem::is_regular_file(path) &&
-      access(other.c_str(), X_OK) == 0) {
+  if (path.extension() != ".json" && std::filesystem::is_regular_file(path) && os::is_executable(other)) {
     workers.program = std::filesystem::absolute(path);
     return {workers};
   }

@@ -1,7 +1,5 @@
 #include "harness/gate/watch.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
@@ -10,6 +8,7 @@
 
 #include "harness/manifest/settings.hpp"
 #include "support/os/interrupt.hpp"
+#include "support/os/system.hpp"
 
 namespace opgate {
 namespace {
@@ -95,11 +94,7 @@ Watch::Stamps Watch::stamps() const {
   files.insert(named_files_.begin(), named_files_.end());
   Stamps found;
   for (const std::string& file : files) {
-    struct stat status{};
-    if (stat(file.c_str(), &status) != 0) continue;
-    // Unlike the modification time, ctime also changes when an older file replaces this one.
-    const auto time = std::chrono::system_clock::from_time_t(status.st_ctim.tv_sec);
-    found[file] = {time + std::chrono::nanoseconds(status.st_ctim.tv_nsec), status.st_size};
+    if (const auto stamp = os::file_stamp(file)) found[file] = {stamp->changed, stamp->size};
   }
   return found;
 }

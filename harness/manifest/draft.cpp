@@ -4,6 +4,7 @@
 #include <cctype>
 #include <filesystem>
 
+#include "backends/shader/compile.hpp"
 #include "harness/manifest/guess.hpp"
 #include "support/error.hpp"
 #include "support/json/json.hpp"
@@ -38,18 +39,18 @@ Item member_item(std::string_view key, const std::string& json, std::string comm
   return {dump_json(key) + ": " + json, std::move(comment)};
 }
 
-std::string field_json(const vulkan::Scalar& scalar, const Json& value) {
+std::string field_json(const shader::Scalar& scalar, const Json& value) {
   constexpr std::array<std::string_view, 3> kLetters{"f", "i", "u"};
   const std::string type =
-      scalar.kind == vulkan::ScalarKind::boolean
+      scalar.kind == shader::ScalarKind::boolean
           ? "bool"
           : fmt::format("{}{}", kLetters.at(static_cast<size_t>(scalar.kind)), scalar.bytes > 4 ? 64 : 32);
   return fmt::format(R"({{"{}": {}}})", type, dump_json(value));
 }
 
-std::string fields_json(const vulkan::Block& block, const Guesser& guesser) {
+std::string fields_json(const shader::Block& block, const Guesser& guesser) {
   std::vector<Item> items;
-  for (const vulkan::Scalar& scalar : block.scalars) {
+  for (const shader::Scalar& scalar : block.scalars) {
     const auto guess = guesser.member(scalar);
     const std::string name = scalar.name.empty() ? fmt::format("at byte {}", scalar.offset) : scalar.name;
     items.push_back({field_json(scalar, guess ? Json(*guess) : Json(0)),
@@ -58,9 +59,9 @@ std::string fields_json(const vulkan::Block& block, const Guesser& guesser) {
   return bracketed('[', items, ']');
 }
 
-std::string bindings_json(const vulkan::ShaderInterface& shader, const Guesser& guesser) {
+std::string bindings_json(const shader::ShaderInterface& shader, const Guesser& guesser) {
   std::vector<Item> items;
-  for (const vulkan::Descriptor& descriptor : shader.descriptors) {
+  for (const shader::Descriptor& descriptor : shader.descriptors) {
     if (descriptor.set != 0) continue;
     if (descriptor.binding >= kMaxDraftBindings)
       fail("binding {} is past the limit of {}", descriptor.binding, kMaxDraftBindings);
@@ -84,7 +85,7 @@ std::string bindings_json(const vulkan::ShaderInterface& shader, const Guesser& 
 
 /// Each is commented out, so that the shader's own default holds, but for the size of a workgroup that has
 /// none.
-std::string specialization_json(const vulkan::ShaderInterface& shader) {
+std::string specialization_json(const shader::ShaderInterface& shader) {
   std::vector<Item> items;
   std::string unset;
   for (const auto& [id, constant] : shader.specialization) {
@@ -126,7 +127,7 @@ std::vector<Item> source_items(const DraftRequest& request) {
 }  // namespace
 
 std::string draft_manifest(const DraftRequest& request) {
-  const vulkan::ShaderInterface shader = vulkan::reflect(vulkan::compile(request.shader));
+  const shader::ShaderInterface shader = shader::reflect(shader::compile(request.shader));
   const Guesser guesser(request.op, shader, request.dtype);
 
   std::vector<Item> items{

@@ -11,7 +11,7 @@
 namespace opgate::manifest {
 namespace {
 
-using vulkan::Descriptor;
+using shader::Descriptor;
 
 std::string lower_case(std::string word) {
   for (char& c : word) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
@@ -41,12 +41,12 @@ int output_odds(const Descriptor& descriptor) {
 
 }  // namespace
 
-Guesser::Guesser(const Op& op, const vulkan::ShaderInterface& shader, DType dtype)
+Guesser::Guesser(const Op& op, const shader::ShaderInterface& shader, DType dtype)
     : op_(op), shader_(shader), dtype_(dtype) {
-  std::vector<vulkan::Block> blocks{shader.push_constants.value_or(vulkan::Block())};
+  std::vector<shader::Block> blocks{shader.push_constants.value_or(shader::Block())};
   for (const Descriptor& descriptor : shader.descriptors) blocks.push_back(descriptor.block);
-  for (const vulkan::Block& block : blocks) {
-    for (const vulkan::Scalar& scalar : block.scalars) members_.insert(lower_case(scalar.name));
+  for (const shader::Block& block : blocks) {
+    for (const shader::Scalar& scalar : block.scalars) members_.insert(lower_case(scalar.name));
   }
   on_images_ = std::ranges::any_of(shader.descriptors, &Descriptor::is_image);
   by_rows_ = std::ranges::any_of(
@@ -77,12 +77,12 @@ void Guesser::assign_operands() {
   }
 }
 
-std::optional<std::string> Guesser::member(const vulkan::Scalar& scalar) const {
+std::optional<std::string> Guesser::member(const shader::Scalar& scalar) const {
   const std::string name = lower_case(scalar.name);
   for (const AttrSpec& attr : op_.attrs) {
     if (names_attr(name, attr)) return "attrs." + attr.name;
   }
-  if (scalar.kind == vulkan::ScalarKind::floating) return std::nullopt;
+  if (scalar.kind == shader::ScalarKind::floating) return std::nullopt;
   if (is_product_ && name == "m") return "out0.shape[-2]";
   if (is_product_ && name == "n") return "out0.shape[-1]";
   if (is_one_of(name, {"k", "cols", "ncols", "n_cols", "num_cols", "columns", "width"}))
@@ -120,7 +120,7 @@ std::vector<std::string> Guesser::operand_terms() const {
     const Role role = (is_input ? op_.input(binding.index) : op_.outputs[binding.index]).role;
     DType dtype = role == Role::index ? DType::i32 : role == Role::flag ? DType::boolean : dtype_;
     for (const DType other : {DType::f32, DType::f16, DType::i32, DType::u32}) {
-      if (descriptor.format == vulkan::texel_format(other)) dtype = other;
+      if (descriptor.format == shader::texel_format(other)) dtype = other;
     }
     terms.push_back(fmt::format("{}.dtype == '{}'", operand, name(dtype)));
     if (on_images_)

@@ -14,12 +14,12 @@ namespace opgate::manifest {
 /// What a shader's names and declarations suggest about how it runs an op.
 class Guesser {
  public:
-  Guesser(const Op& op, const vulkan::ShaderInterface& shader, DType dtype);
+  Guesser(const Op& op, const shader::ShaderInterface& shader, DType dtype);
 
   /// The operand at each binding that seems to hold one.
   const std::map<uint32_t, std::string>& operands() const { return operands_; }
   /// An expression for a block's member; nothing if its name says nothing.
-  std::optional<std::string> member(const vulkan::Scalar& scalar) const;
+  std::optional<std::string> member(const shader::Scalar& scalar) const;
   std::vector<std::string> workgroups() const;
   /// The narrowest cases that the shader seems to be for.
   std::string when() const;
@@ -33,7 +33,7 @@ class Guesser {
   std::vector<std::string> attr_terms() const;
 
   const Op& op_;
-  const vulkan::ShaderInterface& shader_;
+  const shader::ShaderInterface& shader_;
   DType dtype_;
   std::set<std::string> members_;  ///< Of all blocks, in lower case.
   std::map<uint32_t, std::string> operands_;

@@ -1,6 +1,7 @@
 #include "harness/manifest/preflight.hpp"
 
 #include "backends/shader/checks.hpp"
+#include "backends/shader/compile.hpp"
 #include "backends/shader/fields.hpp"
 
 namespace opgate::manifest {
@@ -9,19 +10,19 @@ namespace {
 /// Returns the specialization constants that the shader lacks.
 std::vector<uint32_t> hold_against_shader(Dispatch dispatch) {
   const Dispatch::Recorded& recorded = dispatch.recorded;
-  const vulkan::ShaderInterface shader =
-      vulkan::reflect(vulkan::compile(recorded.shader), recorded.specialization);
+  const shader::ShaderInterface shader =
+      shader::reflect(shader::compile(recorded.shader), recorded.specialization);
   std::vector<uint32_t> unknown;
   for (const auto& [id, field] : recorded.specialization) {
     if (shader.specialization.contains(id)) {
-      vulkan::check_field(field, shader.specialization.at(id), fmt::format("specialization constant {}", id));
+      shader::check_field(field, shader.specialization.at(id), fmt::format("specialization constant {}", id));
     } else {
       unknown.push_back(id);
     }
   }
   dispatch.live.workgroups = {1, 1, 1};
   const std::vector<const TensorDesc*> no_tensors(recorded.bindings.size());
-  vulkan::check_dispatch(shader, dispatch, no_tensors,
+  shader::check_dispatch(shader, dispatch, no_tensors,
                          {.max_uniform_range = SIZE_MAX, .max_storage_range = SIZE_MAX});
   return unknown;
 }

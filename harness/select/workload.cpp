@@ -1,7 +1,5 @@
 #include "harness/select/workload.hpp"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <map>
@@ -10,6 +8,7 @@
 #include "harness/manifest/preflight.hpp"
 #include "harness/select/shards.hpp"
 #include "reports/render/text.hpp"
+#include "support/os/system.hpp"
 #include "support/text/tell.hpp"
 
 namespace opgate {
@@ -67,8 +66,7 @@ std::string why_none_taken(const Candidate& kernel, size_t concerned,
 
 std::string shipped_suite() {
   namespace fs = std::filesystem;
-  const fs::path folder =
-      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "share/opgate/cases";
+  const fs::path folder = os::program_path().parent_path().parent_path() / "share/opgate/cases";
   if (!fs::is_directory(folder)) fail("{}: the shipped suite is not here; name a case file", folder.string());
   return fs::canonical(folder);
 }
@@ -77,7 +75,8 @@ Workload::Workload(WorkloadOptions options)
     : options_(std::move(options)), kernels_(open_kernels(options_.kernels)) {
   Catalog catalog = find_selected(options_);
   entries_ = std::move(catalog.entries);
-  malloc_trim(0);  // The files' trees are gone, and the results are one block that can't reuse their pieces.
+  os::release_freed_memory();  // The files' trees are gone, and the results are one block that can't reuse
+                               // their pieces.
   if (entries_.empty()) {
     complaints_.push_back(catalog.found == 0
                               ? "no case was found"

@@ -12,15 +12,15 @@ namespace opgate {
 struct Job {
   std::string action = "verify";  ///< A row of the table in harness/cli/actions.cpp.
   Json the_case;                  ///< As `Session::load` takes it.
-  std::string kernel;             ///< What `--kernel` gave for this case, or nothing.
+  std::string kernel;             ///< The value of `--kernel` for this case; empty for the built-in kernels.
   uint64_t seed = 0;
-  Json arguments;  ///< The action's own.
+  Json arguments;  ///< Specific to the action.
 };
 
 struct Reply {
   /// When the worker was lost or the action threw, this has only a status and a message.
   Result result;
-  Json data;  ///< The action's own; null in those cases.
+  Json data;  ///< Specific to the action. It is null if the worker was lost or the action threw.
 };
 
 }  // namespace opgate

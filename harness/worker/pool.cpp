@@ -14,7 +14,7 @@ namespace {
 constexpr unsigned kMostDefaultWorkers = 16;
 constexpr size_t kDeepestQueue = 8;
 constexpr int kMostFailedStarts = 3;
-/// After so many lost workers in a row, the device itself is suspected.
+/// After this many workers in a row have died or hung, test whether the device still works.
 constexpr int kLossesBeforeProbe = 8;
 
 /// A worker that dies with no reason given may have been killed from outside, so it is replaced.
@@ -31,7 +31,8 @@ DeviceInfo await_open(std::unique_ptr<Worker>& worker, const PoolOptions& option
 
 }  // namespace
 
-/// One call of `Pool::run`. Each worker starts with an even share, and then takes half of the largest.
+/// One call of `Pool::run`. Each worker starts with an equal share of the jobs. A worker that runs out takes
+/// half of the largest remaining share.
 class Pool::Batch {
  public:
   Batch(std::span<const Device> devices, std::span<std::unique_ptr<Worker>> workers, size_t count,
@@ -42,7 +43,7 @@ class Pool::Batch {
         take_(take),
         losses_(devices.size()),
         unanswered_(count),
-        sound_job_(count - 1) {
+        probe_job_(count - 1) {
     for (size_t i = 0; i < workers.size(); ++i) {
       shares_.push_back({count * i / workers.size(), count * (i + 1) / workers.size(), i % devices.size()});
     }
@@ -70,7 +71,7 @@ class Pool::Batch {
   }
 
  private:
-  /// The jobs that one worker has yet to be sent. Those in its queue lie just before `next`.
+  /// The jobs that have not been sent to this worker yet. The jobs in its queue come just before `next`.
   struct Share {
     size_t next = 0;
     size_t end = 0;
@@ -80,7 +81,7 @@ class Pool::Batch {
     size_t left() const { return end - next; }
   };
 
-  /// False to stop.
+  /// Takes the worker's replies. Returns false if the caller wants to stop.
   bool collect(std::unique_ptr<Worker>& worker, Share& share) {
     if (!worker || !is_open(worker, share)) return true;
     while (auto reply = worker->receive()) {
@@ -88,7 +89,7 @@ class Pool::Batch {
       --unanswered_;
       losses_[share.device] = worker->lost() ? losses_[share.device] + 1 : 0;
       reply->result.device = devices_[share.device].label;
-      if (reply->result.status == Status::pass) sound_job_ = job;
+      if (reply->result.status == Status::pass) probe_job_ = job;
       if (!take_(job, std::move(*reply))) return false;
     }
     if (worker->lost()) {
@@ -111,7 +112,7 @@ class Pool::Batch {
       if (!worker->device()) return false;
       share.failed_starts = 0;
       return true;
-    } catch (const std::runtime_error&) {  // It opened once, so this is the device's state and not bad input.
+    } catch (const std::runtime_error&) {  // The device opened before, so the options are not at fault.
       ++share.failed_starts;
       worker.reset();
       return false;
@@ -126,7 +127,7 @@ class Pool::Batch {
     }
     if (!is_open(worker, share)) return;
     if (share.left() == 0 && worker->queued() == 0) take_half(share);
-    // The queue shortens toward the end, where an idle worker could have run what waits in it.
+    // Queue fewer jobs near the end of a share, so that an idle worker can still take them.
     while (share.left() > 0 && worker->queued() < std::clamp<size_t>(share.left() / 2, 1, kDeepestQueue)) {
       worker->send(make_(share.next++));
     }
@@ -142,7 +143,8 @@ class Pool::Batch {
     share.end = end;
   }
 
-  /// Many cases in a row may crash for sharing one bad shader, so an unrelated job is tried before giving up.
+  /// Many cases in a row may crash because they use the same bad shader, so try an unrelated job before
+  /// giving up.
   bool is_failing(size_t device) {
     const auto serves = [&](const Share& share) {
       return share.device == device && share.failed_starts < kMostFailedStarts;
@@ -150,7 +152,7 @@ class Pool::Batch {
     if (std::ranges::none_of(shares_, serves)) return true;
     if (losses_[device] < kLossesBeforeProbe) return false;
     losses_[device] = 0;
-    const Status status = call_fresh(devices_[device].options, make_(sound_job_)).result.status;
+    const Status status = call_fresh(devices_[device].options, make_(probe_job_)).result.status;
     return status == Status::crash || status == Status::timeout;
   }
 
@@ -159,9 +161,9 @@ class Pool::Batch {
   const std::function<Job(size_t)>& make_;
   const std::function<bool(size_t, Reply)>& take_;
   std::vector<Share> shares_;
-  std::vector<int> losses_;  ///< Of workers in a row, for each device.
+  std::vector<int> losses_;  ///< For each device, how many workers in a row were lost.
   size_t unanswered_;
-  size_t sound_job_;  ///< The last to pass; until one has, the furthest from those that ran.
+  size_t probe_job_;  ///< The last job that passed or, until one has, the last job of the batch.
 };
 
 Pool::Pool(const PoolOptions& options, const std::vector<std::string>& devices)

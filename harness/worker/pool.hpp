@@ -10,6 +10,7 @@
 
 #include "backends/backend.hpp"
 #include "harness/worker/job.hpp"
+#include "support/os/system.hpp"
 
 namespace opgate {
 
@@ -17,26 +18,27 @@ class Worker;
 
 struct PoolOptions {
   BackendOptions backend;
-  int64_t jobs = 0;                        ///< The most workers at once; 0 for one a core, up to 16.
+  int64_t jobs = 0;                        ///< The most workers at once; 0 means one per core, up to 16.
   double timeout = 120;                    ///< Seconds for one job.
-  std::string program = "/proc/self/exe";  ///< The opgate whose workers these are.
+  std::string program = os::kThisProgram;  ///< The opgate program that the workers run.
 };
 
 /// Why `Pool::run` returned.
 enum class Ending : uint8_t {
   finished,
-  stopped,         ///< The caller asked.
+  stopped,         ///< The caller's `take` returned false.
   interrupted,     ///< By a signal, after `catch_interrupts`.
-  device_failing,  ///< Workers keep dying, whatever they are given.
+  device_failing,  ///< Workers keep dying, even on unrelated jobs.
 };
 
 /// Long-lived worker processes, each with the backend open, so that this process loads no driver.
-/// A crash, a hang or a lost device costs one job, whose reply says what happened. No worker outlives the
-/// pool, or the thread that used it. For a fresh process, as a repetition of a benchmark needs, make a pool.
+/// A crash, a hang or a lost device fails only the job that was running, and its reply says what happened. No
+/// worker outlives the pool, or the thread that used it. To get a fresh process, as each repetition of a
+/// benchmark needs, make a new pool.
 class Pool {
  public:
-  /// Starts a worker on each device, and does not wait for them. `devices`, if there are any, take the place
-  /// of the one in the options, and share the workers and the jobs.
+  /// Starts a worker on each device, and does not wait for them. If `devices` is not empty, it replaces the
+  /// device in the options, and the workers and jobs are divided among them.
   explicit Pool(const PoolOptions& options, const std::vector<std::string>& devices = {});
   ~Pool();
   Pool(const Pool&) = delete;
@@ -45,15 +47,15 @@ class Pool {
   size_t device_count() const { return devices_.size(); }
   /// The number of the device that gave this result.
   size_t device_of(const Result& result) const;
-  /// Those that make a pool on this device alone.
+  /// The options for a pool that uses only this device.
   const PoolOptions& options(size_t device = 0) const { return devices_[device].options; }
 
   /// Throws NoDevice, or Error for a backend or a device that does not exist. So do `run` and `call`.
   const DeviceInfo& device(size_t device = 0);
 
-  /// Runs jobs 0 to `count` - 1. Neighbours go to the same worker, since they tend to share pipelines.
-  /// `make` may be asked for a job twice. `take` gets each reply once, as it arrives, and returns false to
-  /// stop. With several devices, each result names its own.
+  /// Runs jobs 0 to `count` - 1. Consecutive jobs go to the same worker, because they often use the same
+  /// pipelines. `make` may be asked for a job twice. `take` gets each reply once, as it arrives, and returns
+  /// false to stop. With several devices, each result names its own.
   Ending run(size_t count, const std::function<Job(size_t)>& make,
              const std::function<bool(size_t, Reply)>& take);
 
@@ -71,7 +73,7 @@ class Pool {
   void await_devices();
 
   std::vector<Device> devices_;
-  /// Dealt to the devices in turn. Null where one has yet to be started.
+  /// Assigned to the devices in turn. An entry is null until that worker is started.
   std::vector<std::unique_ptr<Worker>> workers_;
 };
 

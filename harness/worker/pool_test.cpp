@@ -74,7 +74,7 @@ class PoolTest : public ::testing::Test {
   std::map<size_t, Reply> replies;
 };
 
-TEST_F(PoolTest, TheFirstWorkerKilledAsItStartsCostsNothing) {
+TEST_F(PoolTest, AFirstWorkerThatIsKilledAsItStartsIsReplaced) {
   folder.write("doomed", "");
   EXPECT_EQ(run({"a", "b"}), Ending::finished);
   EXPECT_EQ(statuses(), std::vector(2, Status::pass));
@@ -102,7 +102,7 @@ TEST_F(PoolTest, CarriesAJobLargerThanASocketHolds) {
             Status::pass);
 }
 
-TEST_F(PoolTest, ACrashCostsOneJobOfAFullQueue) {
+TEST_F(PoolTest, ACrashFailsOnlyOneJobOfAFullQueue) {
   std::vector<std::string> actions(30, "work");
   actions[2] = "chatter";
   actions[3] = "segfault";
@@ -133,7 +133,7 @@ TEST_F(PoolTest, AHangIsKilledWithItsChildren) {
   EXPECT_TRUE(testing::eventually([&] { return access(sleeper.c_str(), F_OK) != 0; }));
 }
 
-TEST_F(PoolTest, ManyCrashesInARowDoNotEndARunOnASoundDevice) {
+TEST_F(PoolTest, ManyCrashesInARowDoNotEndARunOnAWorkingDevice) {
   std::vector<std::string> actions(20, "exit");
   actions.emplace_back("work");
   EXPECT_EQ(run(actions), Ending::finished);
@@ -151,7 +151,7 @@ TEST_F(PoolTest, GivesUpWhenNoWorkerStartsAgain) {
   EXPECT_EQ(statuses(), (std::vector{Status::pass, Status::crash}));
 }
 
-TEST_F(PoolTest, ASoundDeviceDoesNotHideAFailingOne) {
+TEST_F(PoolTest, AWorkingDeviceDoesNotHideAFailingOne) {
   EXPECT_EQ(run(std::vector<std::string>(5000, "work"), {"sound", "sick"}), Ending::device_failing);
   for (const auto& [job, reply] : replies) {
     EXPECT_EQ(reply.result.device,

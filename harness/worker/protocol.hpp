@@ -8,20 +8,16 @@
 
 namespace opgate {
 
-// The supervisor and a worker exchange one line of JSON at a time, on a socket of their own. First come the
-// backend's options, answered by its device or a refusal; then jobs, each answered by a reply, in order.
-
-constexpr int kChannelFd = 3;
-
-/// A worker writes this to its output before each job, so that a crash shows that job's prints alone.
-constexpr char kOutputMark = '\0';
+// The supervisor and a worker exchange lines of JSON over a socket. The supervisor first sends the backend's
+// options, and the worker answers with its device or with an error. Then the supervisor sends jobs, and the
+// worker answers each with a reply, in order.
 
 Json to_json(const BackendOptions& options);
 BackendOptions read_backend_options(const JsonReader& reader);
 
 Json to_json(const DeviceInfo& device);
 Json refusal_json(const std::exception& reason);
-/// Throws a refusal again, as NoDevice or Error.
+/// If the worker sent a refusal, throws it as NoDevice or Error.
 DeviceInfo read_device(const JsonReader& reader);
 
 Json to_json(Job job);

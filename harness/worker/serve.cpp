@@ -1,12 +1,6 @@
 #include "harness/worker/serve.hpp"
 
-#include <fcntl.h>
-#include <malloc.h>
-#include <sys/prctl.h>
-#include <unistd.h>
-
 #include <chrono>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <optional>
@@ -15,35 +9,30 @@
 #include "harness/worker/protocol.hpp"
 #include "harness/worker/session.hpp"
 
+#include "support/os/process.hpp"
+#include "support/os/system.hpp"
+
 namespace opgate {
 namespace {
 
-/// The worker's end of the socket.
+/// The worker's end of the socket, as lines of JSON.
 class Channel {
  public:
-  Channel() : in_(fdopen(kChannelFd, "r")), out_(fdopen(kChannelFd, "w")) {
-    if (in_ == nullptr || out_ == nullptr) fail("{} is for opgate's own use", kWorkerArgument);
-    fcntl(kChannelFd, F_SETFD, FD_CLOEXEC);
+  Channel() {
+    if (!parent_.is_open()) fail("{} is for opgate's own use", kWorkerArgument);
   }
-  ~Channel() { std::free(line_); }
 
   std::optional<JsonReader> receive() {
-    const ssize_t size = getline(&line_, &capacity_, in_);
-    if (size <= 0) return std::nullopt;
-    return JsonReader::parse({line_, static_cast<size_t>(size)}, "a job");
+    const auto line = parent_.receive();
+    if (!line) return std::nullopt;
+    return JsonReader::parse(*line, "a job");
   }
 
-  /// False if the supervisor is gone.
-  bool send(const Json& message) {
-    const std::string line = dump_json(message) + '\n';
-    return std::fwrite(line.data(), 1, line.size(), out_) == line.size() && std::fflush(out_) == 0;
-  }
+  /// Returns false if the supervisor is gone.
+  bool send(const Json& message) { return parent_.send(dump_json(message)); }
 
  private:
-  std::FILE* in_;
-  std::FILE* out_;
-  char* line_ = nullptr;
-  size_t capacity_ = 0;
+  os::ParentChannel parent_;
 };
 
 Reply attempt(Reply (*act)(const Job&, Session&), const Job& job, Session& session) {
@@ -63,12 +52,8 @@ Reply attempt(Reply (*act)(const Job&, Session&), const Job& job, Session& sessi
 }  // namespace
 
 int serve(Reply (*act)(const Job&, Session&)) {
-  // If the supervisor died before this line, the greeting below fails.
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  prctl(PR_SET_NAME, "opgate");
-  // Each case frees what the next one allocates, and memory given back would be faulted in again.
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 128 << 20);
+  // The next case allocates what this one frees. Memory returned to the system would cost page faults again.
+  os::keep_freed_memory();
   std::setvbuf(stdout, nullptr, _IONBF, 0);
 
   Channel channel;
@@ -87,14 +72,14 @@ int serve(Reply (*act)(const Job&, Session&)) {
   early_verdict_listener() = [&](const Result& result) { channel.send(Json::Array{to_json(Reply{result})}); };
   Session session(*backend);
   while (const auto job = channel.receive()) {
-    std::fputc(kOutputMark, stderr);
+    os::ParentChannel::discard_output();  // So that a crash shows only what this job printed.
     const auto start = std::chrono::steady_clock::now();
     Reply reply = attempt(act, read_job(*job), session);
     const auto spent = std::chrono::ceil<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);
     reply.result.seconds = std::chrono::duration<double>(spent).count();
     const bool device_lost = reply.result.status == Status::crash;
-    // A lost device may hang in its destructor.
-    if (!channel.send(to_json(std::move(reply))) || device_lost) _exit(EXIT_FAILURE);
+    // Skip the destructors, because a lost device may hang in them.
+    if (!channel.send(to_json(std::move(reply))) || device_lost) std::_Exit(EXIT_FAILURE);
   }
   return EXIT_SUCCESS;
 }

@@ -12,7 +12,7 @@ namespace opgate {
 
 class Candidate;
 
-/// A case with the kernel under test put in, and what `verify` needs to run it so.
+/// A case whose nodes use the kernel under test, and the options that `verify` needs for it.
 struct LoadedCase {
   Case the_case;
   VerifyOptions options;

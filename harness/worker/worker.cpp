@@ -1,10 +1,13 @@
 #include "harness/worker/worker.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 #include <vector>
 
 #include "harness/worker/protocol.hpp"
+#include "harness/worker/serve.hpp"
+#include "support/os/system.hpp"
 
 namespace opgate {
 namespace {
@@ -13,7 +16,15 @@ constexpr double kSecondsToOpen = 60;
 constexpr double kSecondsToExit = 5;
 constexpr int kPollMilliseconds = 100;
 
-/// A kernel that writes wildly may damage a worker without killing it.
+os::Process start_worker_process(const std::string& program) {
+  // Without this, OpenBLAS's idle threads spin and take cores from the other workers.
+  os::set_default_variable("OPENBLAS_THREAD_TIMEOUT", "4");
+  // With small pages, page faults take half of a large case's time.
+  os::set_default_variable("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
+  return {program, kWorkerArgument};
+}
+
+/// A kernel that writes out of bounds may corrupt a worker without killing it, so a bad reply is a crash.
 Reply decode_reply(const std::string& line) {
   try {
     return read_reply(JsonReader::parse(line, "the worker gave a damaged reply"));
@@ -24,7 +35,8 @@ Reply decode_reply(const std::string& line) {
 
 }  // namespace
 
-Worker::Worker(const PoolOptions& options) : process_(options.program), timeout_(options.timeout) {
+Worker::Worker(const PoolOptions& options)
+    : process_(start_worker_process(options.program)), timeout_(options.timeout) {
   process_.send(dump_json(to_json(options.backend)));
   process_.exchange();
 }
@@ -34,8 +46,7 @@ Worker::~Worker() {
   dismiss();
   since_ = Clock::now();
   while (!process_.closed() && seconds_waited() < kSecondsToExit) {
-    auto awaited = process_.awaited();
-    poll(awaited.data(), awaited.size(), kPollMilliseconds);
+    os::Process::await(std::array{&std::as_const(process_)}, kPollMilliseconds);
     process_.exchange();
   }
 }
@@ -101,12 +112,11 @@ std::optional<Reply> Worker::receive() {
 }
 
 void Worker::await(std::span<const std::unique_ptr<Worker>> workers) {
-  std::vector<pollfd> awaited;
+  std::vector<const os::Process*> processes;
   for (const auto& worker : workers) {
-    if (!worker) continue;
-    for (const pollfd& fd : worker->process_.awaited()) awaited.push_back(fd);
+    if (worker) processes.push_back(&worker->process_);
   }
-  poll(awaited.data(), awaited.size(), kPollMilliseconds);
+  os::Process::await(processes, kPollMilliseconds);
 }
 
 double Worker::seconds_waited() const { return std::chrono::duration<double>(Clock::now() - since_).count(); }

@@ -7,15 +7,15 @@
 #include <string>
 
 #include "harness/worker/pool.hpp"
-#include "harness/worker/process.hpp"
+#include "support/os/process.hpp"
 
 namespace opgate {
 
-/// The supervisor's side of one worker: its queue of jobs, and the clock on the oldest.
+/// The supervisor's side of one worker: its queue of jobs, and the timeout for the oldest job.
 class Worker {
  public:
   explicit Worker(const PoolOptions& options);
-  /// An idle worker is given a moment to save its caches.
+  /// Waits a few seconds for an idle worker to exit, so that it can save its caches.
   ~Worker();
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
@@ -26,27 +26,28 @@ class Worker {
   /// The backend must be open.
   void send(Job job);
   size_t queued() const { return queued_; }
-  /// The reply to the oldest job, if it has one by now. A crash and a timeout are replies too.
+  /// The reply to the oldest job, if it has arrived. A crash or a timeout also gives a reply.
   std::optional<Reply> receive();
-  /// It died or hung. The jobs still queued were not begun.
+  /// Whether the worker died or hung. It had not started the jobs that are still queued.
   bool lost() const { return lost_; }
 
-  /// Lets it begin to exit, so that several can at once.
+  /// Tells the worker to exit, without waiting, so that several workers can exit in parallel.
   void dismiss() const { process_.hang_up(); }
 
-  /// Sleeps until one of the workers has news, or for a tenth of a second. Null ones are passed over.
+  /// Sleeps until one of the workers has sent something, or for a tenth of a second. Null entries are
+  /// skipped.
   static void await(std::span<const std::unique_ptr<Worker>> workers);
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  /// Keeps the early verdicts that come before it.
+  /// The next final reply. Provisional verdicts that come before it are stored.
   std::optional<std::string> next_reply();
   double seconds_waited() const;
   std::string with_output(const std::string& message) const;
 
-  Process process_;
-  std::string early_verdict_;  ///< For the job in hand.
+  os::Process process_;
+  std::string early_verdict_;  ///< For the job that is running.
   double timeout_;
   Clock::time_point since_ = Clock::now();
   std::optional<DeviceInfo> device_;

@@ -8,4 +8,7 @@ namespace opgate {
 /// the upload or the download shader.
 Dispatch repack(Binding source, const TensorDesc& from, Binding target, const TensorDesc& to);
 
+/// Whether `repack` made this dispatch.
+bool is_repack(const Dispatch::Recorded& dispatch);
+
 }  // namespace opgate

@@ -1,9 +1,9 @@
 #include "reports/render/progress.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <cstdio>
+#include "support/os/system.hpp"
 
 namespace opgate {
 namespace {
@@ -13,7 +13,7 @@ constexpr std::chrono::milliseconds kRedrawPeriod{100};
 
 }  // namespace
 
-Progress::Progress(size_t total) : total_(total), visible_(isatty(STDERR_FILENO) != 0) {}
+Progress::Progress(size_t total) : total_(total), visible_(os::is_terminal(stderr)) {}
 
 Progress::~Progress() {
   if (visible_ && done_ > 0) std::fputs(kEraseLine, stderr);

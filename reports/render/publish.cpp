@@ -1,5 +1,4 @@
-#include <malloc.h>
-#include <unistd.h>
+
 
 #include <cstdlib>
 #include <filesystem>
@@ -8,6 +7,7 @@
 
 #include "reports/render/render.hpp"
 #include "support/files/files.hpp"
+#include "support/os/system.hpp"
 
 namespace opgate {
 namespace {
@@ -24,7 +24,7 @@ void print_console(const Results& results, const ReportPaths& paths, bool every_
     if (path == "-") stream = stderr;
   }
   const char* no_color = std::getenv("NO_COLOR");
-  const bool color = isatty(fileno(stream)) != 0 && (no_color == nullptr || *no_color == '\0');
+  const bool color = os::is_terminal(stream) && (no_color == nullptr || *no_color == '\0');
   std::fputs(render_console(results, {.color = color, .every_case = every_case}).c_str(), stream);
   std::fflush(stream);
 }
@@ -46,7 +46,7 @@ void publish(const Results& results, const ReportPaths& paths, bool every_case,
   std::string errors;
   const auto write = [&](const std::string& path, const std::function<std::string()>& render) {
     if (path.empty()) return;
-    malloc_trim(0);  // A large report then takes the place of what came before it.
+    os::release_freed_memory();  // A large report then takes the place of what came before it.
     try {
       write_file(path, render());
     } catch (const Error& error) {

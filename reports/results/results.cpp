@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
+#include "support/os/system.hpp"
 
 namespace opgate {
 
@@ -28,10 +29,9 @@ bool fails_gate(Status status) {
 std::string_view program_version() { return OPGATE_VERSION; }
 
 std::string current_date() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
+  const std::tm parts = os::utc_time(std::time(nullptr));
   std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts))};
+  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &parts)};
 }
 
 int64_t count_status(const Results& results, Status status) {

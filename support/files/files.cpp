@@ -1,7 +1,5 @@
 #include "support/files/files.hpp"
 
-#include <unistd.h>
-
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -12,6 +10,7 @@
 #include <random>
 
 #include "support/error.hpp"
+#include "support/os/system.hpp"
 
 namespace opgate {
 namespace {
@@ -38,7 +37,7 @@ bool is_stream(const std::string& path) {
   return fs::is_other(path, ignored);
 }
 
-/// A new file beside the one that it will replace, removed unless it has taken that one's place.
+/// A temporary file in the folder of the file that it will replace. It is removed unless `commit` succeeds.
 class Replacement {
  public:
   explicit Replacement(const std::string& path) : path_(path) {
@@ -47,14 +46,15 @@ class Replacement {
     target_ = fs::weakly_canonical(path, error);
     if (!error && target_.has_parent_path()) fs::create_directories(target_.parent_path(), error);
     if (error) fail_to("write", path, error.value());
-    draft_ = target_.parent_path() / fmt::format(".opgate-{}-{}.tmp", getpid(), std::random_device()());
+    draft_ =
+        target_.parent_path() / fmt::format(".opgate-{}-{}.tmp", os::process_id(), std::random_device()());
     file_.reset(std::fopen(draft_.c_str(), "wbe"));
     if (!file_) fail_to("write", path, errno);
   }
   ~Replacement() { std::remove(draft_.c_str()); }
 
   void commit(std::string_view bytes) {
-    if (!put_all(file_.get(), bytes) || fsync(fileno(file_.get())) != 0 ||
+    if (!put_all(file_.get(), bytes) || !os::sync_to_disk(file_.get()) ||
         std::rename(draft_.c_str(), target_.c_str()) != 0) {
       fail_to("write", path_, errno);
     }
@@ -109,7 +109,7 @@ void check_writable_folder(const std::string& path) {
   while (nearest.has_relative_path() && !fs::exists(fs::symlink_status(nearest, ignored)))
     nearest = nearest.parent_path();
   std::string trial = nearest / ".opgate-XXXXXX";
-  if (mkdtemp(trial.data()) == nullptr) fail_to("write in", path, errno);
+  if (!os::make_unique_folder(trial)) fail_to("write in", path, errno);
   fs::remove(trial, ignored);
 }
 

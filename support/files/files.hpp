@@ -9,8 +9,8 @@ namespace opgate {
 /// The file's bytes. Throws Error if it can't be read or holds more than `limit`.
 std::string read_file(const std::string& path, size_t limit);
 
-/// Replaces the file in one step, making its folders: a reader sees the old bytes or the new, and a failure
-/// spares the old. "-" is standard output. Throws Error.
+/// Replaces the file atomically, and creates its folders. A reader sees either the old bytes or the new, and
+/// a failure leaves the old file intact. "-" is standard output. Throws Error.
 void write_file(const std::string& path, std::string_view bytes);
 
 /// Throws the Error that write_file would, as far as that can be known without writing.

@@ -22,7 +22,7 @@ Json::Json(const Json& other) = default;
 Json::Json(Json&& other) noexcept = default;
 Json::~Json() = default;
 
-// `other` may be a part of this value, so it is taken before anything is destroyed.
+// `other` may be a part of this value, so move it out before anything is destroyed.
 Json& Json::operator=(Json&& other) noexcept {
   auto taken = std::move(other.value_);
   value_ = std::move(taken);

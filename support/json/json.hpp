@@ -91,7 +91,7 @@ inline constexpr size_t kMaxJsonDepth = 64;
 /// repeated key, or text past the limits above.
 Json parse_json(std::string_view text, std::string_view file);
 
-/// One line, with no spaces. Doubles read back exactly; those that JSON lacks become "nan", "inf" and "-inf".
+/// One line, with no spaces. Doubles read back exactly. Non-finite ones become "nan", "inf" and "-inf".
 /// Bytes that are not UTF-8 become U+FFFD.
 std::string dump_json(const Json& value);
 

@@ -1,19 +1,19 @@
 #include "support/json/reader.hpp"
 
 #include <fmt/ranges.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 
 #include "support/files/files.hpp"
+#include "support/text/strings.hpp"
 #include "support/text/suggest.hpp"
 
 namespace opgate {
 namespace {
 
-/// Up to here a double that is whole can only have been written as that whole number.
+/// Above this, a double may be the rounded value of a different integer.
 constexpr double kLargestExactInteger = 0x1p53 - 1;
 
 template <class T, class Getter>
@@ -98,7 +98,7 @@ const std::string& JsonReader::string() const {
 
 size_t JsonReader::choice(std::string_view what, const std::vector<std::string>& names) const {
   const auto found = std::ranges::find_if(names, [&](const std::string& name) {
-    return name.size() == string().size() && strcasecmp(name.c_str(), string().c_str()) == 0;
+    return name.size() == string().size() && lowercase(name) == lowercase(string());
   });
   if (found == names.end()) fail_unknown(what, string(), names);
   return found - names.begin();

@@ -18,7 +18,7 @@ namespace opgate {
 /// Readers share their document, so they are cheap to copy and may outlive one another.
 class JsonReader {
  public:
-  /// `file` and `pointer` say where `value` came from; they serve only in messages.
+  /// `file` and `pointer` say where `value` came from; they are used only in messages.
   JsonReader(Json value, std::string file, std::string pointer = "");
   static JsonReader parse(std::string_view text, std::string file);
   static JsonReader open(const std::string& path);

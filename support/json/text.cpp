@@ -53,7 +53,7 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
   }
 
  private:
-  /// For what Python writes where JSON has no such word.
+  /// Explains the words that Python writes but JSON does not allow.
   static std::optional<std::string> bare_word_cause(std::string_view rest) {
     if (rest.starts_with("NaN") || rest.starts_with("Infinity")) {
       return R"(JSON has no NaN or Infinity; write "nan", "inf" or "-inf", in quotes)";
@@ -64,7 +64,7 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
     return std::nullopt;
   }
 
-  /// nlohmann's message, less its numbering, its position and the text that it had read.
+  /// nlohmann's message, without its error number, the position and the last token.
   static std::string cause(std::string message, const std::string& token) {
     const size_t dash = message.find(" - ");
     message.erase(0, dash != std::string::npos ? dash + 3 : message.find("] ") + 2);
@@ -77,7 +77,7 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
     return message;
   }
 
-  /// Of the innermost open container.
+  /// The JSON pointer of the innermost open container.
   std::string pointer() const {
     std::string path;
     for (size_t level = 0; level + 1 < open_.size(); ++level) {
@@ -164,7 +164,7 @@ void append_text(const Json& value, const std::string& margin, std::string& out)
 
 Json parse_json(std::string_view text, std::string_view file) {
   if (text.size() > kMaxJsonBytes) fail("{}: larger than the limit of {} MiB", file, kMaxJsonBytes >> 20);
-  // nlohmann takes a null byte for the end of the text, and would drop what follows.
+  // nlohmann treats a null byte as the end of the text, and would drop what follows.
   if (text.find('\0') != std::string_view::npos) {
     fail("{}: holds null bytes, as binary and UTF-16 files do; JSON must be saved as UTF-8", file);
   }

@@ -19,7 +19,8 @@ void catch_interrupts() {
     sigaction(signal, nullptr, &action);
     if (signal == SIGHUP && action.sa_handler == SIG_IGN) continue;  // As under nohup.
     action.sa_handler = note_signal;
-    // Only a second Ctrl-C is the user's insisting: timeout(1) sends its SIGTERM twice.
+    // A second Ctrl-C ends the process at once. A second SIGTERM must not, because timeout(1) always sends
+    // two.
     action.sa_flags = static_cast<int>(SA_RESTART | (signal == SIGINT ? SA_RESETHAND : 0));
     sigaction(signal, &action, nullptr);
   }

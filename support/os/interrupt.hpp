@@ -2,12 +2,13 @@
 
 namespace opgate {
 
-/// From now on the first SIGINT, SIGTERM or SIGHUP is only noted, so that the reports can still be written.
+/// From now on the first SIGINT, SIGTERM or SIGHUP only sets `interrupted`, so that the reports can still be
+/// written.
 void catch_interrupts();
 
 bool interrupted();
 
-/// If a signal was noted, ends the process by it, as shells and schedulers expect.
+/// If such a signal arrived, raises it again to end the process, as shells and schedulers expect.
 void die_if_interrupted();
 
 }  // namespace opgate

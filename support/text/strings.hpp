@@ -13,7 +13,7 @@ inline std::string lowercase(std::string_view text) {
   return lower;
 }
 
-/// The text less the first of the prefixes that it starts with.
+/// Removes the first of the prefixes that the text starts with.
 inline std::string_view without_prefix(std::string_view text,
                                        std::initializer_list<std::string_view> prefixes) {
   for (const std::string_view prefix : prefixes) {

@@ -9,7 +9,8 @@
 
 namespace opgate {
 
-/// Insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`, ignoring case.
+/// The number of insertions, deletions, replacements and swaps of adjacent letters that turn `a` into `b`,
+/// ignoring case.
 inline size_t edit_distance(std::string_view a, std::string_view b) {
   const auto same = [&](size_t i, size_t j) {
     return std::tolower(static_cast<unsigned char>(a[i])) == std::tolower(static_cast<unsigned char>(b[j]));

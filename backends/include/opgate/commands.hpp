@@ -13,7 +13,7 @@ using Scalar = std::variant<int32_t, uint32_t, float>;
 class Parameters {
  public:
   explicit Parameters(const std::vector<Scalar>& scalars);
-  /// The next submit sees these, with no new recording.
+  /// The next submit uses these values. The commands are not recorded again.
   void set(const std::vector<Scalar>& scalars) const;
 
  private:
@@ -22,7 +22,7 @@ class Parameters {
   std::shared_ptr<State> state_;
 };
 
-// How a dispatch uses a tensor. Barriers come from these.
+// How a dispatch uses a tensor. Barriers are placed according to these.
 struct Read {
   Tensor tensor;
 };

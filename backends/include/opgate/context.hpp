@@ -12,7 +12,7 @@
 
 namespace opgate::runtime {
 
-/// The library's way into its handles.
+/// Internal: gives the library access to the state of its handles.
 struct Inside;
 
 using Shape = std::vector<int64_t>;
@@ -44,7 +44,7 @@ struct MemoryNeed {
   size_t bytes = 0;
   size_t alignment = 1;
 
-  /// Enough for either.
+  /// The size and alignment that satisfy both.
   MemoryNeed operator|(const MemoryNeed& other) const;
 };
 

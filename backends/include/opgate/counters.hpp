@@ -14,7 +14,7 @@ struct Counters {
   int64_t recordings = 0;          ///< Command buffers of dispatches. Transfers are not counted.
   int64_t barriers = 0;            ///< Recorded between dispatches.
   int64_t submits = 0;
-  int64_t prepacks = 0;  ///< Runs of the dispatches that are done once.
+  int64_t prepacks = 0;  ///< How often the prepacking dispatches have run.
   int64_t pipelines = 0;
 
   bool operator==(const Counters&) const = default;

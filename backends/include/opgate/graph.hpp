@@ -11,7 +11,7 @@ struct Value {
   auto operator<=>(const Value&) const = default;
 };
 
-/// A value that is not a tensor. The first is none.
+/// A value that is not a tensor. std::monostate stands for None.
 using Datum = std::variant<std::monostate, bool, int64_t, double, std::string, std::vector<bool>,
                            std::vector<int64_t>, std::vector<double>, std::vector<Value>>;
 
@@ -38,12 +38,12 @@ class Graph {
   /// Keeps a tensor, or each of a list, for `read`.
   void output(Value value) const;
 
-  /// Tensors in one slot share memory, and the planner leaves them alone. It is for the caller to see that
-  /// their lives don't overlap. An input in a slot is uploaded just before its first reader.
+  /// Tensors in one slot share memory, and the planner leaves them alone. The caller must make sure that
+  /// their lifetimes don't overlap. An input in a slot is uploaded just before its first reader.
   void set_slot(Value tensor, int slot) const;
 
   bool is_tensor(Value value) const;
-  /// Of a value that is not a tensor.
+  /// The contents of a value that is not a tensor.
   Datum get(Value value) const;
   Shape shape(Value tensor) const;
 

@@ -2,9 +2,9 @@
 
 // opgate's Vulkan runtime. Link with opgate::opgate, from find_package(opgate).
 //
-// Every misuse, and all that the device can't do, throws a std::runtime_error that says why. The classes are
-// handles: a copy is the same object, and each keeps alive what it needs. One context, with all that was made
-// from it, is for one thread at a time.
+// Any misuse, and any request that the device does not support, throws a std::runtime_error that says why.
+// The classes are handles: a copy is the same object, and each keeps alive what it needs. Only one thread at
+// a time may use a context and the objects made from it.
 
 #include "commands.hpp"
 #include "context.hpp"

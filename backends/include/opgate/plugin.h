@@ -1,7 +1,8 @@
 /* Lets opgate test a whole runtime: opgate run --backend ./libmine.so
  *
  * A plugin is a shared library that defines the functions at the end of this file. Each worker process loads
- * it once and calls it from one thread. A crash, a hang or an exception costs one case. */
+ * it once and calls it from one thread. A crash, a hang or an exception fails only the case that was running.
+ */
 #ifndef OPGATE_PLUGIN_H
 #define OPGATE_PLUGIN_H
 
@@ -26,25 +27,25 @@ typedef struct {
   char text[512];
 } OpgateText;
 
-/* What the results promise; their bounds are derived from it. It starts as the values in brackets. */
+/* The precision that the plugin promises. Error bounds are derived from it. The defaults are in brackets. */
 typedef struct {
-  int strict_math;       /* A few ULP everywhere, or else what Vulkan's precision table allows. [0] */
+  int strict_math;       /* 1: within a few ULP everywhere. 0: as Vulkan's precision table allows. [0] */
   DLDataType accumulate; /* The format of every float step. [f32] */
-  DLDataType operands;   /* Float inputs may be rounded to this first; no bits for never. [no bits] */
-  int nonfinite;         /* It is right where NaN, infinity or overflow is involved. [1] */
+  DLDataType operands;   /* Float inputs may be rounded to this first; 0 bits means never. [0 bits] */
+  int nonfinite;         /* Results are also right with NaN, infinity and overflow. [1] */
 } OpgatePrecision;
 
 /* The layouts that a plugin takes besides dense row-major ones. A case with any other is unsupported. */
 enum {
   OPGATE_LAYOUT_PERMUTED = 1, /* Dense, with the dims in any order. */
   OPGATE_LAYOUT_GAPS = 2,     /* Unused elements between runs, which must be left as they are. */
-  OPGATE_LAYOUT_OVERLAP = 4,  /* An input whose strides may give elements one address. */
+  OPGATE_LAYOUT_OVERLAP = 4,  /* An input in which several elements may share an address. */
   OPGATE_LAYOUT_OFFSET = 8    /* A byte_offset that is not zero. */
 };
 
 typedef struct {
   OpgateText name;    /* The `device` of reports and expectations. */
-  OpgateText version; /* Their `driver`. */
+  OpgateText version; /* The `driver` of reports and expectations. */
   uint32_t layouts;
   OpgatePrecision precision;
 } OpgateRuntime;
@@ -52,7 +53,7 @@ typedef struct {
 typedef enum { OPGATE_ATTR_NONE, OPGATE_ATTR_INTEGERS, OPGATE_ATTR_REALS, OPGATE_ATTR_TEXT } OpgateAttrKind;
 
 /* A number, or a bool, is a list of one. Numbers are in both arrays, and `kind` says which is the exact one;
- * a u64 is there by its bits. A dtype is a text, such as "f16". */
+ * a u64 is stored as its bits. A dtype is a text, such as "f16". */
 typedef struct {
   const char* name;
   OpgateAttrKind kind;
@@ -77,7 +78,7 @@ typedef struct {
 } OpgateValue;
 
 /* The op's name, operands and attributes are those of `opgate ops`. Every attribute is there, with its
- * default if need be, and dims are not negative. */
+ * default if the case omits it, and dims are not negative. */
 typedef struct {
   const char* op;
   size_t attr_count;
@@ -109,7 +110,7 @@ OPGATE_EXPORT uint32_t opgate_plugin_version(void);
 /* Called once, first. `device` is the text of --device, or empty. A failure means that there is no device. */
 OPGATE_EXPORT OpgateStatus opgate_open(const char* device, OpgateRuntime* runtime, OpgateText* reason);
 
-/* Says whether the graph is supported, and readies it. Several may be prepared at once. */
+/* Says whether the graph is supported, and prepares it. Several may be prepared at once. */
 OPGATE_EXPORT OpgateStatus opgate_prepare(const OpgateGraph* graph, OpgatePrepared* prepared,
                                           OpgateText* reason);
 
@@ -119,8 +120,9 @@ OPGATE_EXPORT OpgateStatus opgate_run(void* handle, OpgateText* reason);
 /* Called once for each graph that was prepared with OPGATE_OK. */
 OPGATE_EXPORT void opgate_release(void* handle);
 
-/* Optional; without it, opgate_run is timed on the host's clock. Does as opgate_run `runs` times, and gives
- * the mean time on the device, transfers left out. When `cold`, it empties the device's cache before each. */
+/* Optional; without it, opgate_run is timed on the host's clock. Does the work of opgate_run `runs` times,
+ * and gives the mean time on the device, transfers left out. When `cold`, it empties the device's cache
+ * before each. */
 OPGATE_EXPORT OpgateStatus opgate_time(void* handle, int runs, int cold, double* microseconds,
                                        OpgateText* reason);
 

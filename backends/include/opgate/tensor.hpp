@@ -8,7 +8,7 @@
 namespace opgate::runtime {
 
 /// Numbers on the host, dense and row-major whatever the layout on the device. Each has its dtype's width:
-/// f16 and bf16 travel as their bits, and bool as a byte.
+/// f16 and bf16 are passed as their bits, and bool as a byte.
 class HostData {
  public:
   template <class Range>
@@ -36,7 +36,7 @@ class Tensor {
   Shape shape() const;
   MemoryNeed memory_need() const;
   bool has_memory() const;
-  /// It can be done once. Tensors in one allocation overwrite one another.
+  /// A tensor can be bound only once. Tensors in one allocation overwrite one another.
   void bind(const Allocation& allocation) const;
 
   void write(HostData values) const;

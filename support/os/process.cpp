@@ -1,24 +1,28 @@
-#include "harness/worker/process.hpp"
+#include "support/os/process.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <map>
+#include <vector>
 
-#include "harness/worker/protocol.hpp"
-#include "harness/worker/serve.hpp"
 #include "support/error.hpp"
 
-namespace opgate {
+namespace opgate::os {
 namespace {
 
+constexpr int kChannelFd = 3;
+constexpr char kOutputMark = '\0';  ///< The parent drops all output before this byte.
 constexpr size_t kKeptOutput = 2000;
 
 /// Appends one read's bytes to `text`. False at the end of the stream.
@@ -29,12 +33,9 @@ bool read_available(int fd, std::string& text) {
   return count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));
 }
 
-/// Returns an errno. The process leads a group, so that Ctrl-C spares it and a kill reaches its children.
-int spawn_worker(pid_t& pid, const std::string& program, int channel, int output) {
-  // OpenBLAS's idle threads would otherwise spin, and take cores from the other workers.
-  setenv("OPENBLAS_THREAD_TIMEOUT", "4", 0);
-  // With small pages, faulting them in is half the time of a large case.
-  setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0);
+/// Returns an errno. The child gets its own process group, so that Ctrl-C does not reach it, and so that a
+/// kill also reaches its children.
+int spawn_child(pid_t& pid, const std::string& program, std::string argument, int channel, int output) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
@@ -45,8 +46,8 @@ int spawn_worker(pid_t& pid, const std::string& program, int channel, int output
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
   std::string name = "opgate";
-  std::string role(kWorkerArgument);
-  const std::array<char*, 3> arguments{name.data(), role.data(), nullptr};
+
+  const std::array<char*, 3> arguments{name.data(), argument.data(), nullptr};
   const int error = posix_spawn(&pid, program.c_str(), &files, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
@@ -67,12 +68,12 @@ std::string describe_ending(int status) {
 
 }  // namespace
 
-Process::Process(const std::string& program) {
+Process::Process(const std::string& program, std::string_view argument) {
   std::array<int, 2> channel{-1, -1};
   std::array<int, 2> output{-1, -1};
   const bool opened = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel.data()) == 0 &&
                       pipe2(output.data(), O_CLOEXEC) == 0;
-  const int error = opened ? spawn_worker(pid_, program, channel[1], output[1]) : errno;
+  const int error = opened ? spawn_child(pid_, program, std::string(argument), channel[1], output[1]) : errno;
   close(channel[1]);
   close(output[1]);
   if (error != 0) {
@@ -103,9 +104,14 @@ void Process::exchange() {
   read_output();
 }
 
-std::array<pollfd, 2> Process::awaited() const {
-  const auto events = static_cast<int16_t>(unsent_.empty() ? POLLIN : POLLIN | POLLOUT);
-  return {pollfd{closed_ ? -1 : channel_, events, 0}, pollfd{output_closed_ ? -1 : output_, POLLIN, 0}};
+void Process::await(std::span<const Process* const> processes, int milliseconds) {
+  std::vector<pollfd> awaited;
+  for (const Process* process : processes) {
+    const auto events = static_cast<int16_t>(process->unsent_.empty() ? POLLIN : POLLIN | POLLOUT);
+    awaited.push_back({process->closed_ ? -1 : process->channel_, events, 0});
+    awaited.push_back({process->output_closed_ ? -1 : process->output_, POLLIN, 0});
+  }
+  poll(awaited.data(), awaited.size(), milliseconds);
 }
 
 std::optional<std::string> Process::next_line() {
@@ -138,4 +144,26 @@ void Process::read_output() {
   if (printed_.size() > kKeptOutput) printed_.erase(0, printed_.size() - kKeptOutput);
 }
 
-}  // namespace opgate
+ParentChannel::ParentChannel() : in_(fdopen(kChannelFd, "r")), out_(fdopen(kChannelFd, "w")) {
+  fcntl(kChannelFd, F_SETFD, FD_CLOEXEC);
+  // If the parent died before this line, the first `send` fails.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  prctl(PR_SET_NAME, "opgate");
+}
+
+ParentChannel::~ParentChannel() { std::free(line_); }
+
+std::optional<std::string_view> ParentChannel::receive() {
+  const ssize_t size = getline(&line_, &capacity_, in_);
+  if (size <= 0) return std::nullopt;
+  return std::string_view(line_, size);
+}
+
+bool ParentChannel::send(std::string_view line) {
+  return std::fwrite(line.data(), 1, line.size(), out_) == line.size() && std::fputc('\n', out_) != EOF &&
+         std::fflush(out_) == 0;
+}
+
+void ParentChannel::discard_output() { std::fputc(kOutputMark, stderr); }
+
+}  // namespace opgate::os

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdio>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace opgate::os {
+
+/// A child process. The parent exchanges lines with it over a socket, and keeps the end of what it prints.
+/// Only `kill` and `await` block.
+class Process {
+ public:
+  /// Throws Error if the program can't be started.
+  Process(const std::string& program, std::string_view argument);
+  ~Process();
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+
+  /// Queues a line, for `exchange` to send.
+  void send(std::string_view line);
+  /// Sends and receives as much as is possible without waiting.
+  void exchange();
+  std::optional<std::string> next_line();
+  /// Sleeps until `exchange` has work to do for one of the processes, or until the time is over.
+  static void await(std::span<const Process* const> processes, int milliseconds);
+
+  /// Tells the process that no more will be sent.
+  void hang_up() const;
+  /// Whether the process has closed its end of the socket, which also happens when it dies.
+  bool closed() const { return closed_; }
+
+  /// Kills the process and its children, and says how it ended: "exited with status 1".
+  std::string kill();
+  /// The last few lines that it printed since its last `ParentChannel::discard_output`.
+  std::string last_output() const;
+
+ private:
+  void read_output();
+
+  int pid_ = 0;  ///< 0 once it has been reaped.
+  int status_ = 0;
+  int channel_ = -1;
+  int output_ = -1;
+  bool closed_ = false;
+  bool output_closed_ = false;
+  std::string unsent_;
+  std::string received_;
+  std::string printed_;
+};
+
+/// The child's end of a Process. Once it exists, the child is killed when its parent dies.
+class ParentChannel {
+ public:
+  ParentChannel();
+  ~ParentChannel();
+  ParentChannel(const ParentChannel&) = delete;
+  ParentChannel& operator=(const ParentChannel&) = delete;
+
+  /// False if this process was not started by a Process.
+  bool is_open() const { return in_ != nullptr && out_ != nullptr; }
+  /// Waits for a line, which stays valid until the next call. Nothing once the parent has hung up.
+  std::optional<std::string_view> receive();
+  /// Returns false if the parent is gone.
+  bool send(std::string_view line);
+  /// Tells the parent to drop what this process has printed so far.
+  static void discard_output();
+
+ private:
+  std::FILE* in_;
+  std::FILE* out_;
+  char* line_ = nullptr;
+  size_t capacity_ = 0;
+};
+
+}  // namespace opgate::os
