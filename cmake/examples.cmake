@@ -4,7 +4,7 @@ set(installed "${PROJECT_BINARY_DIR}/installed")
 add_test(NAME install COMMAND ${CMAKE_COMMAND} --install "${PROJECT_BINARY_DIR}" --prefix "${installed}")
 set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
 
-# The arguments after `expected` are the command whose output must match it.
+# The arguments after `expected` are a command, and that command's output must match `expected`.
 function(opgate_test_example name expected)
   add_test(NAME ${name}_example
            COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test "${PROJECT_SOURCE_DIR}/examples/${name}"

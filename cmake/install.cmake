@@ -1,4 +1,4 @@
-# Two components: `program`, with the shipped suite, and `library`. Either makes find_package(opgate) work.
+# Installs two components: `program`, with the shipped suite, and `library`. find_package(opgate) works with either.
 
 include(CMakePackageConfigHelpers)
 set(package_folder share/opgate/cmake)

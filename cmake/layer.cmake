@@ -1,7 +1,7 @@
-# How a folder becomes a library.
+# Functions that build a folder of sources as a library.
 
 function(opgate_compile_options target)
-  # Error bounds assume that each operation rounds on its own, hence no contraction into FMA.
+  # Error bounds assume that each operation rounds separately, so the compiler must not fuse operations into FMA.
   target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers
                          $<$<CONFIG:>:-O$<IF:$<BOOL:${OPGATE_SANITIZE}>,1,2>>)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)

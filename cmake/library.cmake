@@ -1,5 +1,5 @@
-# The installed library, opgate::opgate: one shared object, so that its users need none of its dependencies'
-# headers. opgate::plugin is the plugin header alone.
+# The installed library, opgate::opgate, is one shared object, so its users need no headers of its dependencies.
+# opgate::plugin is only the plugin header.
 
 add_library(opgate_library SHARED $<TARGET_OBJECTS:opgate_backends>)
 target_link_libraries(opgate_library PRIVATE opgate_backends)

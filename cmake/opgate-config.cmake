@@ -1,4 +1,4 @@
-# find_package(opgate): the targets of whichever components are installed, and opgate_add_test.
+# find_package(opgate) reads this file. It defines the targets of the installed components, and opgate_add_test.
 
 include("${CMAKE_CURRENT_LIST_DIR}/opgate-program.cmake" OPTIONAL)
 include("${CMAKE_CURRENT_LIST_DIR}/opgate-library.cmake" OPTIONAL)

@@ -1,4 +1,4 @@
-# OPGATE_SANITIZE. The flags go in CMAKE_CXX_FLAGS, so that the examples' tests pass them on.
+# Implements OPGATE_SANITIZE. The flags go in CMAKE_CXX_FLAGS, so that the examples' tests pass them on.
 
 string(APPEND CMAKE_CXX_FLAGS " -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -g1")
 add_compile_definitions(_GLIBCXX_ASSERTIONS OPGATE_SANITIZED)

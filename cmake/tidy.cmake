@@ -1,5 +1,5 @@
-# One unity source a folder, under tidy/ in the build folder, for clang-tidy: the libraries' headers are
-# then parsed once a folder. The target is never built; it only puts them in compile_commands.json.
+# Writes one unity source for each folder, under tidy/ in the build folder. clang-tidy then parses the libraries'
+# headers only once for each folder. The target is never built; it only lists these sources in compile_commands.json.
 
 set(files "")
 foreach(top support ops backends reports harness tests tools examples/library)

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # Sourced after tools.sh, whose variables it reads.
+# shellcheck shell=bash disable=SC2154 # Sourced after toolchain.sh, whose variables it reads.
 # The formatter, and the checks of ./dev test.
 
 llvm_version=22 # Other versions format and lint differently.
@@ -16,7 +16,7 @@ llvm_tool() {
   command -v "$tool" || leave_out "$1: version $llvm_version is not installed"
 }
 
-# cpp_sources [PATH...]: the C++ files there, each ended by a null.
+# cpp_sources [PATH...]: prints the C++ files there, each followed by a null byte.
 cpp_sources() {
   find "${@:-.}" \( -path './build*' -o -path './.*' \) -prune -o \
     \( -name '*.cpp' -o -name '*.hpp' -o -name '*.h' \) -print0
@@ -28,7 +28,7 @@ format() {
   cpp_sources "$@" | xargs -0 -r "$formatter" -i
 }
 
-# Each folder is read as one unity file (tidy.cmake), and answers for its own files alone.
+# clang-tidy reads each folder as one unity file (see tidy.cmake), and reports only on that folder's own files.
 tidy() {
   local linter
   linter=$(llvm_tool clang-tidy)
@@ -46,7 +46,7 @@ check_style() {
   find . -path './build*' -prune -o -name '*.sh' -print0 | xargs -0 shellcheck --external-sources dev .ci/run
   if [[ $tools == conda ]]; then
     actionlint examples/ci/*.yml
-    # The page's scripts share one scope, so they are linted as one, with the call that the page makes.
+    # The page's scripts share one scope, so they are linted as one file, followed by the call that the page makes.
     mkdir -p "$build_dir"
     cat reports/render/html/*.js - <<<"start();" >"$build_dir/page.js"
     biome lint --error-on-warnings "$build_dir/page.js" reports/render/html/page.css
@@ -79,7 +79,7 @@ check_python() {
   pytest
 }
 
-# The whole suite, then under the validation layer one case for each set of kernels and dtype in it.
+# Runs the whole suite. Then runs one case for each combination of kernels and dtype under the validation layer.
 check_suite() {
   local run=("$build_dir/bin/opgate" run --out "$build_dir/opgate-out") share
   build opgate
@@ -96,7 +96,7 @@ check_fuzz() {
   "$build_dir/bin/opgate" fuzz --examples 20 --seed 0 --out "$build_dir/opgate-out"
 }
 
-# The example plugin, built against an installed copy and run on the shipped suite.
+# Builds the example plugin against an installed copy of opgate, and runs the shipped suite on it.
 check_plugin() {
   local folder prefixes linter
   build opgate opgate_library
@@ -119,7 +119,7 @@ check_plugin() {
     --expectations examples/onednn/expectations.json
 }
 
-# run_checks [CHECK...]: runs each to its first failure, and all whatever the others did.
+# run_checks [CHECK...]: each check stops at its first failure, and the remaining checks still run.
 run_checks() {
   local name start status outcome summary=() failed=0
   (($#)) || set -- style lint unit python suite fuzz plugin
@@ -129,7 +129,7 @@ run_checks() {
   for name; do
     say "checking $name"
     start=$SECONDS
-    # Not in a condition, where the shell would ignore failures within the check.
+    # Do not run this as the condition of an `if`: the shell would then ignore failures inside the check.
     set +e
     (
       set -e

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # Sourced after tools.sh, whose variables it reads.
+# shellcheck shell=bash disable=SC2154 # Sourced after toolchain.sh, whose variables it reads.
 # The long checks under ASan and UBSan, which have a build folder of their own.
 
 use_sanitizers() {
@@ -9,13 +9,14 @@ use_sanitizers() {
 
 sanitize() {
   use_sanitizers
-  # Drivers leak, and are unloaded before a leak could be traced to them. A shader's wild store must stay a SIGSEGV.
+  # Drivers leak memory, and are unloaded before ASan can attribute the leaks to them, so leak detection is off.
+  # A shader's store to a bad address must still end the worker with SIGSEGV.
   export ASAN_OPTIONS=detect_leaks=0:handle_segv=0
   check_unit
   "$build_dir/bin/opgate" run --shard 1/10 --out "$build_dir/opgate-out"
 }
 
-# fuzz-parsers [SECONDS]. Each corpus grows from run to run; an input that breaks a parser is left beside it.
+# fuzz-parsers [SECONDS]. Each corpus grows from run to run; an input that breaks a parser is saved beside the corpus.
 fuzz-parsers() {
   use_sanitizers
   build opgate_parser_fuzzer

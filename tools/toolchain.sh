@@ -2,7 +2,7 @@
 # Finds or installs the compiler and libraries, and configures the build folder. Sourced from the
 # repository's root.
 #
-#   OPGATE_TOOLS          conda, apt, or system (install nothing); by default the first that is there
+#   OPGATE_TOOLS          conda, apt, or system (install nothing); the default is the first that is available
 #   OPGATE_BUILD_DIR      the build folder; default build
 #   OPGATE_CMAKE_OPTIONS  more options for CMake
 
@@ -19,7 +19,7 @@ say() { echo "dev: $*" >&2; }
 die() { say "$*"; exit 2; }
 listed() { grep -v '^#' "$1"; }
 
-# conda_install PREFIX LIST: makes PREFIX hold the packages that the file LIST names.
+# conda_install PREFIX LIST: installs the packages that the file LIST names into PREFIX.
 conda_install() {
   local prefix=$1 list=$2 verb=create stamp
   stamp=$prefix/installed-$(cksum <"$list" | cut -d ' ' -f 1)
@@ -35,7 +35,7 @@ conda_install() {
   ) 9>"$prefix.lock"
 }
 
-# apt_install PACKAGE...: installs those that are missing.
+# apt_install PACKAGE...: installs the packages that are missing.
 apt_install() {
   local package missing=() as_root=()
   for package in "$@"; do

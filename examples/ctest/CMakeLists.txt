@@ -4,8 +4,8 @@ project(my_kernels LANGUAGES NONE)
 find_package(opgate REQUIRED)
 enable_testing()
 
-# Your own cases, on your kernel.
+# Runs your own cases on your kernel.
 opgate_add_test(NAME fused_norm KERNELS ../kernels/fused/kernel.json CASES ../kernels/cases.json)
 
-# The shipped cases that your kernel takes, as two tests that can run side by side.
+# Runs the shipped cases that your kernel accepts, as two tests that can run in parallel.
 opgate_add_test(NAME activation KERNELS ../kernels/strided/kernel.json SHARDS 2 OPTIONS --require-supported)

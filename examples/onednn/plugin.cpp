@@ -1,4 +1,4 @@
-// opgate's plugin interface over oneDNN's CPU engine: one primitive for each node.
+// Implements opgate's plugin interface with oneDNN's CPU engine. Each node becomes one primitive.
 
 #include <cstdio>
 #include <memory>

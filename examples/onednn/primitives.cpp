@@ -1,4 +1,4 @@
-// From opgate's ops to oneDNN's primitives, for versions 2.6 and 3.
+// Maps opgate's ops to oneDNN's primitives, for versions 2.6 and 3.
 
 #include "primitives.hpp"
 
@@ -31,7 +31,7 @@ memory wrap(const DLTensor& tensor, const memory::dims& sizes, const memory::dim
           static_cast<char*>(tensor.data) + tensor.byte_offset};
 }
 
-/// oneDNN has no rank 0, and broadcasts only between equal ranks, so leading ones make up the rank.
+/// oneDNN has no rank 0, and broadcasts only between equal ranks, so shapes are padded with leading ones.
 memory wrap(const OpgateValue* value, int rank = 1) {
   const DLTensor& tensor = value->tensor;
   memory::dims sizes(tensor.shape, tensor.shape + tensor.ndim);
@@ -111,7 +111,7 @@ Step softmax(const OpgateNode& node, algorithm kind) {
 }
 
 Step reduction(const OpgateNode& node, algorithm kind) {
-  // oneDNN reduces the dims that are 1 in the output, so the output is always seen with its dims kept.
+  // oneDNN reduces the dims that are 1 in the output, so it gets the output as if keepdim were set.
   const DLTensor& input = node.inputs[0]->tensor;
   const DLTensor& output = node.outputs[0]->tensor;
   const std::span dims(attr(node, "dim").integers, attr(node, "dim").count);

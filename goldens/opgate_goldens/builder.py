@@ -17,14 +17,14 @@ MAX_INLINE_ELEMENTS = 1024
 
 @dataclass
 class CaseBuilder:
-    """One case. Until it is written, the `data` of its tensors are PyTorch's."""
+    """One case. Until it is written, the `data` of each tensor is a PyTorch tensor."""
 
     inputs: list[Json] = field(default_factory=list)
     nodes: list[Json] = field(default_factory=list)
     outputs: list[Json] = field(default_factory=list)
 
     def add_input(self, tensor: Tensor) -> str:
-        """Returns the input's name. Its values are copied, in case the call goes on to change them."""
+        """Returns the input's name. Its values are copied, because the call may change them later."""
         name = f"in{len(self.inputs)}"
         self.inputs.append({**_describe(name, tensor), **layout_of(tensor), "data": tensor.detach().clone()})
         return name
@@ -68,7 +68,7 @@ def _unnamed(tensor: Json) -> Json:
 
 
 def write_cases(path: Path, description: str, cases: Sequence[Json]) -> None:
-    """Writes a case file, a case a line, and its large tensors as STEM.N.npy."""
+    """Writes a case file with one case on each line, and writes its large tensors as STEM.N.npy."""
     arrays: dict[Path, Tensor] = {}
 
     def stored(tensor: Json | None) -> Json | None:

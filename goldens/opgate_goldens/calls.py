@@ -1,4 +1,4 @@
-"""One ATen call, as opgate sees it: an op's name, its operands and its attributes."""
+"""Translates one ATen call to opgate's terms: an op's name, its operands and its attributes."""
 
 from dataclasses import dataclass
 from importlib.resources import files
@@ -22,7 +22,7 @@ def _read_families() -> dict[str, list[str]]:
 FAMILIES = _read_families()
 FAMILY_OF = {op: family for family, ops in FAMILIES.items() for op in ops}
 
-#: What Python's operators and methods dispatch to, where that is not the op's own name.
+#: ATen names that Python's operators and methods dispatch to, and opgate's name for each.
 _ALIASES = {
     "__and__": "bitwise_and",
     "__or__": "bitwise_or",
@@ -36,7 +36,7 @@ _ALIASES = {
     "true_divide": "div",
 }
 
-#: Arguments that do not bear on the values.
+#: Arguments that do not affect the values.
 _IGNORED = {"memory_format", "cudnn_enable", "cudnn_enabled", "half_to_float", "implicit"}
 
 
@@ -44,7 +44,7 @@ _IGNORED = {"memory_format", "cudnn_enable", "cudnn_enabled", "half_to_float", "
 class Call:
     op: str
     overload: Any
-    #: By the schema's names and in its order. Those left out or at their default are absent.
+    #: Named and ordered as in the schema. An argument is absent if it was left out or has its default value.
     arguments: dict[str, Any]
 
     def operands(self) -> list[Tensor | None]:
@@ -65,7 +65,7 @@ class Call:
 
 
 def bind(overload: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call | None:
-    """None for an op that opgate lacks."""
+    """Returns the call in opgate's terms, or None if opgate does not have the op."""
     name = overload.overloadpacket.__name__
     arguments = (
         dict(zip((argument.name for argument in overload._schema.arguments), args, strict=False)) | kwargs

@@ -46,9 +46,9 @@ def write_case(
 
 
 def trace(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> CaseBuilder:
-    """The ATen ops that a call runs, with goldens for what it returns."""
+    """Records the ATen ops that a call runs, and computes goldens for its results."""
     recorder = _Recorder()
-    # Without autograd, composite ops such as `linear` reach the recorder whole.
+    # Without autograd, composite ops such as `linear` are not split before the recorder sees them.
     with torch.inference_mode(), recorder:
         result = function(*args, **kwargs)
     for output in as_outputs(result):
@@ -71,7 +71,7 @@ class _Recorder(TorchDispatchMode):
         if call is None:
             return self._record_parts(func, args, kwargs or {})
         inputs = [None if operand is None else self._name(operand) for operand in call.operands()]
-        # Each node's golden follows from the goldens before it.
+        # Each node's golden is computed from the goldens of the earlier nodes.
         exact = tree_map_only(Tensor, self._golden, call.arguments)
         result = func(*args, **(kwargs or {}))
         outputs = as_outputs(result)
@@ -82,11 +82,11 @@ class _Recorder(TorchDispatchMode):
         return result
 
     def _record_parts(self, func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """For an op that PyTorch composes of others, as `square` is of `pow`."""
+        """Records an op that PyTorch builds from other ops, as it builds `square` from `pow`."""
         with self:
             result = func.decompose(*args, **kwargs)
         if result is NotImplemented:
-            raise ValueError(f"opgate lacks {func}; give custom=NAME to make the call a custom op")
+            raise ValueError(f"opgate does not have {func}; give custom=NAME to make the call a custom op")
         return result
 
     def _golden(self, tensor: Tensor) -> Tensor:
@@ -99,12 +99,12 @@ class _Recorder(TorchDispatchMode):
 
     def add_output(self, output: Tensor) -> None:
         if output not in self._goldens:
-            raise ValueError("the call returns a tensor that no op of it computed")
+            raise ValueError("the call returns a tensor that none of its ops computed")
         self.builder.add_output(self._names[output], self._goldens[output], _output_layout(output))
 
 
 def _output_layout(output: Tensor) -> Json:
-    """A result keeps its order of dims. A view's gaps and repeats are its input's, and are left behind."""
+    """A dense result keeps its order of dims. A view with gaps or repeated elements becomes contiguous."""
     is_dense = torch.empty_like(output).stride() == output.stride() and output.storage_offset() == 0
     return layout_of(output) if is_dense else {}
 

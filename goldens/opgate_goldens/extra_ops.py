@@ -1,4 +1,4 @@
-"""The ops that opgate has beyond ATen, as `torch.ops.opgate.NAME`."""
+"""Defines the ops that opgate has and ATen lacks, as `torch.ops.opgate.NAME`."""
 
 import math
 
@@ -10,9 +10,9 @@ from opgate_goldens.tensors import round_to
 
 @torch.library.custom_op("opgate::cast", mutates_args=())
 def cast(x: Tensor, dtype: torch.dtype) -> Tensor:
-    """As `Tensor.to`, but a float saturates an integer dtype, and NaN gives 0."""
+    """Like `Tensor.to`, but a float saturates when it becomes an integer, and NaN gives 0."""
     if not x.dtype.is_floating_point or dtype.is_floating_point or dtype == torch.bool:
-        # f64 holds these integers exactly, and spares them a rounding to f32 on the way.
+        # f64 holds these integers exactly, so they are not rounded to f32 first.
         through = x.double() if dtype.is_floating_point and dtype.itemsize == 2 else x
         return round_to(through, dtype).clone()
     limits = torch.iinfo(dtype)

@@ -1,4 +1,4 @@
-"""What a call should give: PyTorch's result in f64, rounded once to the dtype."""
+"""Computes a call's golden: PyTorch's result in f64, rounded once to the dtype."""
 
 import math
 from collections.abc import Sequence
@@ -13,14 +13,14 @@ from opgate_goldens.tensors import round_to
 
 
 def gelu(x: Tensor, approximate: str = "none") -> Tensor:
-    """PyTorch computes `1 + erf` and `1 + tanh`, which cancel for negative x. These forms don't."""
+    """PyTorch computes `1 + erf` and `1 + tanh`, which lose precision for negative x. These forms do not."""
     if approximate == "tanh":
         return x * torch.sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3))
     return 0.5 * x * torch.erfc(-x * math.sqrt(0.5))
 
 
 def precise_gelu(x: Tensor, approximate: str = "none") -> Tensor:
-    """For f64 results. In the tail, `gelu` magnifies the rounding of its inner argument a hundredfold."""
+    """For f64 results. In the tail, `gelu` multiplies its inner argument's rounding error by about 100."""
 
     def at(value: float) -> float:
         point = mpmath.mpf(value)
@@ -37,7 +37,7 @@ def precise_gelu(x: Tensor, approximate: str = "none") -> Tensor:
 
 
 def widened(value: Any) -> Any:
-    """An argument with its floats in f64."""
+    """Returns the argument with its float tensors converted to f64."""
     if isinstance(value, Tensor):
         return value.double() if value.dtype.is_floating_point else value
     if isinstance(value, list | tuple):
@@ -53,9 +53,9 @@ def as_outputs(result: Any) -> list[Tensor]:
 
 
 def evaluate(call: Call, dtypes: Sequence[torch.dtype]) -> list[Tensor]:
-    """The call's outputs, in the dtypes that it gives on its own inputs."""
+    """Returns the call's outputs, rounded to the dtypes that PyTorch gives for the original inputs."""
     arguments = {name: widened(value) for name, value in call.arguments.items()}
-    # An integer input to a float function, and a stated dtype, would otherwise be worked in the narrow one.
+    # Otherwise PyTorch would use a narrow dtype for an integer input, or for a call with a `dtype` argument.
     if dtypes[0].is_floating_point and call.op != "cast":
         if FAMILY_OF[call.op] in ("unary", "activations", "binary"):
             arguments |= {name: arguments[name].double() for name in ("self", "other") if name in arguments}
@@ -71,6 +71,6 @@ def _run(call: Call, arguments: dict[str, Any], dtype: torch.dtype) -> Any:
     if call.op == "gelu":
         formula = precise_gelu if dtype == torch.float64 else gelu
         return formula(arguments["self"], arguments.get("approximate", "none"))
-    # A binary op's scalars are tensors by now, so its overload is chosen anew.
+    # A binary op's scalars have become tensors, so PyTorch must choose its overload again.
     function = call.overload.overloadpacket if FAMILY_OF[call.op] == "binary" else call.overload
     return function(**arguments)

@@ -1,4 +1,4 @@
-"""Tensors as a case file spells them."""
+"""Converts tensors to the form that they have in a case file."""
 
 import math
 from typing import Any
@@ -35,8 +35,8 @@ def dtype_name(dtype: torch.dtype) -> str:
 def round_to(values: Tensor, dtype: torch.dtype) -> Tensor:
     """Rounds once, to nearest even.
 
-    PyTorch takes f64 to a 16-bit float through f32, which rounds twice. Rounding the first step to odd makes
-    the second one right.
+    PyTorch converts f64 to a 16-bit float through f32, which rounds twice. If the first step rounds to odd,
+    the second step gives the correctly rounded result.
     """
     if values.dtype != torch.float64 or dtype not in (torch.float16, torch.bfloat16):
         return values.to(dtype)
@@ -47,7 +47,7 @@ def round_to(values: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 def json_value(value: Any) -> Any:
-    """An attribute or an element, in the forms that JSON has."""
+    """Converts an attribute or an element to a JSON value."""
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)
     if isinstance(value, torch.dtype):
@@ -60,12 +60,12 @@ def json_value(value: Any) -> Any:
 
 
 def to_array(tensor: Tensor) -> np.typing.NDArray[Any]:
-    """NumPy has no bf16, so those values come as f32."""
+    """NumPy has no bf16, so those values are converted to f32."""
     return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
 
 
 def data_of(tensor: Tensor) -> list[Any]:
-    """The values in row-major order, each float in the fewest digits that read back as it."""
+    """The values in row-major order, with each float in the fewest digits that identify it exactly."""
     array = to_array(tensor).reshape(-1)
     if tensor.dtype.is_floating_point:
         brief = array.astype(str).astype(np.float64)
@@ -74,7 +74,7 @@ def data_of(tensor: Tensor) -> list[Any]:
 
 
 def layout_of(tensor: Tensor) -> Json:
-    """The `layout` key that keeps the tensor's strides and offset; none if it is plain."""
+    """The `layout` key that keeps the tensor's strides and offset; empty if it needs none."""
     offset = tensor.storage_offset()
     if tensor.numel() == 0 or (tensor.is_contiguous() and offset == 0):
         return {}

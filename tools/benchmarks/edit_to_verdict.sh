@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# edit_to_verdict.sh OPGATE [OP EXPRESSION]: the seconds from an edit of an elementwise f32 shader to the
-# verdict on the shipped cases of its op, for ten edits. Each changes the code, so no cache has the shader.
+# edit_to_verdict.sh OPGATE [OP EXPRESSION]: measures the seconds from an edit of an elementwise f32 shader to the
+# verdict on the shipped cases of its op, for ten edits. Each edit changes the code, so no cache has the shader.
 set -euo pipefail
 opgate=$(realpath "${1:?give the path of opgate}")
 op=${2:-sigmoid}

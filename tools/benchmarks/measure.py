@@ -29,7 +29,7 @@ MEMORY_POLL_SECONDS = 0.02
 
 
 def small_cases(count: int, largest: int) -> Iterator[dict[str, object]]:
-    """Five common ops in turn, on random sizes from 1 to `largest`."""
+    """Cases that cycle through five common ops, with random sizes from 1 to `largest`."""
     sizes = random.Random(0)
     for group in range(count // 5):
         m, n, k = (sizes.randint(1, largest) for _ in range(3))
@@ -50,7 +50,7 @@ def small_cases(count: int, largest: int) -> Iterator[dict[str, object]]:
 
 
 def peak_megabytes(pid: int) -> float:
-    """The most that the process has had resident, or 0 once it has ended."""
+    """The process's peak resident memory, or 0 once it has ended."""
     with suppress(OSError):
         for line in Path(f"/proc/{pid}/status").read_text().splitlines():
             if line.startswith("VmHWM:"):
@@ -78,7 +78,7 @@ class Meter:
         return path
 
     def device(self) -> tuple[str, str]:
-        """The name and driver of the device that runs use."""
+        """The name and driver of the device that opgate uses by default."""
         results = self.folder / "device.json"
         self.seconds("device", self.case_file(5, 1), "--json", results)
         context = json.loads(results.read_text())["context"]
@@ -147,7 +147,7 @@ class Meter:
         self.cold_and_warm("the 4,096³ product", 1, 1, SPEED_CASES, "--filter", "*/gemm_f32/size=round")
 
     def bench(self, results: Path, repetitions: int, *selection: str) -> dict[str, float]:
-        """The microseconds of some of the speed cases, which must all pass."""
+        """Times some of the speed cases, in microseconds. They must all pass."""
         command: list[str | Path] = [self.opgate, "bench", SPEED_CASES, "--repetitions", str(repetitions)]
         subprocess.run([*command, *selection, "--json", results, *self.options], check=True)
         timed = json.loads(results.read_text())["opgate"]["results"]

@@ -35,12 +35,12 @@ COPY_WARM_UP_SECONDS = 0.5
 REPLAY_MICROSECONDS = 2000
 REPLAYS = 25
 COPY_BYTES = 1 << 30
-# A case that moves this much is not served by any cache, so its rate is the memory's.
+# No cache holds this many bytes, so a case that moves them runs at the memory's speed.
 UNCACHED_BYTES = 1 << 28
 
 
 class NoPeerError(Exception):
-    """PyTorch can't be given this case."""
+    """This case cannot be expressed in PyTorch."""
 
 
 def read_json(path: Path) -> Json:
@@ -69,7 +69,7 @@ def substitute(node: Json, point: dict[str, Json]) -> Json:
 
 
 def read_cases(path: Path) -> Iterator[tuple[str, Json]]:
-    """Yields each case's id, and the case at that point of its sweep."""
+    """Yields each case's id, and the case with those values of its sweep."""
     document = read_json(path)
     cases = document if isinstance(document, list) else document.get("cases", [document])
     for index, case in enumerate(cases):

@@ -1,5 +1,5 @@
 #version 450
-// An RMS norm over the last dim, times a weight. One invocation a row.
+// An RMS norm over the last dim, times a weight. Each invocation computes one row.
 
 layout(local_size_x = 32) in;
 layout(binding = 0) readonly buffer Input { float x[]; };

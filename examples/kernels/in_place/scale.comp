@@ -1,5 +1,5 @@
 #version 450
-// Multiplies a buffer by a constant, where it lies.
+// Multiplies a buffer by a constant, in place.
 
 layout(local_size_x = 256) in;
 layout(binding = 0) buffer Values { float x[]; };

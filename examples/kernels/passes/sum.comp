@@ -1,5 +1,5 @@
 #version 450
-// Each workgroup, of one subgroup, sums its share of x.
+// Each workgroup is one subgroup, and sums one part of x.
 #extension GL_KHR_shader_subgroup_arithmetic : require
 
 layout(local_size_x_id = 0) in;

@@ -1,5 +1,5 @@
 #version 450
-// Copies a row-major weight into an image, four columns a texel, with zeros after the last.
+// Copies a row-major weight into an image, with four columns in each texel and zeros after the last column.
 
 layout(local_size_x = 8, local_size_y = 8) in;
 layout(binding = 0) readonly buffer Weight { float weight[]; };

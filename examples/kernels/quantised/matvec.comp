@@ -1,5 +1,5 @@
 #version 450
-// A vector times weights stored in blocks: one f32 scale, then eight signed bytes.
+// Multiplies a vector by weights that are stored in blocks. A block is one f32 scale, then eight signed bytes.
 
 struct Block {
   float scale;

@@ -1,5 +1,5 @@
 #version 450
-// x + alpha * y on channel-packed textures, where y may be one value a channel.
+// Computes x + alpha * y on channel-packed textures. y may have just one value for each channel.
 
 layout(local_size_x_id = 0, local_size_y_id = 1, local_size_z_id = 2) in;
 layout(binding = 0, rgba32f) uniform writeonly image3D result;

@@ -1,5 +1,5 @@
 #version 450
-// Softmax over the last dim, one workgroup a row. It has a bug, which docs/tutorial.md finds.
+// Softmax over the last dim, with one workgroup for each row. It has a bug, which docs/tutorial.md finds.
 
 layout(local_size_x = 64) in;
 layout(binding = 0) readonly buffer Input { float x[]; };

@@ -16,14 +16,14 @@ _RULES = elementwise.RULES | rows.RULES | windows.RULES | movement.RULES
 _TESTS = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
 _DTYPES = {str(dtype).removeprefix("torch."): dtype for dtype in DTYPE_NAMES}
 
-#: Tests whose expected values are too rough for a derived bound: `exp(x) - 1` in f32, which cancels, or
-#: numbers typed with four decimals. They take the tolerance of ONNX's own runner.
+#: Tests whose expected values are too inaccurate for a derived bound. They were computed as `exp(x) - 1` in
+#: f32, or written with four decimals. They use the tolerance of ONNX's own runner.
 _ROUGH = ("elu", "selu", "averagepool_2d_ceil_last_window_starts_on_pad")
 _ONNX_TOLERANCE = {"rtol": 1e-3, "atol": 1e-7}
 
 
 def import_tests(folder: Path) -> tuple[list[str], dict[str, str]]:
-    """Writes `onnx.json` there. Returns the tests that it holds, and why each of the others was left out."""
+    """Writes `onnx.json` in the folder. Returns the imported tests, and why each other test was left out."""
     cases: dict[str, Json] = {}
     left_out: dict[str, str] = {}
     for test in sorted(_TESTS.iterdir()):
@@ -64,7 +64,7 @@ def _read_tensors(test: Path, kind: str, values: Any) -> dict[str, Tensor]:
         require(value.type.HasField("tensor_type"), "a sequence or an optional")
         array = onnx.numpy_helper.to_array(onnx.load_tensor(test / "test_data_set_0" / f"{kind}_{index}.pb"))
         require(array.dtype.name in _DTYPES, f"opgate has no dtype {array.dtype.name}")
-        # PyTorch can't read NumPy's bfloat16, whose values f32 holds.
+        # PyTorch can't read NumPy's bfloat16. f32 holds its values exactly.
         readable = array.astype("float32") if array.dtype.name == "bfloat16" else array
         tensors[value.name] = torch.tensor(readable).to(_DTYPES[array.dtype.name])
     return tensors

@@ -62,7 +62,7 @@ def _clip(node: Node) -> str:
 
 def _is_inf(node: Node) -> str:
     both = node.attrs.get("detect_negative", 1) and node.attrs.get("detect_positive", 1)
-    require(both, "isinf takes both signs")
+    require(both, "isinf always detects both signs")
     return node.call("isinf", node[0])
 
 

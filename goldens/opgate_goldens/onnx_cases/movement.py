@@ -45,7 +45,7 @@ def _split(node: Node) -> list[str]:
 
 
 def _pad(node: Node) -> str:
-    require(node.attrs.get("mode", "constant") == "constant", "padding other than by a constant")
+    require(node.attrs.get("mode", "constant") == "constant", "only padding with a constant is supported")
     rank, pads = node[0].dim(), node[1].tolist()
     axes = [axis % rank for axis in node.parameter(3, "axes", range(rank))]
     ends = {axis: pads[index :: len(axes)] for index, axis in enumerate(axes)}

@@ -27,7 +27,7 @@ Operand = Tensor | str | None
 class Node:
     attrs: dict[str, Any]
     inputs: list[Tensor | None]
-    #: Those that the node names.
+    #: The outputs that the node names.
     outputs: list[Tensor]
     builder: CaseBuilder = field(default_factory=CaseBuilder)
     _names: dict[Tensor, str] = field(default_factory=dict)
@@ -64,5 +64,5 @@ class Node:
         return self._names[tensor]
 
 
-#: Adds the ops that an ONNX operator stands for, and returns the results that are its outputs.
+#: Adds the ops that implement an ONNX operator, and returns the operator's outputs.
 Rule = Callable[[Node], str | list[str]]

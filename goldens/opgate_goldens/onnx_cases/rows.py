@@ -31,7 +31,7 @@ def _sum_of_squares(node: Node) -> str:
 
 def _arg(op: str) -> Rule:
     def rule(node: Node) -> str:
-        require(not node.attrs.get("select_last_index"), f"{op} gives the first of a tie")
+        require(not node.attrs.get("select_last_index"), f"{op} selects the first of equal elements")
         return node.call(
             op, node[0], dim=node.attrs.get("axis", 0), keepdim=bool(node.attrs.get("keepdims", 1))
         )
@@ -85,7 +85,7 @@ def _gemm(node: Node) -> str:
 
 
 def _attention(node: Node) -> str:
-    require(len(node.inputs) <= 4 and len(node.outputs) == 1, "attention has no cache, and shows no scores")
+    require(len(node.inputs) <= 4 and len(node.outputs) == 1, "attention takes no cache and gives no scores")
     require(not node.attrs.get("softcap"), "attention has no soft cap")
     causal = bool(node.attrs.get("is_causal"))
     require(not (causal and node.optional(3) is not None), "PyTorch's attention is either causal or masked")

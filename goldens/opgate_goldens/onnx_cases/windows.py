@@ -7,14 +7,14 @@ from opgate_goldens.onnx_cases.node import Node, Rule, require
 
 def _window(node: Node, kernel: list[int]) -> dict[str, Any]:
     """The stride and the padding of a window over two dims."""
-    require(node[0].dim() == 4, "a window over other than two dims")
+    require(node[0].dim() == 4, "the window does not have two dims")
     stride = node.attrs.get("strides", [1, 1])
     pads = node.attrs.get("pads", [0, 0, 0, 0])
     if node.attrs.get("auto_pad", "").startswith("SAME"):
         sizes = zip(node[0].shape[2:], node.outputs[0].shape[2:], stride, kernel, strict=True)
         totals = [max(0, (out - 1) * step + taps - size) for size, out, step, taps in sizes]
         pads = [total // 2 for total in totals] + [total - total // 2 for total in totals]
-    require(pads[:2] == pads[2:], "PyTorch pads both ends alike")
+    require(pads[:2] == pads[2:], "PyTorch pads both ends equally")
     return {"stride": stride, "padding": pads[:2]}
 
 
@@ -56,7 +56,7 @@ def _average_pool(node: Node) -> str:
 
 def _resize(node: Node) -> str:
     source, result = node[0].shape, node.outputs[0].shape
-    require(len(source) == 4 and source[:2] == result[:2], "resampling of other than the last two dims")
+    require(len(source) == 4 and source[:2] == result[:2], "only the last two dims can be resampled")
     require(
         not node.attrs.get("antialias") and "keep_aspect_ratio_policy" not in node.attrs,
         "a filter or an aspect ratio",
@@ -65,11 +65,11 @@ def _resize(node: Node) -> str:
     grid = node.attrs.get("coordinate_transformation_mode", "half_pixel")
     scales = node.parameter(2, "scales")
     if mode == "nearest":
-        # Every rule of rounding agrees on a whole factor.
+        # All rounding modes agree when the factor is a whole number.
         whole = (
             result[2] % source[2] == 0 and result[3] % source[3] == 0 and grid in ("half_pixel", "asymmetric")
         )
-        require(whole and "nearest_mode" not in node.attrs, "PyTorch's nearest has another rule of rounding")
+        require(whole and "nearest_mode" not in node.attrs, "PyTorch's nearest rounds differently")
         return node.call("upsample_nearest2d", node[0], output_size=result[2:])
     require(
         mode == "linear" and grid in ("half_pixel", "pytorch_half_pixel", "align_corners"),

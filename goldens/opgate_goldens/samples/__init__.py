@@ -10,7 +10,7 @@ from opgate_goldens.samples.table import Table
 
 
 def write_goldens(folder: Path) -> int:
-    """Writes FAMILY/OP.json for every op, and returns how many cases that is."""
+    """Writes FAMILY/OP.json for every op, and returns the number of cases."""
     table = Table()
     for module in (elementwise, rows, matrices, windows, movement):
         module.add_samples(table)

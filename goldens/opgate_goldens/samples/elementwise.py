@@ -24,7 +24,7 @@ from opgate_goldens.tensors import DTYPE_NAMES, dtype_name
 _SIZES = (1e-7, 1e-3, 0.3, 0.5, 0.999, 1.001, 1.5, 2.5, 3, 3.1415927, 6, 11, 20.5, 50, 88, 100, 1000, 60000)
 _UNARY_EDGES = edges(*_SIZES, *(-size for size in _SIZES))
 
-#: The dtypes, beside the floats, that an op is checked in.
+#: The dtypes, other than the floats, that an op is checked in.
 _UNARY_OTHERS = {
     **dict.fromkeys(["abs", "neg", "floor", "ceil", "round", "trunc", "relu"], INTEGERS),
     **dict.fromkeys(["sign", "isnan", "isinf", "logical_not", "bitwise_not"], INTEGERS + BOOL),

@@ -1,4 +1,4 @@
-"""What samples are written with. An input is a recipe, so that one line serves several dtypes."""
+"""Helpers for writing samples. An input is given as a recipe, so one line can cover several dtypes."""
 
 import math
 import random
@@ -19,7 +19,7 @@ I32 = [torch.int32]
 BOOL = [torch.bool]
 FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
 SIGNED = [torch.int8, torch.int16, torch.int32, torch.int64]
-#: PyTorch has no arithmetic for the wider unsigned ones.
+#: PyTorch has no arithmetic for the wider unsigned dtypes.
 INTEGERS = [*SIGNED, torch.uint8]
 NUMBERS = FLOATS + INTEGERS
 
@@ -34,7 +34,7 @@ class Recipe:
         return Recipe(lambda dtype, rng: step(self.make(dtype, rng)))
 
     def of(self, fixed: torch.dtype) -> "Recipe":
-        """In this dtype, whatever the sample's."""
+        """Always makes this dtype, whatever the sample's dtype is."""
         return Recipe(lambda _, rng: self.make(fixed, rng))
 
 
@@ -53,14 +53,14 @@ def indices(numbers: Any) -> Recipe:
 
 
 def between(low: float, high: float, *shape: int) -> Recipe:
-    """Random numbers of this range, as far as the dtype has it."""
+    """Random numbers in this range, limited to what the dtype can hold."""
 
     def make(dtype: torch.dtype, rng: random.Random) -> Tensor:
         def draw() -> float:
             if dtype == torch.bool:
                 return rng.random() < 0.5
             if dtype.is_floating_point:
-                # Few digits keep the files small; in binary they still fill the significand.
+                # Few digits keep the files small; in binary they still use the whole significand.
                 return float(f"{rng.uniform(low, high):.5g}")
             return rng.randint(
                 max(math.ceil(low), torch.iinfo(dtype).min), min(int(high), torch.iinfo(dtype).max)
@@ -76,7 +76,7 @@ def rand(*shape: int) -> Recipe:
 
 
 def edges(*more: float) -> Recipe:
-    """A dtype's limits, zeros and units, and those of `more` that it can hold."""
+    """A dtype's limits, zeros, 1 and -1, and the values of `more` that it can hold."""
 
     def make(dtype: torch.dtype, _: random.Random) -> Tensor:
         if dtype == torch.bool:

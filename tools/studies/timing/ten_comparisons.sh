@@ -9,7 +9,7 @@ trap 'rm -r "$runs"' EXIT
 
 # bench STEPS [OPTION...]
 bench() { "$opgate" bench "$study/cases.json" --filter study/gpu --kernel "$study/scramble.json#steps=$1" "${@:2}"; }
-# Prints the case's row. A regression is an answer here, and not an error.
+# Prints the case's row. A regression is a valid result here, so it does not stop the script.
 row() { { "$@" --threshold 2% || true; } | grep -E '^[a-z]+ +study/gpu +[0-9]'; }
 
 bench 1000 --json "$runs/0.json"
