@@ -16,8 +16,9 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr int64_t kDefaultExamples = 100;
-/// Every op gets this many in turn, so that a time limit cuts them all off alike.
-constexpr int64_t kExamplesARound = 20;
+/// The ops take turns with this many examples each, so that all get about the same number before a time
+/// limit.
+constexpr int64_t kExamplesPerRound = 20;
 constexpr int kDrawsForAKernel = 5000;
 
 /// An op, on its built-in kernels or on one under test.
@@ -71,8 +72,8 @@ class Campaign {
 
   Results run() && {
     Ending ending = Ending::finished;
-    for (int64_t first = 0; first < limit_ && ending == Ending::finished; first += kExamplesARound) {
-      ending = run_round(first, std::min(kExamplesARound, limit_ - first));
+    for (int64_t first = 0; first < limit_ && ending == Ending::finished; first += kExamplesPerRound) {
+      ending = run_round(first, std::min(kExamplesPerRound, limit_ - first));
     }
     reproduce_failures();
     results_.context.complete = ending == Ending::finished || (ending == Ending::stopped && out_of_time());
@@ -149,7 +150,7 @@ class Campaign {
   Progress progress_;
   Clock::time_point start_ = Clock::now();
   Results results_;
-  std::map<size_t, Job> failed_;  ///< By place among the results.
+  std::map<size_t, Job> failed_;  ///< The key is the index of the result.
 };
 
 }  // namespace

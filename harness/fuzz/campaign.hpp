@@ -11,9 +11,10 @@
 namespace opgate {
 
 struct FuzzOptions {
-  std::vector<std::string> ops;  ///< With none, all; or with kernels, theirs.
-  WorkloadOptions workload;      ///< Its kernels, seed and folder for reproducers.
-  int64_t examples = 0;          ///< For each op; 0 for no limit if there are `seconds`, and else 100.
+  std::vector<std::string> ops;  ///< If empty, all ops are fuzzed, or the kernels' ops if there are kernels.
+  WorkloadOptions workload;      ///< Only the kernels, the seed and the folder for reproducers are used.
+  /// The number of cases for each op. 0 means 100, or no limit if `seconds` is set.
+  int64_t examples = 0;
   double seconds = 0;            ///< 0 for no limit.
   bool fail_fast = false;
   int64_t shrink_seconds = kShrinkSeconds;

@@ -21,7 +21,8 @@ Layout draw_order(Random& random, size_t rank) {
   return layout;
 }
 
-/// A step between elements, gaps between all dims and, in an input, dims that repeat one element.
+/// Draws strides with a step between elements and gaps between all dims. An input may also get strides of
+/// zero.
 Layout draw_strides(Random& random, const Shape& shape, bool written) {
   Layout layout{
       .kind = LayoutKind::strided, .strides = Strides(shape.size()), .offset = random.between(0, 2)};
@@ -79,7 +80,7 @@ class CaseDrawer {
     return case_.graph.add_node(std::move(spec));
   }
 
-  /// A cast of the value, and then some op that takes it.
+  /// Adds a cast of the value, and then a random op that reads the cast.
   std::vector<ValueId> chain(ValueId value) {
     const DType dtype = random_.pick(kAllDTypes.list());
     const Shape shape = case_.graph.value(value).desc.shape;
@@ -105,7 +106,7 @@ class CaseDrawer {
   }
 
  private:
-  /// Only an op that has data first, and outputs no larger than that, goes on a chain.
+  /// An op can continue a chain only if its first input is data, and its output is no larger than that input.
   static bool accepts(const Op& op, const Example& example, DType dtype) {
     const std::optional<TensorType>& first = example.inputs.front();
     if (op.inputs.front().role != Role::data || !first || first->dtype != dtype) return false;
@@ -131,8 +132,8 @@ class CaseDrawer {
   }
 
   Random& random_;
-  bool varies_;  ///< In layout.
-  bool mixes_;   ///< Float dtypes.
+  bool varies_;  ///< Whether the operands get random layouts.
+  bool mixes_;   ///< Whether the operands get different float dtypes.
   Fill fill_;
   Case case_;
 };

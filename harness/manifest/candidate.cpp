@@ -22,7 +22,8 @@ bool has_variant(const Op& op, const std::string& name) {
   return std::ranges::count(op.kernels, name, &Kernel::name) > 0;
 }
 
-/// Null for an unknown name: a case that is left out is not checked.
+/// Returns null for an unknown name. That is no error here, because cases that are not selected are not
+/// checked.
 const Op* op_or_null(const std::string& name) {
   try {
     return &find_op(name);
@@ -38,7 +39,8 @@ std::optional<Graph> graph_for(const Manifest& kernel, const Graph& graph) {
   return graph;
 }
 
-/// A value that the kernel takes as a constant can't change from run to run, so it becomes the case's data.
+/// A value that the kernel gets as a constant must be the same in every run, so it is stored as the case's
+/// data.
 manifest::Scalars pin_scalars(const Manifest& kernel, const Graph& graph, Case& the_case, uint64_t seed) {
   manifest::Scalars scalars;
   const Node& node = graph.nodes()[0];
@@ -61,8 +63,8 @@ std::optional<Plan> plan_if_taken(const Manifest& kernel, manifest::Scope scope)
   return manifest::make_plan(kernel, scope);
 }
 
-/// No device is open yet, so expressions that read one get a typical one, and their errors are left to a
-/// worker.
+/// No device is open yet. Expressions that read the device get a typical one, and a worker reports their
+/// errors later.
 std::optional<Plan> early_plan(const Manifest& kernel, const Call& call, const manifest::Scalars& scalars) {
   try {
     return plan_if_taken(kernel, {kernel, call, scalars, nullptr});

@@ -14,13 +14,13 @@ namespace {
 
 constexpr uint32_t kMaxDraftBindings = 256;
 
-/// One element or member, which may span lines, and what to say of it.
+/// One element or member of the JSON, which may span lines, and its comment.
 struct Item {
   std::string json;
   std::string comment;
 };
 
-/// A shader's names are anyone's, and must not end a comment's line.
+/// Names from a shader may hold any character, so control characters are removed: they could end the comment.
 std::string comment_text(std::string text) {
   std::erase_if(text, [](unsigned char c) { return std::iscntrl(c) != 0; });
   return text.empty() ? "" : "  // " + text;
@@ -83,8 +83,8 @@ std::string bindings_json(const shader::ShaderInterface& shader, const Guesser& 
   return bracketed('[', items, ']');
 }
 
-/// Each is commented out, so that the shader's own default holds, but for the size of a workgroup that has
-/// none.
+/// Each constant is commented out, so that the shader's default applies. The exception is a workgroup size
+/// that has no default.
 std::string specialization_json(const shader::ShaderInterface& shader) {
   std::vector<Item> items;
   std::string unset;

@@ -9,8 +9,8 @@ namespace opgate::manifest {
 struct DraftRequest {
   const Op& op;
   ShaderSource shader;
-  DType dtype = DType::f32;  ///< Of the operands whose declaration does not tell.
-  std::string folder;        ///< Where the manifest will lie.
+  DType dtype = DType::f32;  ///< The dtype of operands whose declaration does not show one.
+  std::string folder;        ///< The folder in which the manifest will be written.
 };
 
 /// A manifest to start from, with a comment on each binding and field, and each guess marked.

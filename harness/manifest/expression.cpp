@@ -7,7 +7,8 @@
 namespace opgate::manifest {
 namespace {
 
-/// An error that already has its place, as one from a `let` has when it reaches the expression that used it.
+/// An error whose message already includes its place. An error in a `let` reaches the expression that uses
+/// the let in this form.
 class PlacedError : public Error {
  public:
   using Error::Error;
@@ -20,7 +21,7 @@ struct Expression::Source {
   std::string text;
   Syntax tree;
 
-  /// Gives the node's column to an Error that `step` throws.
+  /// Adds the node's column to an Error that `step` throws.
   template <class Step>
   auto at(const Syntax& node, const Step& step) const {
     try {

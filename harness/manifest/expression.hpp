@@ -20,7 +20,7 @@ class Expression {
  public:
   /// From a string in the expression language, or a plain number or boolean.
   explicit Expression(const JsonReader& reader);
-  /// One that always gives this value.
+  /// An expression that always has this value.
   Expression(Datum constant, std::string place);
 
   Datum evaluate(const Lookup& lookup) const;
@@ -39,7 +39,7 @@ class Expression {
   /// Calls `visit` with each name that the expression holds. It may throw Error.
   void visit_names(const std::function<void(const std::string&)>& visit) const;
 
-  /// What `&&` joins at the top, or else the whole.
+  /// The terms that `&&` joins at the top level. Without `&&`, the whole expression is the only term.
   std::vector<Expression> terms() const;
   std::string text() const;
 

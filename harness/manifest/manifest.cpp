@@ -15,7 +15,7 @@ namespace {
 constexpr size_t kMaxLets = 1000;
 constexpr int kMaxLetDepth = 32;
 
-/// How many lets lie on the longest chain from each one. Refuses a circle.
+/// Measures the longest chain of lets that starts at each let. Throws Error for a cycle.
 class LetDepths {
  public:
   explicit LetDepths(const Manifest& manifest) : lets_(manifest.lets) {}
@@ -38,7 +38,7 @@ class LetDepths {
 
  private:
   const std::map<std::string, Expression>& lets_;
-  std::map<std::string, int> depths_;  ///< 0 while one is being measured.
+  std::map<std::string, int> depths_;  ///< The depth is 0 while that let is being measured.
 };
 
 void read_lets(const JsonReader& reader, Manifest& manifest) {

@@ -20,14 +20,14 @@ struct FieldSpec {
 };
 
 struct BindingSpec {
-  Binding binding;  ///< A uniform's index is given when it is planned.
+  Binding binding;  ///< A uniform block gets its index when the dispatch is planned.
   std::vector<FieldSpec> uniform;
 };
 
 struct ScratchSpec {
   std::string name;
-  std::optional<DType> image;  ///< Its channels' dtype; nothing for a buffer.
-  /// Bytes, or x, y and z, from each binding that gives a size. The largest holds.
+  std::optional<DType> image;  ///< The dtype of an image's channels. Empty for a buffer.
+  /// The size from each binding that gives one: bytes, or x, y and z. The largest is used.
   std::vector<std::vector<Expression>> sizes;
 };
 
@@ -59,7 +59,7 @@ struct Manifest {
   std::string path;
   std::string name;
   std::string description;
-  std::string fault;  ///< The kind of slip, if the kernel is wrong on purpose.
+  std::string fault;  ///< The kind of bug, if the kernel is wrong on purpose.
 
   std::vector<const Op*> ops;  ///< It runs any one of these. A fused kernel has none, but has nodes.
   std::vector<NodePattern> nodes;

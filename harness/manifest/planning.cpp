@@ -6,7 +6,8 @@
 namespace opgate::manifest {
 namespace {
 
-/// As in C, -1 is a u32 and 0xffffffff an i32; what fits neither would lose bits.
+/// As in C, -1 is accepted as a u32, and 0xffffffff as an i32. A value that fits neither type would lose
+/// bits.
 int64_t as_word(const Datum& datum) {
   const int64_t value = as_integer(datum);
   if (value < INT32_MIN || value > UINT32_MAX) fail("{} does not fit 32 bits", value);
@@ -62,7 +63,7 @@ TensorDesc plan_scratch(const ScratchSpec& spec, const Lookup& names) {
   return image;
 }
 
-/// A user's kernel may read back what it wrote, and under an alias writes through its input.
+/// A user's kernel may read back what it wrote. With an alias, it may also write through its input's binding.
 Binding plan_operand(Binding binding, const Contract& contract, const Scope& scope) {
   if (scope.operand(binding) == nullptr) return {};
   const auto takes_it = [&](const auto& alias) { return alias.second == binding.index; };
@@ -102,7 +103,7 @@ bool can_alias(const TensorDesc& a, const TensorDesc& b) {
 }
 
 void add_false_terms(const Expression& when, Scope& scope, std::vector<std::string>& found) {
-  // `&&` would not have reached a term after a false one, so its errors do not count.
+  // `&&` does not evaluate the terms after a false one, so errors in those terms are ignored.
   bool reached = found.empty();
   for (const Expression& term : when.terms()) {
     try {
@@ -133,7 +134,7 @@ std::vector<std::string> objections(const Manifest& manifest, Scope& scope) {
     const TensorDesc* from = scope.operand(Binding::input(input));
     if (to == nullptr || from == nullptr || !can_alias(*to, *from)) {
       found.push_back(
-          fmt::format("the alias, which needs out{} and in{} to lie alike in memory", output, input));
+          fmt::format("the alias, which needs out{} and in{} to have the same dtype and layout", output, input));
     }
   }
   return found;

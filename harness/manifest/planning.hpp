@@ -8,14 +8,15 @@
 
 namespace opgate::manifest {
 
-/// Why the kernel does not take the call: each term of `when` that is false, and each rule that holds
-/// unasked. Empty if it does take it, or if only a device can tell and the scope has none. Throws Error.
+/// Why the kernel does not take the call: each term of `when` that is false, and each implicit rule that the
+/// call breaks. Empty if the kernel takes the call, or if that depends on a device and the scope has none.
+/// Throws Error.
 std::vector<std::string> objections(const Manifest& manifest, Scope& scope);
 
 /// The kernel's work for a call that it takes. Throws Error, or DeviceNeeded.
 Plan make_plan(const Manifest& manifest, Scope& scope);
 
-/// The manifest as a backend takes it, for one case's scalars.
+/// Turns the manifest into a kernel that a backend can run, with one case's scalar values.
 std::shared_ptr<const Kernel> make_kernel(const std::shared_ptr<const Manifest>& manifest,
                                           const Scalars& scalars);
 

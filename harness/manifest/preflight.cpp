@@ -8,7 +8,7 @@ namespace opgate::manifest {
 namespace {
 
 /// Returns the specialization constants that the shader lacks.
-std::vector<uint32_t> hold_against_shader(Dispatch dispatch) {
+std::vector<uint32_t> check_against_shader(Dispatch dispatch) {
   const Dispatch::Recorded& recorded = dispatch.recorded;
   const shader::ShaderInterface shader =
       shader::reflect(shader::compile(recorded.shader), recorded.specialization);
@@ -35,12 +35,12 @@ std::vector<std::string> Preflight::check(const Manifest& manifest, const Plan& 
     if (!checked_.insert(dispatch.recorded.kernel).second) continue;
     const Pass& pass = *std::ranges::find(manifest.passes, dispatch.recorded.kernel, &Pass::name);
     try {
-      for (const uint32_t id : hold_against_shader(dispatch)) {
+      for (const uint32_t id : check_against_shader(dispatch)) {
         warnings.push_back(
             fmt::format("{}: {} has no specialization constant {}", pass.place, pass.shader.path, id));
       }
     } catch (const Unsupported&) {
-      continue;  // Each of its cases will say so.
+      continue;  // Each case that uses this pass will be reported as unsupported.
     } catch (const Error& error) {
       fail("{}: {}", pass.place, error.what());
     }

@@ -8,11 +8,11 @@
 
 namespace opgate::manifest {
 
-/// Holds a manifest against its shaders before anything runs, with no driver. What depends on a case's
-/// tensors or on the device is left to the backend, which checks every dispatch again.
+/// Checks a manifest against its shaders before anything runs, without a driver. Checks that depend on a
+/// case's tensors or on the device are left to the backend, which checks every dispatch again.
 class Preflight {
  public:
-  /// Compiles those of the plan's passes that no earlier plan had, and returns warnings. Throws Error.
+  /// Compiles the plan's passes that no earlier plan had, and returns warnings. Throws Error.
   std::vector<std::string> check(const Manifest& manifest, const Plan& plan);
 
  private:

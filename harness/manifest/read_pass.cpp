@@ -89,7 +89,7 @@ class PassReader {
     return {parse_dtype(type), value};
   }
 
-  /// A list of values is a field for each.
+  /// A list of values gives one field for each value.
   std::vector<FieldSpec> fields(const JsonReader& reader) {
     std::vector<FieldSpec> list;
     for (const JsonReader& item : reader.elements()) {
@@ -112,7 +112,7 @@ class PassReader {
     return constants;
   }
 
-  /// Those of x, y and z that are left out are 1.
+  /// Reads [x, y, z]. A missing size is 1.
   std::vector<Expression> sizes(const JsonReader& reader) {
     const std::vector<JsonReader> items = reader.elements();
     if (items.empty() || items.size() > 3) reader.expected("[x, y, z]");
@@ -134,7 +134,8 @@ class PassReader {
     return {Binding::scratch(scratch(reader), Access::read_write)};
   }
 
-  /// Its index in the manifest. A name that an earlier binding sized needs no size again.
+  /// Returns the index of the scratch memory in the manifest. If an earlier binding gave a size for this
+  /// name, none is needed.
   size_t scratch(const JsonReader& reader) {
     std::vector<ScratchSpec>& all = manifest_.scratch;
     const std::string name = reader.find("name") ? reader.at("name").string() : "";

@@ -22,7 +22,7 @@ Datum texels(Desc desc) {
   return list_of(desc.extent());
 }
 
-/// All but `present` and `value`.
+/// All properties except `present` and `value`.
 const std::map<std::string, Datum (*)(Desc)>& tensor_properties() {
   static const std::map<std::string, Datum (*)(Desc)> table{
       {"dtype", [](Desc desc) -> Datum { return std::string(name(desc.dtype)); }},
@@ -56,7 +56,7 @@ const std::vector<std::string>& plain_names() {
   return names;
 }
 
-/// The names that an expression might have meant by one that starts with `head`.
+/// The names to check, and to suggest, for a name that starts with `head`.
 std::vector<std::string> known_names(const Manifest& manifest, const std::string& head) {
   std::vector<std::string> known = plain_names();
   for (const auto& let : manifest.lets) known.push_back(let.first);

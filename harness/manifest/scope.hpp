@@ -14,7 +14,7 @@ using Scalars = std::map<size_t, Number>;
 
 Datum attr_datum(const AttrValue& value);
 
-/// "in2" as a binding of input 2, "out0" as one of output 0; nothing for any other word.
+/// Reads "in2" as a binding of input 2, and "out0" as a binding of output 0. Empty for any other word.
 std::optional<Binding> parse_operand(std::string_view word);
 
 /// Throws Error, with a suggestion, unless the name means something in this manifest.
@@ -29,7 +29,7 @@ struct DeviceNeeded {};
 /// What a manifest's names mean for one call.
 class Scope {
  public:
-  /// `device` may be null. All four must outlive the scope.
+  /// `device` may be null. All arguments must outlive the scope.
   Scope(const Manifest& manifest, const Call& call, const Scalars& scalars, const DeviceTraits* device)
       : manifest_(manifest), call_(call), scalars_(scalars), device_(device) {}
 
@@ -37,7 +37,7 @@ class Scope {
   /// Null if the call lacks it.
   const TensorDesc* operand(const Binding& binding) const;
 
-  /// Valid while the scope is.
+  /// The result must not outlive the scope.
   Lookup lookup() {
     return [this](const std::string& name) { return value(name); };
   }

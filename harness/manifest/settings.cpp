@@ -10,34 +10,34 @@ namespace opgate::manifest {
 namespace {
 
 /// A name that can be set, and the value that setting it replaces.
-struct Knob {
+struct Setting {
   std::string name;
   Json* value;
 };
 
-/// What is misshapen is passed over: reading the manifest will report it.
-void add_knobs(Json& holder, std::vector<Knob>& knobs) {
+/// Malformed parts are skipped here. They are reported when the manifest is read.
+void find_settings(Json& holder, std::vector<Setting>& known) {
   if (!holder.is_object()) return;
   for (auto& [key, member] : *holder.get_if<Json::Object>()) {
     if (key == "dispatches" && member.is_array()) {
-      for (Json& dispatch : *member.get_if<Json::Array>()) add_knobs(dispatch, knobs);
+      for (Json& dispatch : *member.get_if<Json::Array>()) find_settings(dispatch, known);
     }
     if (!member.is_object() || (key != "defines" && key != "let" && key != "specialization")) continue;
     for (auto& [name, value] : *member.get_if<Json::Object>()) {
       auto* field = key == "specialization" ? value.get_if<Json::Object>() : nullptr;
-      knobs.push_back({name, field != nullptr && !field->empty() ? &field->front().second : &value});
+      known.push_back({name, field != nullptr && !field->empty() ? &field->front().second : &value});
     }
   }
 }
 
-void make_setting(const std::vector<Knob>& knobs, const std::string& setting, const std::string& path) {
+void apply_setting(const std::vector<Setting>& known, const std::string& setting, const std::string& path) {
   const size_t equals = setting.find('=');
   if (equals == std::string::npos) fail("{}: a setting is NAME=VALUE, not \"{}\"", path, setting);
   const std::string name = setting.substr(0, equals);
   std::vector<std::string> names;
-  for (const Knob& knob : knobs) {
-    if (knob.name == name) *knob.value = setting.substr(equals + 1);
-    names.push_back(knob.name);
+  for (const Setting& candidate : known) {
+    if (candidate.name == name) *candidate.value = setting.substr(equals + 1);
+    names.push_back(candidate.name);
   }
   if (std::ranges::count(names, name) > 0) return;
   fail("{}: no define, let or specialization constant is named \"{}\"{}", path, name,
@@ -64,10 +64,10 @@ JsonReader open_with_settings(const std::string& argument) {
   Json json = reader.value();
   json.set("name", fmt::format("{}#{}", name ? name->string() : std::filesystem::path(path).stem().string(),
                                settings));
-  std::vector<Knob> knobs;
-  add_knobs(json, knobs);
+  std::vector<Setting> known;
+  find_settings(json, known);
   std::istringstream list(settings);
-  for (std::string setting; std::getline(list, setting, ',');) make_setting(knobs, setting, path);
+  for (std::string setting; std::getline(list, setting, ',');) apply_setting(known, setting, path);
   return reader.with_value(std::move(json));
 }
 

@@ -6,12 +6,13 @@
 
 namespace opgate::manifest {
 
-// `FILE#LANES=64,0=128` is a manifest with some of its defines, lets or specialization constants set anew.
+// `FILE#LANES=64,0=128` names a manifest and overrides some of its defines, lets or specialization constants.
 
-/// The file alone.
+/// The file's path, without the settings.
 std::string path_of(const std::string& argument);
 
-/// The manifest's JSON, with the settings made and added to its name. Throws Error for one that it lacks.
+/// The manifest's JSON, with the settings applied and appended to its name. Throws Error for an unknown
+/// setting.
 JsonReader open_with_settings(const std::string& argument);
 
 }  // namespace opgate::manifest

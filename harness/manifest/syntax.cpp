@@ -18,7 +18,7 @@ struct BinarySign {
   int precedence;
 };
 
-/// C's. Longer signs come first, so that "<<" is not read as "<".
+/// The operators and precedences of C. Longer operators come first, so that "<<" is not read as "<".
 constexpr std::array<BinarySign, 18> kBinarySigns{{{"||", 1},
                                                    {"&&", 2},
                                                    {"==", 6},
@@ -41,7 +41,7 @@ constexpr std::array<BinarySign, 18> kBinarySigns{{{"||", 1},
 bool is_digit(char c) { return std::isdigit(static_cast<unsigned char>(c)) != 0; }
 bool is_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
-/// Recursive descent. The cursor never rests on a space.
+/// A recursive descent parser. It skips spaces after each token.
 class Parser {
  public:
   Parser(std::string_view text, std::string_view place) : text_(text), place_(place) { advance(0); }
@@ -88,7 +88,7 @@ class Parser {
     return node;
   }
 
-  /// A node at the cursor that follows its first operand.
+  /// Starts a node for the operator at the cursor, with the operand before it.
   Syntax after(Syntax first, Kind kind, std::string_view sign) {
     Syntax node{.kind = kind, .word = std::string(sign), .at = at_, .begin = first.begin};
     node.operands.push_back(std::move(first));
@@ -202,7 +202,7 @@ class Parser {
     return name;
   }
 
-  /// The suffixes of GLSL's `1u` and `1.0f` are passed over.
+  /// GLSL's suffixes, as in `1u` and `1.0f`, are accepted and ignored.
   Datum number() {
     const char* first = text_.data() + at_;
     const char* last = text_.data() + text_.size();

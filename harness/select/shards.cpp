@@ -11,8 +11,9 @@
 namespace opgate {
 namespace {
 
-/// Shards then differ by about one part in this many, at most.
-constexpr size_t kStretchesAShard = 32;
+/// Each shard gets about this many stretches of tasks, so the shards' costs differ by at most about 1 part in
+/// this number.
+constexpr size_t kStretchesPerShard = 32;
 
 struct Stretch {
   size_t first = 0;
@@ -20,13 +21,13 @@ struct Stretch {
   double cost = 0;
 };
 
-/// At least `parts` of them, if there are so many tasks.
+/// Cuts the tasks into at least `parts` stretches of neighbouring tasks, if there are that many tasks.
 std::vector<Stretch> stretches_of(std::span<const double> costs, size_t parts) {
-  const double dearest = std::accumulate(costs.begin(), costs.end(), 0.0) / static_cast<double>(parts);
+  const double highest_cost = std::accumulate(costs.begin(), costs.end(), 0.0) / static_cast<double>(parts);
   std::vector<Stretch> stretches;
   for (size_t task = 0; task < costs.size(); ++task) {
     if (task == 0 || stretches.back().count >= costs.size() / parts ||
-        stretches.back().cost + costs[task] > dearest) {
+        stretches.back().cost + costs[task] > highest_cost) {
       stretches.push_back({task});
     }
     ++stretches.back().count;
@@ -44,7 +45,7 @@ std::vector<int64_t> deal_shards(size_t tasks, int64_t shards) {
 }
 
 std::vector<int64_t> balance_shards(std::span<const double> costs, int64_t shards) {
-  std::vector<Stretch> stretches = stretches_of(costs, shards * kStretchesAShard);
+  std::vector<Stretch> stretches = stretches_of(costs, shards * kStretchesPerShard);
   std::ranges::stable_sort(stretches, std::greater(), &Stretch::cost);
   std::set<std::pair<double, int64_t>> loads;
   for (int64_t shard = 1; shard <= shards; ++shard) loads.emplace(0, shard);

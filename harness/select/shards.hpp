@@ -9,17 +9,18 @@
 
 namespace opgate {
 
-// A split gives each task's shard, from 1. It depends on its arguments alone, so that every machine finds the
-// same one, and it leaves no shard empty while there are tasks enough.
+// These functions return each task's shard, counted from 1. The result depends only on the arguments, so
+// every machine computes the same split. No shard is empty if there are enough tasks.
 
-/// Deals the tasks in turn, so that each shard gets its part of every op, the costly ones too.
+/// Assigns the tasks round-robin, so that each shard gets a part of every op, including the slow ops.
 std::vector<int64_t> deal_shards(size_t tasks, int64_t shards);
 
-/// Evens out the costs, which must be above zero. Neighbours stay together, since they share pipelines.
+/// Balances the costs, which must be above zero. Neighbouring tasks stay together, because they share
+/// pipelines.
 std::vector<int64_t> balance_shards(std::span<const double> costs, int64_t shards);
 
-/// The seconds that each task took in a stored run, or the mean of those for one that was not in it.
-/// Throws Error if the file holds no results.
+/// The seconds that each task took in a stored run. A task that was not in that run gets the mean. Throws
+/// Error if the file holds no results.
 std::vector<double> stored_costs(const std::string& file, size_t tasks,
                                  const std::function<std::string(size_t)>& id);
 

@@ -24,7 +24,7 @@ Catalog find_selected(const WorkloadOptions& options) {
   if (!options.paths.empty()) return find_cases(options.paths, options.selection, options.out);
 
   Selection selection = options.selection;
-  // To ask for a tag is to ask for its cases.
+  // An explicit --tag overrides the default exclusion of that tag.
   if (!options.benchmarks && !holds(selection.tags, "bench")) selection.excluded_tags.emplace_back("bench");
   if (!options.benchmarks && !options.all && !holds(selection.tags, "slow"))
     selection.excluded_tags.emplace_back("slow");
@@ -75,8 +75,8 @@ Workload::Workload(WorkloadOptions options)
     : options_(std::move(options)), kernels_(open_kernels(options_.kernels)) {
   Catalog catalog = find_selected(options_);
   entries_ = std::move(catalog.entries);
-  os::release_freed_memory();  // The files' trees are gone, and the results are one block that can't reuse
-                               // their pieces.
+  // The parsed files have been freed. The results need one large block, which can't reuse that memory.
+  os::release_freed_memory();
   if (entries_.empty()) {
     complaints_.push_back(catalog.found == 0
                               ? "no case was found"

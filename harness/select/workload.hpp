@@ -12,10 +12,10 @@
 namespace opgate {
 
 struct WorkloadOptions {
-  std::vector<std::string> paths;  ///< With none, the shipped suite.
+  std::vector<std::string> paths;  ///< If empty, the shipped suite is used.
   Selection selection;
-  bool all = false;         ///< The shipped suite's slow cases too.
-  bool benchmarks = false;  ///< Of the shipped suite, the cases tagged `bench` and not the rest.
+  bool all = false;         ///< Include the shipped suite's slow cases.
+  bool benchmarks = false;  ///< From the shipped suite, take only the cases tagged `bench`.
   std::vector<std::string> kernels;
   uint64_t seed = 0;
   int64_t shard = 1;
@@ -27,7 +27,7 @@ struct WorkloadOptions {
 /// The folder of the shipped suite. Throws Error if it is not beside the program.
 std::string shipped_suite();
 
-/// What a command is to run: tasks, each a case on one kernel, in the order of the cases.
+/// The tasks that a command runs, in the order of the cases. A task is one case on one kernel.
 class Workload {
  public:
   /// Finds the cases, selects among them, and checks those selected. Throws Error for all bad input.
@@ -37,15 +37,15 @@ class Workload {
   size_t size() const { return tasks_.size(); }
   /// The number of tasks over all shards.
   size_t selected() const { return selected_; }
-  /// Why nothing was selected, or nothing for one of the kernels. Each fails the gate.
+  /// Problems with the selection, such as a kernel that takes no case. Each one fails the run.
   const std::vector<std::string>& complaints() const { return complaints_; }
 
   const Entry& entry(size_t task) const { return entries_[tasks_[task].entry]; }
   /// Null without `--kernel`.
   const Candidate* kernel(size_t task) const;
-  /// The case's id; with `/kernel=NAME` after it if more than one of the kernels takes the case.
+  /// The case's id. If more than one kernel takes the case, `/kernel=NAME` is appended.
   std::string id(size_t task) const;
-  /// To verify it.
+  /// The job that verifies the task.
   Job job(size_t task) const;
 
  private:

@@ -1,4 +1,4 @@
-// The record of scaled_dot_product_attention.
+// Defines the op scaled_dot_product_attention.
 #include <algorithm>
 #include <cmath>
 
@@ -15,7 +15,7 @@ namespace opgate {
 namespace attention {
 namespace {
 
-/// An input's batch dims, with grouped heads repeated to the queries' number.
+/// Returns an input's batch dims. Grouped heads are repeated until there are as many as the queries have.
 Shape batch_with_heads(const Call& call, Slot slot) {
   const TensorDesc& desc = call.in(slot);
   const std::string& name = call.op->input(slot).name;
@@ -68,16 +68,18 @@ std::vector<TensorType> infer_attention(Call& call) {
   return {{call.data_dtype(), shape}};
 }
 
-/// No softmax is exact, so these fills make faults large in place of making the bound small. The scores are
-/// exact dot products, and each key has a positive value in one column alone, where its loss then shows.
+/// A softmax always rounds, so these fills cannot make the bound zero. They make the effect of a bug large
+/// instead. The scores are exact dot products, and each key has a positive value in only one column, so a
+/// lost key shows in that column.
 bool fill_attention_exactly(const Call& call, ExactKind kind, Random random, std::span<Tensor> inputs) {
   const Geometry g = geometry_of(call);
-  // The bound of a score grows with its terms, so they climb only just past what f16 can count.
+  // The bound of a score grows with its terms, so the partial sums go only just past the integers that f16
+  // holds exactly.
   const bool wide = call.in(query).dtype == DType::f64 || call.in(key).dtype == DType::f64;
   const ExactFactors factors(kind, g.depth, call.in(query).dtype, call.in(key).dtype, random, wide ? 20 : 9);
   if (kind == ExactKind::mantissa || !factors.suits()) return false;
 
-  // A power of two brings the scores to about 1, where every key has some weight.
+  // A power-of-two scale brings the scores to about 1, so that every key gets some weight.
   const double spread = std::abs(g.scale) * std::sqrt(static_cast<double>(std::min<int64_t>(g.depth, 32)));
   const double shrink = std::isnormal(spread) ? std::ldexp(0.125, std::clamp(-std::ilogb(spread), -4, 4)) : 1;
   matmul::fill_factor(inputs[query], g.depth, 1,

@@ -25,7 +25,7 @@ Expected attend(const Attrs& attrs, const std::vector<Tensor>& inputs, const Pre
   return testing::expect_of("scaled_dot_product_attention", attrs, inputs, precision)[0];
 }
 
-/// Two queries that each weigh two keys 1 to 3, with values 4 and 8.
+/// Two queries and two keys. Each query gives the keys weights in the ratio 1 to 3. The values are 4 and 8.
 std::vector<Tensor> one_to_three() {
   return {f32_tensor({2, 4}, {2, 0, 0, 0, 2, 0, 0, 0}),
           f32_tensor({2, 4}, {0, 0, 0, 0, std::log(3.0), 0, 0, 0}), f32_tensor({2, 1}, {4, 8})};

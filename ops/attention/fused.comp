@@ -1,5 +1,6 @@
-// Attention with an online softmax on NV cooperative matrix 2, in f16. A workgroup takes QUERIES queries of one
-// head past KEYS keys at a time; HEAD is at least the depth and the width. Scores are kept in units of log(2).
+// Attention with an online softmax on NV cooperative matrix 2, in f16. A workgroup handles QUERIES queries of
+// one head, and reads KEYS keys at a time. HEAD is at least the depth and the width. Scores are kept in units
+// of log(2).
 #version 460
 #include "ops/attention/matrix2.glsl"
 #include "ops/plan/glsl/tensor.glsl"
@@ -26,7 +27,7 @@ layout(binding = 0) uniform Params {
   uint depth;
   uint width;
   float scale;
-  uint whole_heads;  // The rows of k and v have HEAD elements, if need be with zeros at their ends.
+  uint whole_heads;  // The rows of k and v have HEAD elements. Shorter rows are padded with zeros.
 } params;
 
 #include "ops/attention/mask.glsl"
@@ -40,7 +41,7 @@ LOCATOR(locate_v, params.v)
 LOCATOR(locate_y, params.y)
 
 const float LOG2_E = 1.44269504;
-// Finite, so that a row with no key yet has weights of 0 and not NaN.
+// This is finite, so that a row that has seen no key yet has weights of 0 and not NaN.
 const float LOWEST = -3e38;
 
 float larger(const in float a, const in float b) { return max(a, b); }
@@ -50,14 +51,14 @@ float raised(const in uint row, const in uint column, const in float a, const in
 float power(const in uint row, const in uint column, const in float x) { return exp2(x); }
 float share(const in uint row, const in uint column, const in float sum) { return sum == 0.0 ? 0.0 : 1.0 / sum; }
 
-// `origin` is the block's first query and key, and the head's mask.
+// `origin` holds the block's first query, its first key, and the start of the head's mask.
 float masked_score(const in uint row, const in uint column, const in float dot, const in uvec3 origin) {
   uint key = origin.y + column;
   float score = masked(dot * params.scale, origin.z, min(origin.x + row, params.queries - 1u), min(key, params.keys - 1u));
   return key < params.keys ? score * LOG2_E : uintBitsToFloat(0xff800000u);
 }
 
-// What is known of each query is held in the narrowest matrix that a workgroup may have.
+// The running values of each query are held in the narrowest matrix that a workgroup may have.
 const uint STATE = 32u;
 
 Matrix(float16_t, QUERIES, HEAD, gl_MatrixUseA) queries;
@@ -66,7 +67,7 @@ Sums(STATE) top;
 Sums(STATE) total;
 Sums(HEAD) weighted;
 
-// Takes in a block of keys: gives their weights, and rescales the sums to the new largest scores.
+// Processes a block of keys: returns their weights, and rescales the sums to the new largest scores.
 Matrix(float16_t, QUERIES, KEYS, gl_MatrixUseA) weigh(Sums(KEYS) scores) {
   Sums(STATE) before = top;
   Sums(STATE) decay;
@@ -114,7 +115,7 @@ void main() {
 
   uint key = 0u;
 #if !MASKED
-  // Whole blocks that every query sees need neither guards nor a mask.
+  // Whole blocks that every query sees need no bounds checks and no mask.
   if (params.whole_heads != 0u) {
     uint seen = (params.causal != 0u ? min(params.keys, first + 1u) : params.keys) / KEYS * KEYS;
     Unguarded k_matrix = unguarded(params.keys, HEAD, ALIGNED(params.k_steps.x));

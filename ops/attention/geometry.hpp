@@ -11,8 +11,8 @@ namespace opgate::attention {
 /// The inputs, in order.
 enum Slot : uint8_t { query, key, value, mask };
 
-/// The keys or the values. Each matrix serves `group` heads of the queries on end, so the last dim of the
-/// batch is split in two, and the second has no stride.
+/// The keys or the values. Each matrix is shared by `group` consecutive heads of the queries. So the last dim
+/// of the batch is split in two, and the second part has a stride of zero.
 struct Shared {
   matmul::Matrices matrices;
   Shape batch;
@@ -24,11 +24,11 @@ struct Shared {
 
 /// The sizes and strides of one call.
 struct Geometry {
-  Shape batch;  ///< The output's, heads included. It has at least one dim.
+  Shape batch;  ///< The output's batch dims, heads included. There is at least one.
   int64_t queries = 0;
   int64_t keys = 0;
-  int64_t depth = 0;  ///< Of a query and a key.
-  int64_t width = 0;  ///< Of a value.
+  int64_t depth = 0;  ///< The length of a query and of a key.
+  int64_t width = 0;  ///< The length of a value.
   double scale = 1;
   bool causal = false;
   matmul::Matrices q;
@@ -37,7 +37,7 @@ struct Geometry {
   std::optional<matmul::Matrices> mask;
   matmul::Matrices y;
 
-  /// The batch, and then a matrix's two sizes.
+  /// The batch dims, followed by the two sizes of a matrix.
   Shape shape(int64_t rows, int64_t columns) const;
 };
 

@@ -22,7 +22,7 @@ void add_matrices(DispatchBuilder& builder, const std::string& name, const Matri
   builder.u32(operand.row).u32(operand.column);
 }
 
-/// Begins a dispatch with what mask.glsl needs.
+/// Starts a dispatch with the bindings and members that mask.glsl needs.
 DispatchBuilder masked_dispatch(const char* kernel, const char* shader, const Geometry& g) {
   DispatchBuilder builder(kernel, shader);
   builder.define("MASKED", g.mask ? "1" : "0");
@@ -43,7 +43,7 @@ std::optional<std::string> refuse_stepwise(const Request& request) {
   return fmt::format("it holds all {:.0f} scores at once, and a tensor may have {}", scores, kMaxElements);
 }
 
-/// The scores by one product, their softmax in place, and the output by another product.
+/// Computes the scores with one matrix product, their softmax in place, and the output with a second product.
 Plan plan_stepwise(const Request& request) {
   const Geometry g = geometry_of(request.call);
   const DType dtype = score_dtype(request.call);
@@ -116,7 +116,7 @@ Plan plan_fused(const Request& request) {
     return (operand.binding.kind == Binding::Kind::scratch ? operand.row : length) == head;
   };
   builder.u32(g.depth).u32(g.width).f32(g.scale).u32(is_whole(k, g.depth) && is_whole(v, g.width));
-  // The queries, and the keys, that a workgroup takes at a time.
+  // How many queries and how many keys a workgroup handles at a time.
   const int64_t block = g.queries > 64 ? 128 : 64;
   builder.define("HEAD", std::to_string(head))
       .define("QUERIES", std::to_string(block))

@@ -7,7 +7,8 @@ INPUT(1, mask)
 #endif
 LOCATOR(locate_mask, params.mask)
 
-// A query's score for a key, with the mask applied. Both must be in range; `start` is the head's mask.
+// A query's score for a key, with the mask applied. Both must be in range. `start` is where the head's mask
+// starts.
 Score masked(Score score, uint start, uint query, uint key) {
   const Score masked_out = Score(uintBitsToFloat(0xff800000u));
 #if MASKED

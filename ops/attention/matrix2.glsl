@@ -13,7 +13,7 @@
 #define Unguarded tensorLayoutNV<2>
 #define TRANSPOSED createTensorViewNV(2, false, 1, 0)
 
-// The stride may not be less than the columns, even for one row.
+// The stride must be at least the number of columns, even if there is only one row.
 Guarded guarded(uint rows, uint columns, uint row_stride) {
   Guarded matrix = createTensorLayoutNV(2, gl_CooperativeMatrixClampModeConstantNV);
   return setTensorLayoutStrideNV(setTensorLayoutDimensionNV(matrix, rows, columns), row_stride, 1u);

@@ -15,13 +15,14 @@ namespace {
 using matmul::Rows;
 using matmul::Slab;
 
-/// The roundings of a score beyond its sum's: the scale, which may be computed, split between the two factors
-/// and multiplied by log2(e).
+/// How often a score may be rounded in addition to the roundings of its sum. A kernel may compute the scale,
+/// split it between the two factors, and multiply it by log2(e).
 constexpr int64_t kScaleSteps = 6;
-/// About as many scores are held at once.
+/// The reference holds about this many scores in memory at once.
 constexpr int64_t kBlockScores = int64_t{1} << 19;
 
-/// The format to which a kernel may round its weights: the least precise that an input has or is rounded to.
+/// The format to which a kernel may round its weights: the least precise format that an input has, or may be
+/// rounded to.
 template <class R>
 DType weight_dtype(const Evaluation<R>& e) {
   const std::array<DType, 4> dtypes{e.in[query].dtype(), e.in[key].dtype(), e.in[value].dtype(),
@@ -67,7 +68,8 @@ class Head {
       }
       const auto live =
           std::ranges::count_if(logits, [](Ball<R> x) { return x.value != -kInfinity || x.radius != 0; });
-      // With no key left the result is zero. A kernel that tells so from the mask misses a score of -inf.
+      // If every key is masked out, the result is zero. A kernel that tests only the mask for this does not
+      // notice a score of -inf.
       const Ball<R> keyless = infinite ? Ball<R>::unconstrained() : Ball<R>{};
       whole_rows.push_back(live == 0 ? keyless : weigh(logits, live, i * keys));
     }
@@ -114,15 +116,15 @@ class Head {
       if (e_.in[mask].dtype() == DType::boolean) bias.value = bias.value != 0 ? 0 : -kInfinity;
     }
     if (bias.magnitude() == 0) return score;
-    // Of a key that is masked out, one kernel reads nothing, and another adds -inf to a NaN.
+    // For a key that is masked out, one kernel reads nothing, while another adds -inf to a NaN.
     if (bias.value == -kInfinity)
       return score.upper() < kInfinity ? Ball<R>{-kInfinity} : Ball<R>::unconstrained();
     const R rounding = 2 * e_.math.epsilon() * (std::abs(score.value) + std::abs(bias.value));
     return {score.value + bias.value, score.radius + bias.radius + (std::isfinite(rounding) ? rounding : 0)};
   }
 
-  /// Sets one row's weights, and what each may be off by in all. Returns zero, or what the whole row of the
-  /// output is instead: NaN or unconstrained.
+  /// Sets one row's weights and their total error bounds. Normally returns zero. If the whole row of the
+  /// output is NaN or unconstrained, returns that instead.
   Ball<R> weigh(std::span<const Ball<R>> logits, int64_t live, int64_t first) {
     const norm::SoftmaxRow<R> softmax(e_.math, logits);
     R heaviest = 0;
@@ -137,7 +139,7 @@ class Head {
       heaviest = std::max(heaviest, weight.value);
     }
 
-    // Each live key adds a term to the sum and may rescale it; and its weight is rounded once.
+    // Each unmasked key adds a term to the sum and may rescale the sum. Its weight is also rounded once.
     const R relative = std::expm1(static_cast<R>(2 * live) * e_.math.epsilon() + format_.epsilon);
     const R smallest = R{format_.min_normal} * format_.epsilon;
     for (size_t at = first; at < first + logits.size(); ++at) {
@@ -165,10 +167,10 @@ class Head {
   Evaluation<R>& e_;
   const Geometry& geometry_;
   Slabs slabs_;
-  const FloatFormat& format_;  ///< Of the weights.
+  const FloatFormat& format_;  ///< The format of the weights.
   Rows<R> keys_;
   Rows<R> values_;
-  std::vector<bool> overflows_;  ///< For each column: its sum could, before it is normalised.
+  std::vector<bool> overflows_;  ///< For each column, whether its sum may overflow before it is normalised.
   std::vector<R> weights_;
   std::vector<R> errors_;
 };

@@ -1,4 +1,5 @@
-// Turns rows of scores into weights, in place, a workgroup to a row. A row that is all masked out gets zeros.
+// Turns rows of scores into weights, in place, with one workgroup for each row. A row that is all masked out
+// gets zeros.
 #version 460
 #include "ops/plan/glsl/tensor.glsl"
 #if scores_bits == 64

@@ -12,8 +12,8 @@
 
 namespace opgate {
 
-/// An attribute's value; monostate is none. An integer past int64_t's range is a uint64_t. The floats
-/// that JSON can't spell may be given as "nan", "inf" and "-inf".
+/// An attribute's value. `monostate` means that it is not set. An integer too large for int64_t is a
+/// uint64_t. JSON has no NaN or infinity, so those may be given as "nan", "inf" and "-inf".
 using AttrValue = std::variant<std::monostate, bool, int64_t, uint64_t, double, std::string,
                                std::vector<int64_t>, std::vector<double>>;
 
@@ -22,7 +22,7 @@ enum class AttrType : uint8_t {
   integer,
   real,
   scalar,    ///< PyTorch's Scalar: an integer stays exact, a float stays a float.
-  integers,  ///< A list. One bare integer is a list of one.
+  integers,  ///< A list. A single integer counts as a list of one.
   reals,
   text,
   dtype,
@@ -31,16 +31,16 @@ enum class AttrType : uint8_t {
 struct AttrSpec {
   std::string name;
   AttrType type = AttrType::integer;
-  /// Absent when the attribute is required; `kNone` when it may be left unset.
+  /// The default. It is absent if the attribute is required, and `kNone` if the attribute may be left unset.
   std::optional<AttrValue> fallback;
-  /// The words that a text may be.
+  /// The allowed values of a text attribute.
   std::vector<std::string> choices;
 };
 
 inline const AttrValue kNone{};
 
-/// Named values in the order given. The typed getters are for attributes that `resolve_attrs` has
-/// checked, and that are set.
+/// Named values, in the order given. Use the typed getters only for attributes that are set, and that
+/// `resolve_attrs` has checked.
 class Attrs {
  public:
   using Entry = std::pair<std::string, AttrValue>;
@@ -72,8 +72,8 @@ class Attrs {
   std::vector<Entry> entries_;
 };
 
-/// A scalar as a double, and as an integer: a float is truncated and saturated, and a uint64_t gives its
-/// bits.
+/// Convert a scalar to a double or to an integer. For an integer, a float is truncated and saturated, and a
+/// uint64_t keeps its bits.
 double scalar_real(const AttrValue& value);
 int64_t scalar_integer(const AttrValue& value);
 

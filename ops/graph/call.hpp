@@ -10,11 +10,11 @@ namespace opgate {
 
 struct Op;
 
-/// One use of an op, with everything resolved but the values.
+/// One use of an op. Everything is known except the tensors' values.
 struct Call {
   const Op* op = nullptr;
   Attrs attrs;
-  /// In the op's order. An absent optional one is empty, or left off the end.
+  /// In the op's order. An optional input that is absent is empty, or is left off the end of the list.
   std::vector<std::optional<TensorDesc>> inputs;
   std::vector<TensorDesc> outputs;
 
@@ -23,7 +23,7 @@ struct Call {
   const TensorDesc& in(size_t input) const;
   const TensorDesc& out(size_t output = 0) const { return outputs[output]; }
 
-  /// The dtype that the data inputs share: for floats, the widest.
+  /// The dtype that the data inputs share. If they are different floats, it is the widest.
   DType data_dtype() const;
 
   bool operator==(const Call&) const = default;

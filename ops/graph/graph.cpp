@@ -53,7 +53,7 @@ Graph Graph::resized(const std::map<ValueId, Shape>& shapes) const {
   }
   for (size_t index = 0; index < nodes_.size(); ++index) {
     Node& node = graph.nodes_[index];
-    // A stated shape held for the first sizes alone.
+    // A shape that the case states applies only to the first sizes.
     for (OutputRequest& request : node.spec.outputs) {
       if (node.spec.op->infer) request.shape.reset();
     }

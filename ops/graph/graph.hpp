@@ -24,18 +24,18 @@ struct Value {
   std::string name;
   TensorDesc desc;
   Kind kind = Kind::computed;
-  /// Tensors in one slot share memory, whatever their lives. With none, the planner decides, and never
-  /// reuses an input's or an output's memory.
+  /// Tensors with the same slot share memory, even if their lifetimes overlap. Without a slot the planner
+  /// decides, and it never reuses the memory of an input or an output.
   std::optional<int> slot;
 };
 
-/// A node as its author gives it.
+/// A node as it was specified, before inference.
 struct NodeSpec {
   const Op* op = nullptr;
   Attrs attrs;
   std::vector<std::optional<ValueId>> inputs;
   std::vector<OutputRequest> outputs;
-  std::vector<std::string> output_names;  ///< May be short.
+  std::vector<std::string> output_names;  ///< Need not name all outputs.
   KernelChoice kernel;
 };
 
@@ -63,12 +63,12 @@ class Graph {
   const std::vector<ValueId>& inputs() const { return inputs_; }
   const std::vector<ValueId>& outputs() const { return outputs_; }
 
-  /// The same graph, ids and all, with some inputs' shapes changed and the rest inferred again.
-  /// Throws Error, naming the node that breaks.
+  /// A copy of the graph, with the same ids, in which some inputs have new shapes and the rest is inferred
+  /// again. Throws Error, naming the node that does not accept the new shapes.
   Graph resized(const std::map<ValueId, Shape>& shapes) const;
 
-  /// A graph of one node. Its inputs are the node's, each once in order of first use, and its outputs are
-  /// all of the node's.
+  /// A graph of only this node. Its inputs are the node's distinct inputs, in order of first use. Its outputs
+  /// are all of the node's outputs.
   Graph isolated(size_t node) const;
 
   /// "node 2 (add)"

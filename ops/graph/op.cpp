@@ -55,7 +55,7 @@ void check_dtypes(const Call& call) {
   }
 }
 
-/// With no record to infer from, the outputs are as the caller says.
+/// A custom op has no inference, so the caller must state its outputs.
 std::vector<TensorType> stated_types(const Call& call, std::span<const OutputRequest> requests) {
   if (requests.empty()) fail("its outputs can't be inferred: list them, each with a shape");
   std::vector<TensorType> types;

@@ -6,11 +6,12 @@
 
 namespace opgate {
 
-/// Rewrites a use of an ATen op that stands for several of ours, as `convolution` does, to the one that its
-/// attributes and its inputs' ranks mean. Leaves any other as it is. Throws Error where none of ours fits.
+/// Some ATen ops, such as `convolution`, correspond to several of our ops. This rewrites such a node to the
+/// op that its attributes and input ranks select. Other nodes stay unchanged. Throws Error if none of our ops
+/// fits.
 void resolve_overload(NodeSpec& spec, const Graph& graph);
 
-/// Whether a name is of such an ATen op, and may turn out to mean `op`.
+/// Whether `name` is such an ATen op, and may be resolved to `op`.
 bool may_mean(std::string_view name, const Op& op);
 
 }  // namespace opgate

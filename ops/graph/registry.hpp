@@ -15,7 +15,7 @@ const std::vector<Op>& all_ops();
 /// attributes. Throws Error, with a suggestion. The record lasts as long as the program.
 const Op& find_op(std::string_view name);
 
-// Each family's folder defines its records.
+// Each family's folder defines its ops.
 std::vector<Op> elementwise_ops();
 std::vector<Op> reduce_ops();
 std::vector<Op> norm_ops();

@@ -1,7 +1,8 @@
-// f16 factors on KHR cooperative matrices of SIDE by SIDE by SIDE. A workgroup computes a TILE_M by TILE_N tile
-// of the output, and each subgroup BLOCK_M by BLOCK_N of it. The rows of a and b are whole aligned runs of eight
-// terms. While TILE_K terms are multiplied from shared memory, the next come from memory into registers. With
-// two SLICES, two subgroups share each block and take half those terms each: larger blocks load less for a product.
+// Multiplies f16 factors with KHR cooperative matrices of size SIDE by SIDE by SIDE. A workgroup computes a
+// TILE_M by TILE_N tile of the output, and each subgroup computes a BLOCK_M by BLOCK_N block of that tile.
+// The rows of a and b consist of aligned runs of eight terms. While TILE_K terms are multiplied from shared
+// memory, the next terms are loaded into registers. With two SLICES, two subgroups share each block and each
+// takes half of the terms. That allows larger blocks, which need fewer loads for each product.
 #version 460
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
@@ -25,10 +26,11 @@ const uint STEPS = TILE_K / SLICES / SIDE;
 const uint DOWN = BLOCK_M / SIDE;
 const uint ACROSS = BLOCK_N / SIDE;
 
-// The rows of a, and then those of b. The spare run after each keeps a matrix's rows in different banks.
+// Holds the rows of a, and then those of b. An unused run after each row puts a matrix's rows in different
+// banks.
 const uint PITCH = RUNS + 1u;
 const uint TERMS_SIZE = (TILE_M + TILE_N) * PITCH;
-// Afterwards, a panel of sums for each slice: see put_sums.
+// After the main loop, the same memory holds a panel of sums for each slice: see put_sums.
 const uint PANEL_ROWS = TILE_M / DOWN;
 const uint PANEL_PITCH = TILE_N / 4u + 2u;
 const uint PANELS_SIZE = SLICES * PANEL_ROWS * PANEL_PITCH;
@@ -47,10 +49,10 @@ Matrix(float16_t, gl_MatrixUseA) a[2][DOWN];
 Matrix(float16_t, gl_MatrixUseB) b[2][ACROSS];
 Sums sums[DOWN][ACROSS];
 
-// A row past the end repeats the last; its results are never stored.
+// A row past the end reads the last row again. Its results are never stored.
 void find_sources(uvec3 tile) {
   uint row = invocation / RUNS;
-  // Eight neighbours store to rows that are RUNS apart, and so to eight different banks.
+  // Eight neighbouring invocations store to rows that are RUNS apart, and so to eight different banks.
   const uint together = max(8u / RUNS, 1u);
   own_row = together == 1u ? row : row / 8u * 8u + row % together * RUNS + row % 8u / together;
   own_run = invocation % RUNS;
@@ -93,7 +95,8 @@ void multiply(uint step) {
   [[unroll]] for (uint i = 0u; i < DOWN; ++i) multiply_row(step, i);
 }
 
-// The barriers only keep the compiler from putting all the stores first, which leaves the matrix units idle.
+// The barriers only stop the compiler from moving all the stores to the start, which would leave the matrix
+// units idle.
 void stage_and_multiply_last_step() {
   const uint SHARE = (COPIES + DOWN - 1u) / DOWN;
   [[unroll]] for (uint i = 0u; i < DOWN; ++i) {
@@ -103,7 +106,7 @@ void stage_and_multiply_last_step() {
   }
 }
 
-// Loads every step of the staged terms, and multiplies all but the last.
+// Loads all steps of the terms in shared memory, and multiplies all steps but the last.
 void take_staged(uvec2 block) {
   load_step(0u, block);
   [[unroll]] for (uint step = 1u; step < STEPS; ++step) {
@@ -112,7 +115,7 @@ void take_staged(uvec2 block) {
   }
 }
 
-// The odd terms at the end go first, so that the loop needs no guards.
+// The partial tile at the end of the rows is done first, so that the loop needs no bounds checks.
 void add_products(uvec2 block) {
   uint runs = ceil_div(params.k, 8u);
   uint last = (max(runs, 1u) - 1u) / RUNS * RUNS;
@@ -132,7 +135,7 @@ void add_products(uvec2 block) {
   multiply(STEPS - 1u);
 }
 
-// The whole sums of four neighbouring columns of the panel.
+// The sums of four neighbouring columns of the panel, added up over the slices.
 vec4 panel_quad(uint row, uint quad) {
   vec4 sum = uintBitsToFloat(staged[row * PANEL_PITCH + quad]);
   if (SLICES == 2) sum += uintBitsToFloat(staged[(PANEL_ROWS + row) * PANEL_PITCH + quad]);
@@ -147,7 +150,7 @@ float panel_sum(uint row, uint column) {
 
 uint row_in_tile(uint panel_row) { return panel_row / SIDE * BLOCK_M + panel_row % SIDE; }
 
-// The device rounds to f16: doing it in integers would add a twentieth to a large product's time.
+// The device rounds to f16. Rounding with integer instructions would add 5% to the time of a large product.
 #if Y_F16
 #define Quad uvec2
 Quad encode_quad(vec4 y) { return Quad(packFloat2x16(f16vec2(y.xy)), packFloat2x16(f16vec2(y.zw))); }
@@ -173,7 +176,7 @@ void put_singly(uvec2 starts, uvec2 corner) {
   }
 }
 
-// Each stage covers all of an invocation's quads, so that no load waits on a branch.
+// Each stage handles all of an invocation's groups of four elements, so that no load waits for a branch.
 void put_in_quads(uvec2 starts, uvec2 corner) {
   const uint QUADS = TILE_N / 4u;
   const uint TURNS = (PANEL_ROWS * QUADS + INVOCATIONS - 1u) / INVOCATIONS;
@@ -198,8 +201,9 @@ void put_in_quads(uvec2 starts, uvec2 corner) {
   }
 }
 
-// Which invocation holds which element of a matrix is not known, and NVIDIA's driver stores one to a buffer an
-// element at a time. So the sums go out through shared memory, in panels: one row of matrices from each block.
+// The shader cannot know which invocation holds which element of a matrix, and NVIDIA's driver stores a
+// matrix to a buffer one element at a time. So the sums are written through shared memory, in panels. A panel
+// holds one row of matrices from each block.
 void put_sums(uvec3 tile, uvec2 block) {
   uvec2 starts = uvec2(locate_c(tile.z), locate_y(tile.z));
   bool in_quads = (Y_F16 == 1 || y_bits == 32) && params.y_aligned != 0u && tile.y + TILE_N <= params.n;

@@ -7,10 +7,11 @@
 namespace opgate::matmul {
 namespace {
 
-/// All that product.glsl needs. `run` is the terms that the shader reads with one load.
+/// Adds the bindings and members that product.glsl needs. `run` is the number of terms that the shader reads
+/// with one load.
 DispatchBuilder product_dispatch(const std::string& kernel, const char* shader, const Product& product,
                                  int64_t run) {
-  // With no c, a stands in and is never read: one pipeline then serves both.
+  // If there is no c, a is bound in its place and is never read. One pipeline then serves both cases.
   const Matrices& c = product.c ? *product.c : product.a;
   const std::array<std::pair<const char*, const Matrices*>, 4> operands{
       {{"a", &product.a}, {"b", &product.b}, {"c", &c}, {"y", &product.y}}};
@@ -48,7 +49,7 @@ DispatchBuilder matvec_product(const std::string& kernel, const Product& product
       .define("ACROSS", std::to_string(across));
 }
 
-/// The elements in 16 bytes.
+/// The number of elements in 16 bytes.
 int64_t run_of(DType dtype) { return static_cast<int64_t>(16 / size_of(dtype)); }
 
 bool is_packed(const Matrices& matrices, int64_t length) {
@@ -56,8 +57,8 @@ bool is_packed(const Matrices& matrices, int64_t length) {
   return matrices.padded || (matrices.has_aligned_rows(run) && matrices.row >= length && length % run == 0);
 }
 
-/// Adds scratch memory for a batch of `sizes`, in rows of whole 128-byte cache lines, and gives it broadcast
-/// to `batch`.
+/// Adds scratch memory for a batch of `sizes`, with rows padded to whole 128-byte cache lines. Returns it,
+/// broadcast to `batch`.
 Matrices add_packed(Plan& plan, DType dtype, const Shape& sizes, const Shape& batch, int64_t rows,
                     int64_t length) {
   const int64_t pitch = round_up(length, 8 * run_of(dtype));

@@ -10,20 +10,20 @@
 
 namespace opgate::matmul {
 
-// One dispatch of each shader. The choice among them, and of their sizes, is kernels.cpp's.
+// These functions build one dispatch of each shader. kernels.cpp chooses the shader and its tile sizes.
 
-/// A workgroup's share of the output, the terms that it takes at a time, and the share of one invocation or
-/// one subgroup.
+/// The tile of the output that a workgroup computes, the number of terms that it handles at a time, and the
+/// block that one invocation or one subgroup computes.
 struct Tiling {
   int64_t m = 0;
   int64_t n = 0;
   int64_t k = 0;
   int64_t block_m = 0;
   int64_t block_n = 0;
-  int64_t slices = 1;  ///< The subgroups that share a block, each with some of the terms.
+  int64_t slices = 1;  ///< How many subgroups share a block. Each adds some of the terms.
 
   int64_t blocks() const { return m / block_m * (n / block_n) * slices; }
-  /// What coopmat.comp declares, in bytes: the more of its staged terms and its panels of sums.
+  /// The bytes of shared memory that coopmat.comp declares: enough for its terms and for its panels of sums.
   int64_t coopmat_memory(int64_t side) const {
     return std::max((m + n) * (k + 8) * 2, slices * m / block_m * side * (n + 8) * 4);
   }
@@ -39,14 +39,15 @@ Dispatch tiled_dispatch(const std::string& kernel, const Product& product, const
 Dispatch coopmat_dispatch(const std::string& kernel, const Product& product, const Tiling& tiling, int side,
                           const DeviceTraits& device);
 
-/// Gives a batch of 16- or 32-bit matrices whose rows lie apart, in whole aligned runs of 16 bytes:
-/// `matrices` itself if it can, or else a copy in new scratch memory, its rows padded with zeros, made by a
-/// dispatch that it adds to the plan.
+/// Returns a batch of 16- or 32-bit matrices whose rows do not overlap and consist of aligned runs of 16
+/// bytes. That is `matrices` itself if it already has such rows. Otherwise this adds a dispatch to the plan,
+/// which copies the matrices to new scratch memory and pads their rows with zeros.
 Matrices with_aligned_rows(Plan& plan, const Matrices& matrices, const Shape& batch, int64_t rows,
                            int64_t length);
 
-/// Adds a matvec of a few rows to the plan. As that reads all of b, it also makes with_aligned_rows's copy
-/// where one is needed and b is one matrix with dense rows. Gives the copy, or else b.
+/// Adds a matvec of a few rows to the plan. The matvec reads all of b, so it also writes the copy that
+/// `with_aligned_rows` would make, if that is needed and b is one matrix with dense rows. Returns the copy,
+/// or else b.
 Matrices append_matvec_aligning_b(Plan& plan, const std::string& kernel, const Product& product,
                                   const DeviceTraits& device);
 

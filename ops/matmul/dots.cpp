@@ -12,7 +12,7 @@ namespace opgate::matmul {
 void add_dots(std::span<const double> left, std::span<const double> right, int64_t length,
               std::span<double> out) {
   if (left.empty() || right.empty()) return;
-  // The callers already share their work between threads.
+  // The callers already divide their work among threads.
   static std::once_flag configured;
   std::call_once(configured, [] { openblas_set_num_threads(1); });
   const auto k = static_cast<int>(length);
@@ -68,7 +68,7 @@ Dots<R>::Dots(const Rows<R>& left, const Rows<R>& right)
   add_dots(left.sizes, right.sizes, length, magnitudes_);
   if (left.radii.empty() && right.radii.empty()) return;
 
-  // A term is off by at most ra |b| + (|a| + ra) rb.
+  // The error of a term is at most ra |b| + (|a| + ra) rb.
   radii_.resize(totals_.size());
   add_dots(left.radii, right.sizes, length, radii_);
   std::vector<R> widened = left.sizes;

@@ -18,21 +18,22 @@ void add_dots(std::span<const WideFloat> left, std::span<const WideFloat> right,
               std::span<WideFloat> out);
 
 /// One factor of many dot products, gathered into dense rows. An element that is NaN, infinite or
-/// unconstrained is held as zero, and marks its row as irregular.
+/// unconstrained is stored as zero, and its row is marked as irregular.
 template <class R>
 struct Rows {
   Rows(const Arithmetic<R>& math, const Input<R>& source, const Slab& place);
 
-  /// An element as the input has it.
+  /// The element's original value, even if it is stored as zero.
   Ball<R> at(int64_t row, int64_t k) const { return (*input)[slab.index(row, k)]; }
 
   const Input<R>* input;
   Slab slab;
   std::vector<R> values;
   std::vector<R> sizes;  ///< The values' magnitudes.
-  /// What each may be off by: all of it, if it is subnormal. Empty when every radius is zero.
+  /// The error bound of each value. For a subnormal value it is the whole value. Empty when every radius is
+  /// zero.
   std::vector<R> radii;
-  std::vector<int> quanta;  ///< Of each row, as in `Terms`.
+  std::vector<int> quanta;  ///< The quantum of each row, as defined in `Terms`.
   std::vector<uint8_t> irregular;
 };
 
@@ -45,7 +46,7 @@ class Dots {
   /// Whether all the factors are finite and constrained.
   bool is_regular(int64_t i, int64_t j) const { return (left_->irregular[i] | right_->irregular[j]) == 0; }
 
-  /// For a regular product.
+  /// Use this if the product is regular.
   Terms<R> terms(int64_t i, int64_t j) const {
     const int64_t at = i * right_->slab.rows + j;
     const R radius = radii_.empty() ? 0 : radii_[at];
@@ -53,7 +54,7 @@ class Dots {
     return {totals_[at], magnitudes_[at], radius, left_->slab.length, left_->quanta[i] + right_->quanta[j]};
   }
 
-  /// For any other. The result is NaN, infinite or unconstrained.
+  /// Use this if the product is not regular. The result is NaN, infinite or unconstrained.
   Ball<R> irregular(const Arithmetic<R>& math, int64_t i, int64_t j) const;
 
  private:

@@ -11,10 +11,11 @@
 namespace opgate::matmul {
 namespace {
 
-/// Scales that need more leave the sums too few bits to show a narrow accumulator or operand.
+/// If the scales need more bits than this, the sums have too few bits left to expose a narrow accumulator or
+/// operand.
 constexpr int kMostSpareBits = 7;
 
-/// The bits by which alpha and beta widen a sum of integers.
+/// How many more bits a sum of integers needs once alpha and beta are applied.
 int bits_for_scales(const Attrs& attrs, bool has_addend) {
   if (!attrs.has("alpha")) return 0;
   const double alpha = attrs.real("alpha");
@@ -65,7 +66,7 @@ bool fill_product_exactly(const Call& call, ExactKind kind, Random random, std::
   fill_factor(inputs[product.b.binding.index], product.k, product.b.column,
               [&](int64_t row, int64_t k) { return factors.right(row, k); });
   if (product.c && kind == ExactKind::mantissa) {
-    // A whole number would swamp these dot products in a 16-bit output.
+    // In a 16-bit output, adding a whole number would hide these small dot products.
     Tensor& c = inputs[product.c->binding.index];
     for (int64_t index = 0; index < c.numel(); ++index) c.set_real(index, c.real(index) * 0x1p-10);
   }

@@ -8,8 +8,8 @@
 
 namespace opgate::matmul {
 
-/// Sets a float tensor's elements to `factor(row, k)`. The k-th of a row's `length` elements is `k * step`
-/// past its first, and the rows are numbered over all the other dims.
+/// Sets a float tensor's elements to `factor(row, k)`. A row has `length` elements, which are `step` apart.
+/// The rows are numbered over all the other dims.
 void fill_factor(Tensor& tensor, int64_t length, int64_t step,
                  const std::function<double(int64_t, int64_t)>& factor);
 

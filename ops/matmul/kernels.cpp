@@ -12,7 +12,7 @@ namespace {
 
 using Refusal = std::optional<std::string>;
 
-/// A product to plan, and where.
+/// A product to plan, and the device that will run it.
 struct Job {
   Product product;
   const DeviceTraits& device;
@@ -28,7 +28,8 @@ struct Variant {
 
 constexpr Tiling kSmallTiling{32, 32, 8, 4, 4};
 constexpr Tiling kWideTiling{128, 128, 8, 16, 8};
-/// From small to large. A software driver gets the first that fits: it takes seconds to compile each product.
+/// From small to large. A software driver gets the first that fits, because it needs seconds to compile each
+/// one.
 constexpr std::array<Tiling, 6> kCoopmatTilings{{{16, 16, 16, 8, 8},
                                                  {32, 32, 32, 16, 16},
                                                  {32, 32, 256, 16, 16},
@@ -39,7 +40,7 @@ constexpr const char* kMatvecName = "matmul_matvec";
 /// Enough tiles to occupy most of a large GPU.
 constexpr int64_t kManyTiles = 96;
 
-/// Older lavapipes silently end an invocation's loops once they have taken 65,535 steps in all.
+/// Older versions of lavapipe silently end an invocation's loops after 65,535 steps in total.
 Refusal past_loop_limit(const Job& job, int64_t steps) {
   if (!job.device.software || steps <= 60000) return std::nullopt;
   return fmt::format("a sum of {} terms is too long for its loop on a software driver", job.product.k);
@@ -64,13 +65,14 @@ Product with_aligned_factors(Plan& plan, Product p) {
   return p;
 }
 
-/// Copying a factor so that it can be read in runs pays when each element is then used many times.
+/// Copying a factor so that it can be read in aligned runs is worth the time if each element is then used
+/// many times.
 Product aligned_if_it_pays(Plan& plan, const Product& p) {
   return p.accumulator == DType::f32 && is_at_least(p, 256, 64) ? with_aligned_factors(plan, p) : p;
 }
 
-/// A row or two past a whole number of large tiles would cost a row of tiles, and often a second wave of
-/// workgroups. This gives them, and such columns, to matvec, and returns the rest.
+/// One or two rows beyond a whole number of large tiles would need another row of tiles, and often a second
+/// wave of workgroups. This gives such rows and columns to matvec, and returns the rest of the product.
 Product without_fringe(Plan& plan, Product p, const DeviceTraits& device) {
   for (int side = 0; side < 2; ++side) {
     const int64_t fringe = p.m % kWideTiling.m;
@@ -83,7 +85,7 @@ Product without_fringe(Plan& plan, Product p, const DeviceTraits& device) {
   return p;
 }
 
-/// The side of the device's cubic product of f16 into f32, or zero.
+/// The size S of the device's S by S by S cooperative matrix product of f16 into f32, or zero if it has none.
 int coopmat_side(const DeviceTraits& device) {
   int side = 0;
   for (const MatrixTile& tile : device.matrix_tiles) {
@@ -93,7 +95,7 @@ int coopmat_side(const DeviceTraits& device) {
   return side;
 }
 
-/// The largest tiling that fits the device and leaves it enough tiles; nothing if none fits.
+/// The largest tiling that fits the device and gives enough tiles to occupy it. Empty if none fits.
 std::optional<Tiling> coopmat_tiling(const Product& product, const DeviceTraits& device) {
   std::optional<Tiling> best;
   for (const Tiling& tiling : kCoopmatTilings) {
@@ -102,7 +104,7 @@ std::optional<Tiling> coopmat_tiling(const Product& product, const DeviceTraits&
     const bool fits = tiling.block_n >= coopmat_side(device) && invocations <= device.max_invocations &&
                       rows_copied >= std::max<int64_t>(256 / tiling.k, 1) && rows_copied <= tiling.n &&
                       tiling.coopmat_memory(coopmat_side(device)) <= device.shared_memory;
-    // With few tiles, only a deep step keeps enough loads in flight.
+    // With few tiles, a workgroup must load many terms at a time to keep enough loads in flight.
     const bool pays =
         tiling.m <= 32 ? product.k >= 2 * tiling.k
                        : std::min(product.m, product.n) > tiling.n / 2 && tiling.tiles(product) >= kManyTiles;
@@ -127,7 +129,8 @@ void append_coopmat(Plan& plan, const char* name, const Job& job) {
       coopmat_dispatch(name, product, *coopmat_tiling(product, device), coopmat_side(device), device));
 }
 
-/// On a GPU, a tile that is mostly empty still beats reading the other factor once for each of a few rows.
+/// On a GPU, a tile that is mostly empty is still faster than reading the other factor once for each of a few
+/// rows.
 bool suits_coopmat(const Job& job) {
   const Product& p = job.product;
   return is_at_least(p, 16, 16) ||
@@ -165,7 +168,8 @@ constexpr Variant kTiled{"matmul_tiled", refuse_tiled<kSmallTiling>,
                          [](const Job& job) { return is_at_least(job.product, 12, 8); },
                          append_tiled<kSmallTiling>};
 
-/// It takes the images, and what is too thin for tiles, but for long sums with few rows.
+/// This variant is chosen for images, and for products that are too thin for tiles, except long sums with few
+/// rows.
 bool suits_simple(const Job& job) {
   const Product& p = job.product;
   if (has_image(p)) return true;

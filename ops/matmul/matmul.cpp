@@ -1,4 +1,4 @@
-// The records of the ops that multiply matrices.
+// Defines the ops that multiply matrices.
 #include <algorithm>
 
 #include "ops/graph/registry.hpp"
@@ -109,7 +109,7 @@ struct ProductSizes {
   int64_t k;
 };
 
-/// Smaller matrices go with a batch, to keep the work of an example about the same.
+/// An example with a batch gets smaller matrices, so that all examples take about the same time.
 ProductSizes draw_product_sizes(Random& random, bool batched = false) {
   const int64_t most = batched ? 40 : 140;
   return {draw_size(random, 0, most), draw_size(random, 0, most), draw_size(random, 0, 2 * most)};

@@ -1,7 +1,7 @@
-// One workgroup for a few elements of one row of the output, with the terms dealt round its lanes. It reads b once
-// at the memory's speed when a has few rows, and takes sums of any length. ACROSS neighbouring lanes take
-// neighbouring columns: one where b's terms lie together, and sixteen where its columns do. With COPY, it
-// also leaves b as pack.comp would.
+// One workgroup computes a few elements of one row of the output, and its lanes take the terms in turn. When
+// a has few rows, this reads b once at full memory bandwidth. It handles sums of any length. ACROSS
+// neighbouring lanes take neighbouring columns: ACROSS is 1 if the terms of b are adjacent in memory, and 16
+// if its columns are. With COPY, it also writes the copy of b that pack.comp would.
 #version 460
 #include "ops/matmul/product.glsl"
 #include "ops/matmul/runs.glsl"
@@ -10,8 +10,8 @@
 layout(local_size_x = LANES) in;
 
 const uint ALONG = LANES / ACROSS;  // The lanes that share a sum.
-const uint COLUMNS = 2u;            // Of each lane.
-// Of the loop over single terms.
+const uint COLUMNS = 2u;            // The columns that each lane computes.
+// This applies to the loop over single terms.
 const uint UNROLL = 8u;
 
 shared Sum partial[COLUMNS][LANES];
@@ -92,7 +92,7 @@ void main() {
   add_terms(ACROSS > 1 ? 0u : has_runs_a() && has_runs_b() ? add_runs() : add_unaligned_runs(tile.xy));
 #endif
 
-  // Sixteen lanes gather each row of partial sums, and then one lane each column's.
+  // Sixteen lanes add up each row of partial sums. Then one lane for each column adds up those.
   [[unroll]] for (uint j = 0u; j < COLUMNS; ++j) partial[j][lane] = sums[j];
   barrier();
   if (lane < 16u * COLUMNS) {

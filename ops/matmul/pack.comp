@@ -11,7 +11,7 @@ layout(binding = 0) uniform Params {
   uvec2 steps;
   uint rows;
   uint terms;
-  uint runs;  // In each row of the copy.
+  uint runs;  // The number of runs in each row of the copy.
 } params;
 
 INPUT(1, x)
@@ -24,7 +24,8 @@ void main() {
   uint batch = index / (params.rows * params.runs);
   if (batch >= params.x.count) return;
   index -= batch * params.rows * params.runs;
-  // Neighbours read neighbours: along a row if its terms are the closer, and else two runs of many rows.
+  // Neighbouring invocations read neighbouring addresses: along a row if its terms are closer together than
+  // the rows are, and otherwise two runs from each of many rows.
   bool along = params.steps.y <= params.steps.x;
   uint row = along ? index / params.runs : index / 2u % params.rows;
   uint run = along ? index % params.runs : index / 2u / params.rows * 2u + index % 2u;

@@ -3,7 +3,7 @@
 //   uvec4 padded_run_x(uint start, uint step, uint first, uint length)
 // which gives the bits of the row's elements from `first` on, and zeros from `length` on. `length` is not zero.
 
-// The run that starts `bits`, modulo 128, into `low` and goes on in `high`.
+// Returns the 128 bits that start at bit `bits` (modulo 128) of `low` and continue in `high`.
 uvec4 shifted_run(uvec4 low, uvec4 high, uint bits) {
   if ((bits & 64u) != 0u) {
     low = uvec4(low.zw, high.xy);
@@ -21,7 +21,8 @@ uint bits_of(float stored) { return floatBitsToUint(stored); }
 #define WIDENED_16(stored) uint(stored)
 #define WIDENED_32(stored) bits_of(stored)
 
-// A dense row's run lies in two aligned ones. Near its end the second might pass the end of the buffer.
+// A run of a dense row spans two aligned runs. Near the end of the row, the second might be past the end of
+// the buffer.
 #define PADDED_RUNS(slot, x)                                                                           \
   layout(std430, binding = slot) readonly buffer x##_aligned_block { uvec4 x##_aligned_runs[]; };      \
   uvec4 padded_run_##x(uint start, uint step, uint first, uint length) {                               \

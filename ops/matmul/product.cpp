@@ -17,7 +17,7 @@ Matrices factor_of(const Call& call, size_t input, bool k_is_last, const Shape& 
   return k_is_last || desc.rank() == 1 ? matrices : matrices.transposed();
 }
 
-/// An operand that is broadcast to the output, which lacks the dim of each factor that is a vector.
+/// An operand that is broadcast to the output. If a factor is a vector, the output has no dim for it.
 Matrices like_output(Binding binding, const TensorDesc& desc, const Shape& output, bool has_m, bool has_n) {
   Strides strides = broadcast_strides(desc.shape, desc.strides(), output);
   const auto take_last = [&strides] {

@@ -39,7 +39,7 @@ Sum addend(uint c_start, uint row, uint column) {
   return params.beta * Sum(load_c(c_start + row * params.c_steps.x + column * params.c_steps.y));
 }
 
-// The output element whose dot product is `sum`, in a batch whose c starts at `c_start`.
+// The output element whose dot product is `sum`. `c_start` is where the batch's c starts.
 VALUE(y_dtype) finished(Sum sum, uint c_start, uint row, uint column) {
   sum *= params.alpha;
   if (params.has_c != 0u) sum += addend(c_start, row, column);
@@ -47,20 +47,23 @@ VALUE(y_dtype) finished(Sum sum, uint c_start, uint row, uint column) {
 }
 
 #if !y_image
-// Finishes and stores an element, unless it lies outside the output. `starts` are those of the batch's c and y.
+// Finishes and stores an element, unless it is outside the output. `starts` holds where the batch's c and y
+// start.
 void put(Sum sum, uvec2 starts, uint row, uint column) {
   if (row >= params.m || column >= params.n) return;
   store_y(starts.y + row * params.y_steps.x + column * params.y_steps.y, finished(sum, starts.x, row, column));
 }
 #endif
 
-// The first row and column, and the batch, of this workgroup's tile of the output. Tiles go down bands of a
-// few tile rows, so that those which run together share both their factors in the cache.
+// The first row, the first column and the batch of this workgroup's tile of the output. Tiles are numbered
+// column by column within bands of a few tile rows, so that workgroups that run together find both factors in
+// the cache.
 uvec3 tile_of_workgroup(uvec2 tile) {
   const uint BAND = 4u;
   uint down = ceil_div(params.m, tile.x);
   uint across = ceil_div(params.n, tile.y);
-  // A single row of tiles is soon done, so the divisions below would show in its time.
+  // A product with a single row of tiles is so quick that the divisions below would add noticeably to its
+  // time.
   if (down == 1u && workgroup_index() < across) return uvec3(0u, workgroup_index() * tile.y, 0u);
   uint index = workgroup_index() % (down * across);
   uint top = index / (BAND * across) * BAND;

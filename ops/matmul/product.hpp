@@ -9,15 +9,15 @@
 
 namespace opgate::matmul {
 
-/// Where a matrix lies among a tensor's elements.
+/// Where a matrix is stored among a tensor's elements.
 struct Slab {
   int64_t first = 0;
   int64_t rows = 0;
   int64_t length = 0;
   int64_t row_stride = 0;
-  int64_t step = 1;  ///< Along a row.
+  int64_t step = 1;  ///< The stride along a row.
 
-  /// The block from a row and a column on, cut short where the matrix ends.
+  /// The block that starts at a row and a column. It is smaller than asked for if the matrix ends first.
   Slab block(int64_t row, int64_t column, int64_t height, int64_t width) const {
     return {index(row, column), std::min(height, rows - row), std::min(width, length - column), row_stride,
             step};
@@ -32,7 +32,7 @@ struct Matrices {
   Strides batch;
   int64_t row = 0;
   int64_t column = 0;
-  bool padded = false;  ///< A copy made by the plan, whose aligned rows end in zeros.
+  bool padded = false;  ///< It is a copy made by the plan, with aligned rows that are padded with zeros.
 
   /// `desc` broadcast to `shape`, whose last two dims are the matrix's.
   static Matrices of(Binding binding, const TensorDesc& desc, const Shape& shape);
@@ -44,7 +44,7 @@ struct Matrices {
   bool has_aligned_rows(int64_t run) const;
 };
 
-/// What every op of the family comes down to: `y = alpha * a * transpose(b) + beta * c` for each batch,
+/// The general form of every op of this family: `y = alpha * a * transpose(b) + beta * c` for each batch,
 /// where a is m by k, b is n by k, and c and y are m by n.
 struct Product {
   Shape batch;
@@ -53,7 +53,7 @@ struct Product {
   int64_t k = 0;
   Matrices a;
   Matrices b;
-  std::optional<Matrices> c;  ///< Absent too when beta is zero: it is then not read.
+  std::optional<Matrices> c;  ///< Also absent when beta is zero, because it is then not read.
   Matrices y;
   AttrValue alpha = int64_t{1};
   AttrValue beta = int64_t{1};
@@ -61,7 +61,7 @@ struct Product {
 
   /// The same product with the roles of a and b, and so of m and n, exchanged.
   Product transposed() const;
-  /// The part of it that gives some rows of the output, which must be a buffer.
+  /// The part of the product that computes some rows of the output. The output must be a buffer.
   Product rows(int64_t first, int64_t count) const;
   /// The same product with its innermost batch dims made part of m, where the strides allow it.
   Product folded() const;

@@ -10,10 +10,10 @@
 namespace opgate::matmul {
 namespace {
 
-/// The rows of a factor that go to the CBLAS at once: enough for its full speed, in a few megabytes.
+/// How many rows of a factor go to the CBLAS at once: enough for its full speed, but only a few megabytes.
 constexpr int64_t kBlockRows = 512;
 
-/// One block of one batch's output, and where its operands lie.
+/// One block of one batch's output, and where its operands are stored.
 struct Block {
   Slab a;
   Slab b;
@@ -44,8 +44,9 @@ void for_each_block(const Product& product, const std::function<void(const Block
   });
 }
 
-/// Bounds `alpha * dot + beta * c` as one sum. A kernel may start from c, and may scale a factor, each term,
-/// partial sums or the total; where that sum is exact, so are all of those.
+/// Bounds `alpha * dot + beta * c` as one sum. A kernel may start its sum from c. It may apply alpha to a
+/// factor, to each term, to partial sums or to the total. If this sum is exact, all of those ways are exact
+/// too.
 template <class R>
 class Epilogue {
  public:
@@ -70,9 +71,9 @@ class Epilogue {
                                      std::min(terms.quantum, last.quantum)});
   }
 
-  /// For operands among which something is NaN, infinite or unconstrained.
+  /// Use this if some operand is NaN, infinite or unconstrained.
   Ball<R> irregular(Ball<R> dot, const std::optional<Ball<R>>& addend, bool already_scaled = false) const {
-    // With a zero alpha, a BLAS does not read the factors, and the formula gives NaN.
+    // If alpha is zero, a BLAS does not read the factors, while the formula gives NaN.
     if (!already_scaled && alpha_.value == 0) return Ball<R>::unconstrained(dot.value);
     Sum<R> sum(math_);
     sum.add_product(already_scaled ? Ball<R>{1} : alpha_, dot);

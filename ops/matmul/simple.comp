@@ -1,4 +1,4 @@
-// One invocation an output element, or a texel of an output image. Any operand may be an image.
+// Each invocation computes one output element, or one texel of an output image. Any operand may be an image.
 #version 460
 #include "ops/matmul/product.glsl"
 
@@ -13,7 +13,7 @@ Sum dot_product(uint batch, uint row, uint column) {
   return sum;
 }
 
-// This invocation's place among planes of the given width and height.
+// This invocation's column, row and plane, for planes of the given width and height.
 uvec3 place_in(uvec2 plane) {
   uint across = ceil_div(plane.x, gl_WorkGroupSize.x);
   uint down = ceil_div(plane.y, gl_WorkGroupSize.y);

@@ -16,8 +16,9 @@ layout(local_size_x = INVOCATIONS) in;
 shared Sum4 a_tile[2 * TILE_K][TILE_M / 4 + 1];
 shared Sum4 b_tile[2 * TILE_K][TILE_N / 4 + 1];
 
-// An invocation copies whole runs. Neighbours take two runs from each of many rows, which fills the memory's
-// sectors whichever way a factor lies. A row past the end repeats the last; its results are never stored.
+// An invocation copies whole runs. Neighbouring invocations take two runs from each of many rows, which uses
+// whole memory sectors whether or not the factor is transposed. A row past the end reads the last row again,
+// and its results are never stored.
 #define COPIER(F, TILE, size)                                                                            \
   const uint F##_copies = TILE * TILE_K / RUN / INVOCATIONS;                                             \
   uint F##_rows[F##_copies];                                                                             \
@@ -63,8 +64,8 @@ shared Sum4 b_tile[2 * TILE_K][TILE_N / 4 + 1];
 COPIER(a, TILE_M, params.m)
 COPIER(b, TILE_N, params.n)
 
-// A block is made of 4 by 4 squares. 32 neighbours lay theirs side by side, DOWN by ACROSS, so that their loads
-// from shared memory are broadcasts without conflicts.
+// A block is made of 4 by 4 squares. 32 neighbouring invocations place their squares side by side, DOWN by
+// ACROSS, so that their loads from shared memory are broadcasts without bank conflicts.
 const uint DOWN = 4u;
 const uint ACROSS = 32u / DOWN;
 

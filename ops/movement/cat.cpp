@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t kCopyLanes = 128;  // As in each_element.glsl.
 
-/// PyTorch leaves out an input of shape [0], whatever the others' rank.
+/// PyTorch ignores an input of shape [0], whatever the rank of the other inputs is.
 bool is_legacy_empty(const Shape& shape) { return shape.size() == 1 && shape[0] == 0; }
 
 std::vector<TensorType> infer_cat(Call& call) {
@@ -58,7 +58,8 @@ void expect_cat(Evaluation<R>& e) {
   }
 }
 
-// A dispatch for each input, so that no limit on bindings limits their number.
+// Each input gets its own dispatch, so that the device's limit on bindings does not limit the number of
+// inputs.
 Plan plan_cat(const Request& request) {
   const Call& call = request.call;
   const std::vector<View> parts = cat_parts(call, View::of(call.out()));

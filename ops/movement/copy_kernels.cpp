@@ -11,25 +11,27 @@ namespace {
 constexpr int64_t kVectorBytes = 16;
 constexpr int64_t kDenseGroupBytes = 128 * 4 * kVectorBytes;  // As in copy_dense.comp.
 constexpr int64_t kLeastTileLanes = 256;
-/// Smaller copies gain nothing from a variant, and the general one goes on serving after any resize.
+/// A special variant does not speed up smaller copies, and the general kernel can be kept after any resize.
 constexpr int64_t kLeastForVariant = 1 << 14;
 constexpr int64_t kLeastTileSide = 16;
-/// The variants see textures, and refuse them: converting one costs as much as the whole copy.
+/// The variants are given textures unconverted, and refuse them: a conversion would take as long as the whole
+/// copy.
 constexpr const char* kBuffersOnly = "it copies buffers alone";
 
-/// One dim of a copy, with its stride on either side.
+/// One dim of a copy, with its stride in the source and in the output.
 struct CopyDim {
   int64_t size = 1;
   int64_t from = 1;
   int64_t to = 1;
 };
 
-/// Whether the source and the output can be walked by the same coordinates.
+/// Whether the same coordinates can address both the source and the output.
 bool shares_dims(const View& source, const TensorDesc& y) {
   return source.sizes == y.shape || y.is_contiguous();
 }
 
-/// The fewest dims that make up such a copy, from the output's innermost to its outermost; at least two.
+/// The dims of such a copy, merged where possible, from the output's innermost to its outermost. There are at
+/// least two.
 std::vector<CopyDim> copy_dims(const View& source, const TensorDesc& y) {
   const Strides to = source.sizes == y.shape ? y.strides() : dense_strides(source.sizes);
   std::vector<CopyDim> dims;
@@ -50,7 +52,8 @@ std::vector<CopyDim> copy_dims(const View& source, const TensorDesc& y) {
   return merged;
 }
 
-/// The same, with the source's innermost of the other dims moved to second place. Those two span a tile.
+/// The same dims, reordered. The first stays, and of the others the source's innermost comes second. Those
+/// two span a tile.
 std::vector<CopyDim> tile_dims(const View& source, const TensorDesc& y) {
   std::vector<CopyDim> dims = copy_dims(source, y);
   const auto spread = [](const CopyDim& dim) { return std::pair(dim.from == 0, std::abs(dim.from)); };
@@ -95,7 +98,7 @@ Dispatch tiled_copy(const Call& call, const View& source, const DeviceTraits& de
     to.strides.push_back(dims[dim].to);
   }
   to.sizes = from.sizes;
-  // The largest that fits the 16 KiB of shared memory that every device has.
+  // The largest tile that fits the 16 KiB of shared memory that every device has.
   const int64_t tile = size_of(y.dtype) == 8 ? 32 : 64;
   const int64_t lanes = device.max_invocations >= 512 && !device.software ? 512 : kLeastTileLanes;
   DispatchBuilder builder("copy_tiled", "ops/movement/copy_tiled.comp");
@@ -166,7 +169,7 @@ DispatchBuilder strided_copy(std::string kernel, const Call& call, size_t input,
                              const View& to) {
   const TensorDesc& x = call.in(input);
   const TensorDesc& y = call.out();
-  // An image's texels are values, so a buffer on the other side must be read or written as values too.
+  // An image is read and written as values, not as raw bits, so a buffer on the other side must be too.
   const bool images = x.is_texture() || y.is_texture();
   DispatchBuilder builder(std::move(kernel), "ops/plan/repack.comp");
   builder.tensor("x", Binding::input(input), images ? x : as_bits(x), from)

@@ -18,7 +18,7 @@ layout(binding = 0) uniform Params {
   Tensor x;  // The dims outside the tile.
   Tensor y;
   Dim written;  // The output's innermost dim.
-  Dim fetched;  // The source's.
+  Dim fetched;  // The source's innermost dim.
 } params;
 
 INPUT(1, x)
@@ -36,7 +36,7 @@ void main() {
   uvec2 tiles = (sizes + TILE - 1u) / TILE;
   uint group = workgroup_index();
   uint band = group / tiles.x;
-  // A workgroup is short-lived, and each division before its loads shows in the bandwidth.
+  // A workgroup runs very briefly, so each division before its loads lowers the bandwidth.
   uint plane = 0u;
   uvec2 starts = uvec2(params.x.offset, params.y.offset);
   if (band >= tiles.y) {

@@ -3,10 +3,10 @@
 #include "ops/plan/glsl/tensor.glsl"
 
 layout(binding = 0) uniform Params {
-  Tensor x;  // In the output's shape, at index 0.
+  Tensor x;  // The input, viewed in the output's shape, at index 0 of the indexed dim.
   Tensor indices;
   Tensor y;
-  uint size;  // Of the indexed dim.
+  uint size;  // The size of the indexed dim.
   uint stride;
 } params;
 
@@ -17,7 +17,8 @@ LOCATOR(locate_x, params.x)
 LOCATOR(locate_indices, params.indices)
 
 VALUE(y_dtype) compute(uint index) {
-  // An index out of range is an error that the reference reports; here it only must not read wild.
+  // An index out of range is an error that the reference reports. This shader only has to avoid reading out
+  // of bounds.
   uint along = min(uint(load_indices(locate_indices(index))), params.size - 1u);
   return load_x(locate_x(index) + along * params.stride);
 }

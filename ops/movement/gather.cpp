@@ -1,4 +1,4 @@
-// The ops that read their first input at the indices that their second holds.
+// The ops that read their first input at the indices in their second input.
 #include <algorithm>
 #include <utility>
 
@@ -10,15 +10,15 @@
 namespace opgate::movement {
 namespace {
 
-/// Two views in the output's shape: an element is the one at `source`, moved along the indexed dim by the
-/// number at `index`.
+/// Two views in the output's shape. An output element is the input element at `source`, moved along the
+/// indexed dim by the number found at `index`.
 struct Lookup {
   View source;
   View index;
-  int64_t stride = 0;  ///< Of the indexed dim.
+  int64_t stride = 0;  ///< The stride of the indexed dim.
 };
 
-/// Takes views of the two inputs' own elements.
+/// The arguments are plain views of the two inputs.
 using LookupRule = Lookup (*)(const Call&, View x, View index);
 
 int64_t indexed_dim(const Call& call) { return call.attrs.has("dim") ? call.attrs.integer("dim") : 0; }
@@ -174,7 +174,7 @@ Lookup embedding_lookup(const Call& call, View weight, View index) {
   return {std::move(weight), std::move(index), stride};
 }
 
-// Its attributes change only the gradient: the row at `padding_idx` is read like any other.
+// The attributes of `embedding` change only the gradient: the row at `padding_idx` is read like any other.
 Op embedding_op() {
   Op op = movement_op("embedding", {},
                       {{"padding_idx", AttrType::integer, int64_t{-1}},

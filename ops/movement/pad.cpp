@@ -1,4 +1,4 @@
-// The ops that surround, repeat or mask their input.
+// The ops that pad, repeat or mask their input.
 #include <algorithm>
 #include <limits>
 #include <utility>
@@ -11,7 +11,7 @@
 namespace opgate::movement {
 namespace {
 
-/// The most elements that a generator lets an output grow to: what a GPU's images hold along one axis.
+/// A generator keeps the output within this many elements, which a GPU's images can hold along one axis.
 constexpr int64_t kMostDrawn = 16384;
 
 Shape matrix_shape(Call& call) {
@@ -111,7 +111,7 @@ Op repeat_op() {
   return op;
 }
 
-/// `limit` is the end of the kept band that the attribute sets.
+/// `limit` says which end of the band of kept diagonals the attribute sets.
 Op triangle_op(std::string name, int64_t Placement::* limit) {
   Op op = movement_op(std::move(name), {}, {{"diagonal", AttrType::integer, int64_t{0}}});
   define_placement(op, matrix_shape, [limit](const Call& call) {

@@ -1,11 +1,11 @@
-// Places a tensor in another: shifted, repeated or cut along a diagonal, with one value everywhere else.
+// Copies a tensor into another: shifted, repeated or cut along a diagonal. All other elements get one value.
 #version 460
 #include "ops/plan/glsl/tensor.glsl"
 
 struct Dim {
-  uint size;    // In the output.
+  uint size;    // The size of this dim in the output.
   int shift;    // The output coordinate of the input's first element.
-  uint extent;  // In the input.
+  uint extent;  // The size of this dim in the input.
   uint stride;
 };
 
@@ -29,7 +29,7 @@ VALUE(y_dtype) compute(uint index) {
   uint address = params.x_offset;
   for (uint dim = 0u; dim < params.rank; ++dim) {
     uint outer = index / params.dims[dim].size;
-    // A coordinate before the input wraps to one past it.
+    // A coordinate before the start of the input wraps around to a large number, which is past its end.
     uint at = index - outer * params.dims[dim].size - uint(params.dims[dim].shift);
     if (params.repeats != 0u) at %= params.dims[dim].extent;
     inside = inside && at < params.dims[dim].extent;

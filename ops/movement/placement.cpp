@@ -12,13 +12,13 @@ namespace opgate::movement {
 namespace {
 
 struct PlacedDim {
-  int64_t size = 1;  ///< In the output.
+  int64_t size = 1;  ///< The size of this dim in the output.
   int64_t shift = 0;
-  int64_t extent = 1;  ///< In the input.
+  int64_t extent = 1;  ///< The size of this dim in the input.
   int64_t stride = 0;
 };
 
-/// Innermost first, and at least the two that a diagonal needs.
+/// The dims, innermost first. There are at least two, because a diagonal needs two.
 std::vector<PlacedDim> placed_dims(const Placement& placement, const View& x, const Shape& output) {
   std::vector<PlacedDim> dims(std::max<size_t>(output.size(), 2));
   for (size_t i = 0; i < output.size(); ++i) {

@@ -14,7 +14,7 @@ int64_t sliced_dim(Call& call) {
   return resolve_dim(call, "dim", call.in(0).rank());
 }
 
-/// As in Python: a negative position counts from the end, and one out of range stops at that end.
+/// As in Python: a negative position counts from the end, and a position out of range is clamped.
 int64_t resolve_position(Call& call, std::string_view attr, int64_t fallback, int64_t min, int64_t size) {
   const int64_t given = call.attrs.has(attr) ? call.attrs.integer(attr) : fallback;
   const int64_t position = std::clamp(given < 0 ? given + size : given, min, size);
@@ -36,7 +36,7 @@ Shape slice_shape(Call& call) {
 View sliced(const Call& call, View x) {
   const int64_t dim = call.attrs.integer("dim");
   x.sizes = call.out().shape;
-  // A start or a step that is never used may lie past any address.
+  // A start or a step that is never used may be larger than any address.
   if (x.sizes[dim] > 0) x.offset += call.attrs.integer("start") * x.strides[dim];
   if (x.sizes[dim] > 1) x.strides[dim] *= call.attrs.integer("step");
   return x;

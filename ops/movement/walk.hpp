@@ -9,7 +9,7 @@
 
 namespace opgate::movement {
 
-/// How a reference sees a tensor: addresses are row-major indices.
+/// The view that a reference has of a tensor: addresses are row-major indices.
 inline View dense_view(const Shape& shape) { return {shape, dense_strides(shape)}; }
 
 /// The address of the element at a row-major index of a view.
@@ -36,7 +36,8 @@ void walk(const View& view, const Visit& visit) {
   });
 }
 
-/// Expects an output element to be an input element, with no radius but the one that it came with.
+/// Expects an output element to equal an input element. The only error allowed is the radius that the input
+/// has.
 template <class R>
 void copy_element(const Input<R>& input, int64_t from, Expected& output, int64_t to) {
   if (is_float(output.dtype())) {

@@ -9,10 +9,10 @@
 namespace opgate {
 namespace {
 
-/// The tokens that glsl/tensor.glsl needs for an image of one dtype.
+/// The macro values that glsl/tensor.glsl needs for an image of one dtype.
 struct ImageTokens {
   std::string format;
-  std::string prefix;  ///< Of `image3D` and `vec4`.
+  std::string prefix;  ///< The prefix of `image3D` and `vec4`.
   std::string from_lane;
   std::string to_lane;
 };
@@ -27,7 +27,7 @@ ImageTokens image_tokens(DType dtype, const std::string& token) {
           size_of(dtype) == 4 ? value : token + "_lane"};
 }
 
-/// A view's sizes and strides, innermost first, with dims merged where one step continues the other.
+/// A view's sizes and strides, innermost first. Dims that are contiguous with each other are merged.
 std::vector<std::pair<int64_t, int64_t>> merged_dims(const View& view) {
   std::vector<std::pair<int64_t, int64_t>> dims;
   for (size_t dim = view.sizes.size(); dim-- > 0;) {

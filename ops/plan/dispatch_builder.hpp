@@ -9,8 +9,8 @@
 
 namespace opgate {
 
-/// How a shader walks a tensor: glsl/tensor.glsl's `locate` takes a row-major index in `sizes` to the
-/// address `offset + coordinates . strides`. A stride may be zero or negative.
+/// How a shader addresses a tensor. `locate` in glsl/tensor.glsl maps a row-major index in `sizes` to the
+/// address `offset + dot(coordinates, strides)`. A stride may be zero or negative.
 struct View {
   Shape sizes;
   Strides strides;
@@ -37,22 +37,22 @@ class DispatchBuilder {
   DispatchBuilder& bind(const std::string& name, Binding binding, const TensorDesc& desc);
   /// Takes the next binding for an operand that is absent.
   DispatchBuilder& bind_dummy();
-  /// `bind`, and then the member `Tensor NAME`, which an image needs.
+  /// Calls `bind`, and then adds the member `Tensor NAME`, which an image needs.
   DispatchBuilder& tensor(const std::string& name, Binding binding, const TensorDesc& desc, const View& view);
   DispatchBuilder& tensor(const std::string& name, Binding binding, const TensorDesc& desc);
 
-  /// A `Tensor` member alone. Dims that can be walked as one are merged.
+  /// Adds only a `Tensor` member. Dims that are contiguous with each other are merged.
   DispatchBuilder& view(const TensorDesc& desc, const View& view);
   DispatchBuilder& u32(int64_t value);
   DispatchBuilder& i32(int64_t value);
   DispatchBuilder& f32(double value);
-  /// An attribute, as a member of the type in which shaders hold `dtype`: `VALUE(dtype)`.
+  /// Adds an attribute as a member of type `VALUE(dtype)`, the type in which shaders hold `dtype`.
   DispatchBuilder& scalar(DType dtype, const AttrValue& value);
 
   /// Ends the dispatch with this grid.
   Dispatch grid(Grid workgroups);
-  /// Ends it with at least `count` workgroups, folded into two dims past 65,535. The shader numbers them
-  /// with `workgroup_index()` and leaves out the spare ones.
+  /// Ends the dispatch with at least `count` workgroups. More than 65,535 are spread over two dims. The
+  /// shader numbers them with `workgroup_index()` and skips the extra ones.
   Dispatch workgroups(int64_t count);
   /// Ends it with the grid that glsl/each_element.glsl needs for this output.
   Dispatch each_element(const TensorDesc& output);
@@ -63,8 +63,9 @@ class DispatchBuilder {
   Dispatch dispatch_;
 };
 
-/// The desc with its dtype replaced by the bits of that width, for a kernel that only moves elements:
-/// one pipeline then serves every dtype of a width. A texture keeps its dtype, which its format needs.
+/// Replaces the dtype by the unsigned integer of the same width, for a kernel that only moves elements. One
+/// pipeline then serves every dtype of that width. A texture keeps its dtype, because its format depends on
+/// it.
 TensorDesc as_bits(TensorDesc desc);
 
 }  // namespace opgate

@@ -23,8 +23,8 @@ struct MatrixTile {
   DType accumulator = DType::f32;
 };
 
-/// What a plan may know of the device. It need not check features: the backend reads those that a
-/// shader needs from its SPIR-V.
+/// What a plan may know about the device. A plan need not check features, because the backend reads the
+/// features that a shader needs from its SPIR-V.
 struct DeviceTraits {
   bool software = false;  ///< It runs on the host's CPU.
   uint32_t subgroup_size = 32;
@@ -35,7 +35,8 @@ struct DeviceTraits {
   std::array<int64_t, 3> max_workgroups{65535, 65535, 65535};
   /// Empty unless both the device and the compiler have KHR cooperative matrices.
   std::vector<MatrixTile> matrix_tiles;
-  /// NV cooperative matrix 2, with workgroup scope, flexible sizes and tensor addressing; likewise.
+  /// Both the device and the compiler have NV cooperative matrix 2, with workgroup scope, flexible sizes and
+  /// tensor addressing.
   bool matrix2 = false;
 };
 
@@ -49,11 +50,12 @@ struct Request {
 /// One way to run an op: a built-in variant, or a user's manifest.
 struct Kernel {
   std::string name;
-  /// Why it can't run this call; nothing, or no function, if it can.
+  /// Returns why the kernel can't run this call, or nothing if it can. Without a function it runs every call.
   std::function<std::optional<std::string>(const Request&)> refusal;
-  /// Whether it is a good choice unasked; no function means always.
+  /// Whether to choose this kernel when the case names none. Without a function the answer is always yes.
   std::function<bool(const Request&)> suits;
-  /// A built-in plan's recorded part depends on the op, dtypes and buffer-or-image alone.
+  /// For a built-in kernel, `Dispatch::Recorded` depends only on the op, the dtypes, and which operands are
+  /// images.
   std::function<Plan(const Request&)> plan;
 
   /// It reads and writes textures itself. Otherwise it is given dense buffers, and conversions are added.
@@ -64,17 +66,17 @@ struct Kernel {
   bool any_workgroup = false;
 };
 
-/// Which kernel runs a node. Left empty, the first of the op's that suits.
+/// Which kernel runs a node. If it is empty, the op's first suitable built-in kernel is used.
 struct KernelChoice {
   std::string name;  ///< A built-in variant.
   std::vector<int64_t> workgroup;
-  std::shared_ptr<const Kernel> user;  ///< In place of a built-in one.
+  std::shared_ptr<const Kernel> user;  ///< A user's kernel, which replaces the built-in ones.
 
   bool empty() const { return name.empty() && !user; }
 };
 
-/// A device or a kernel can't run a graph, through no fault of either. `what()` names the missing
-/// feature or the limit.
+/// A device or a kernel can't run a graph, and this is not a bug. `what()` names the missing feature or the
+/// limit.
 class Unsupported : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -85,8 +87,8 @@ struct Lowered {
   Plan plan;
 };
 
-/// Chooses a kernel for a call and plans it, with the conversions that it needs. `keep` names the variant
-/// to stay with if it can run the call, as after a resize. Throws Unsupported.
+/// Chooses a kernel for a call and plans it, with the conversions that it needs. `keep` names a variant to
+/// prefer if it can run the call, such as the one used before a resize. Throws Unsupported.
 Lowered lower(const Call& call, const KernelChoice& choice, const DeviceTraits& device,
               const std::string& keep = {});
 

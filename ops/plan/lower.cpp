@@ -10,7 +10,7 @@
 namespace opgate {
 namespace {
 
-/// The call as the kernel is given it: dense buffers in place of the operands that it can't take.
+/// The call that the kernel gets. Operands that the kernel can't take are replaced by dense buffers.
 Call adapted(Call call, const Kernel& kernel) {
   std::vector<TensorDesc*> operands;
   for (std::optional<TensorDesc>& input : call.inputs) {
@@ -57,7 +57,7 @@ Plan conversion(const TensorDesc& from, const TensorDesc& to, const DeviceTraits
 /// Wraps the plan for `inner` in the conversions from and to the operands of `outer`.
 Plan with_conversions(Plan plan, const Call& inner, const Call& outer, const DeviceTraits& device) {
   Plan whole{.contract = plan.contract};
-  const auto stand_in = [&](const TensorDesc& desc) {
+  const auto temporary = [&](const TensorDesc& desc) {
     whole.scratch.push_back(desc);
     return Binding::scratch(whole.scratch.size() - 1, Access::read_write);
   };
@@ -65,7 +65,7 @@ Plan with_conversions(Plan plan, const Call& inner, const Call& outer, const Dev
   for (size_t index = 0; index < outer.inputs.size(); ++index) {
     const Binding own = Binding::input(index);
     const bool converted = inner.inputs[index] != outer.inputs[index];
-    inputs.push_back(converted ? stand_in(inner.in(index)) : own);
+    inputs.push_back(converted ? temporary(inner.in(index)) : own);
     if (converted) {
       append_plan(whole, conversion(outer.in(index), inner.in(index), device), {&own, 1},
                   {&inputs.back(), 1});
@@ -74,7 +74,7 @@ Plan with_conversions(Plan plan, const Call& inner, const Call& outer, const Dev
   std::vector<Binding> outputs(outer.outputs.size());
   for (size_t index = 0; index < outputs.size(); ++index) {
     outputs[index] =
-        inner.out(index) != outer.out(index) ? stand_in(inner.out(index)) : Binding::output(index);
+        inner.out(index) != outer.out(index) ? temporary(inner.out(index)) : Binding::output(index);
   }
   append_plan(whole, std::move(plan), inputs, outputs);
   for (size_t index = 0; index < outputs.size(); ++index) {
@@ -96,7 +96,7 @@ const Kernel& named_kernel(const Op& op, const std::string& name) {
                                 fmt::join(known, ", "), did_you_mean(name, known)));
 }
 
-/// Tries kernels on one call, and remembers why the last one would not do.
+/// Tries kernels on one call, and remembers why the last one refused it.
 class Chooser {
  public:
   Chooser(const Call& call, const KernelChoice& choice, const DeviceTraits& device)

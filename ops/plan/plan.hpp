@@ -46,19 +46,19 @@ using Fields = std::vector<Field>;
 
 enum class Access : uint8_t { read, write, read_write };
 
-/// What one binding of set 0 holds.
+/// What one binding of descriptor set 0 holds.
 struct Binding {
   enum class Kind : uint8_t {
     input,    ///< The call's input `index`.
     output,   ///< The call's output `index`.
     scratch,  ///< The plan's scratch tensor `index`.
     uniform,  ///< The dispatch's uniform block `index`.
-    dummy,    ///< Whatever small resource suits the shader's declaration, if it has one.
+    dummy,    ///< A small resource of the type that the shader declares, if it declares one.
   };
 
   Kind kind = Kind::dummy;
   size_t index = 0;
-  /// Barriers come from this.
+  /// The backend derives barriers from this.
   Access access = Access::read;
 
   static Binding input(size_t index) { return {Kind::input, index, Access::read}; }
@@ -77,10 +77,10 @@ struct Dispatch {
     std::string kernel;  ///< Its name in the results.
     ShaderSource shader;
     std::map<uint32_t, Field> specialization;
-    uint32_t subgroup_size = 0;     ///< Required, with full subgroups; 0 for any.
+    uint32_t subgroup_size = 0;     ///< The required subgroup size, with full subgroups. 0 allows any.
     std::vector<Binding> bindings;  ///< In binding order.
     Fields push_constants;
-    bool once = false;  ///< It prepacks: it runs when its inputs change, and is not timed.
+    bool once = false;  ///< It prepacks data: it runs only when its inputs change, and is not timed.
 
     bool operator==(const Recorded&) const = default;
   };
@@ -88,20 +88,20 @@ struct Dispatch {
   /// What a resize rewrites between submits.
   struct Live {
     std::vector<Fields> uniforms;
-    Grid workgroups{1, 1, 1};  ///< A zero leaves the dispatch out.
+    Grid workgroups{1, 1, 1};  ///< If any count is zero, the dispatch is skipped.
   };
 
   Recorded recorded;
   Live live;
 };
 
-/// What a kernel relies on when it reaches outside a buffer or an image.
+/// What a kernel relies on when it accesses a buffer or an image out of bounds.
 enum class Robustness : uint8_t { none, bounded, zero };
 
-/// What the harness must know of a kernel to judge it fairly.
+/// What a kernel promises and requires. The harness needs this to judge it fairly.
 struct Contract {
   Precision precision;
-  std::map<size_t, size_t> alias;  ///< An output to the input whose memory it takes.
+  std::map<size_t, size_t> alias;  ///< Maps an output to the input whose memory it reuses.
   Robustness robust = Robustness::none;
   bool zero_padding = false;  ///< Its inputs' gaps and unused lanes must hold zeros.
 
@@ -110,7 +110,7 @@ struct Contract {
 
 /// A call's Vulkan work, as data.
 struct Plan {
-  std::vector<TensorDesc> scratch;  ///< Buffers or textures that live for this call alone.
+  std::vector<TensorDesc> scratch;  ///< Buffers or textures that exist only during this call.
   std::vector<Dispatch> dispatches;
   Contract contract;
 };

@@ -1,4 +1,4 @@
-// The sum of each window, over a divisor.
+// Divides the sum of each window by a divisor.
 #version 460
 #include "ops/window/glsl/frame.glsl"
 #include "ops/plan/glsl/math.glsl"
@@ -6,7 +6,7 @@
 layout(binding = 0) uniform Params {
   FRAME_MEMBERS
   uint counts_padding;
-  int divisor;  // Zero for the window's size.
+  int divisor;  // Zero means the window's size.
 } params;
 
 #include "ops/window/glsl/place.glsl"
@@ -17,7 +17,7 @@ Partial nothing() { return NUMBER(0); }
 Partial take(Place place, uvec3 at, uvec2 tap) { return input_at(place.origin, at); }
 Partial merge(Partial a, Partial b) { return a + b; }
 
-// What hangs over the trailing padding, as it may with ceil_mode, never counts.
+// With ceil_mode a window may extend past the trailing padding. That part is never counted.
 uint padded_count(Axis axis, uint at) { return min(axis.kernel, axis.inputs + 2u * axis.padding - at * axis.stride); }
 
 NUMBER finish(Place place, Partial sum, uvec2 counts) {

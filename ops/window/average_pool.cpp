@@ -14,13 +14,13 @@
 namespace opgate::window {
 namespace {
 
-/// What a term loses when it is multiplied by a reciprocal.
+/// The rounding error of a term that is multiplied by a reciprocal.
 constexpr int64_t kScalingUlps = 4;
 
 /// What a window's sum is divided by. An adaptive pool has neither attribute.
 struct Divisor {
   bool counts_padding = false;
-  int64_t fixed = 0;  ///< Zero for the window's size.
+  int64_t fixed = 0;  ///< Zero means the window's size.
 
   static Divisor of(const Attrs& attrs) {
     return {attrs.has("count_include_pad") && attrs.boolean("count_include_pad"),
@@ -28,7 +28,7 @@ struct Divisor {
   }
 
   int64_t at(const Geometry& geometry, const Windows& windows, const Place& place) const {
-    // What hangs over the trailing padding, as it may with ceil_mode, never counts.
+    // With ceil_mode a window may extend past the trailing padding. That part is never counted.
     const auto padded = [](const Axis& axis, int64_t output) {
       return std::min(axis.kernel, axis.input + 2 * axis.padding - output * axis.stride);
     };
@@ -53,8 +53,9 @@ Ball<R> window_mean(const Evaluation<R>& e, const Windows& windows, const Place&
   const Ball<R> quotient = math.div(sum.result(), scale);
   if (math.strict() || !std::isfinite(quotient.value)) return math.rounded(quotient);
 
-  // A kernel may divide by the rows and the columns in turn, or scale each term before it sums. Scaled terms
-  // may be flushed, and unless the divisor is a power of two they round even where the sum was exact.
+  // A kernel may divide by the number of rows and then by the number of columns, or scale each term before it
+  // sums. Scaled terms may be flushed. Unless the divisor is a power of two, they are rounded even if the sum
+  // is exact.
   Ball<R> mean = math.rounded(quotient, 4.5);
   if (!std::has_single_bit(static_cast<uint64_t>(std::abs(divisor)))) {
     scaled.magnitude /= std::abs(scale.value);
@@ -69,7 +70,7 @@ template <class R>
 int64_t window_quotient(const Input<R>& x, const Windows& windows, const Place& place, int64_t divisor) {
   uint64_t sum = 0;
   windows.each_tap(place, [&](int64_t at, int64_t) { sum += static_cast<uint64_t>(x.integer(at)); });
-  // The one quotient that overflows, of the lowest integer by -1, wraps.
+  // Only one quotient overflows: the lowest integer divided by -1. It wraps.
   return divisor == -1 ? static_cast<int64_t>(-sum) : static_cast<int64_t>(sum) / divisor;
 }
 
@@ -90,7 +91,7 @@ void expect_means(Evaluation<R>& e, const Geometry& geometry) {
   });
 }
 
-/// Tiles each plane with the terms of one exact sum, so that no window holds any of them twice.
+/// Tiles each plane with the terms of one exact sum, so that no window contains a term twice.
 bool fill_planes_exactly(const Geometry& geometry, ExactKind kind, Random random, Tensor& x) {
   const int64_t rows = std::min(geometry.rows.kernel, geometry.rows.input);
   const int64_t columns = std::min(geometry.columns.kernel, geometry.columns.input);

@@ -12,12 +12,12 @@ layout(binding = 0) uniform Params {
   FRAME_MEMBERS
   REAL row_scale;
   REAL column_scale;
-  REAL centre;  // Of an element: 0 with align_corners, and otherwise a half.
+  REAL centre;  // The centre of an element: 0 with align_corners, and otherwise 0.5.
 } params;
 
 #include "ops/window/glsl/place.glsl"
 
-// Two neighbouring input coordinates, and the second's weight.
+// Two neighbouring input coordinates, and the weight of the second.
 struct Pair {
   uint first;
   uint second;

@@ -15,7 +15,7 @@ namespace {
 bool is_transposed(const Call& call) { return call.attrs.has("output_padding"); }
 int64_t spatial_dims(const Call& call) { return call.in(1).rank() - 2; }
 
-/// The axis of a spatial dim, all but its output size.
+/// The axis of a spatial dim, without its output size.
 Axis convolution_axis(const Call& call, int64_t dim) {
   return {.input = call.in(0).size(dim - spatial_dims(call)),
           .kernel = call.in(1).shape[2 + dim],
@@ -24,7 +24,7 @@ Axis convolution_axis(const Call& call, int64_t dim) {
           .dilation = call.attrs.integers("dilation")[dim]};
 }
 
-/// Checks the channels against the weight and the bias, and gives the output's.
+/// Checks the number of channels against the weight and the bias, and returns the number of output channels.
 int64_t output_channels(const Call& call) {
   const Shape& weight = call.in(1).shape;
   const int64_t groups = call.attrs.integer("groups");
@@ -46,7 +46,8 @@ int64_t output_channels(const Call& call) {
   return channels == 0 ? 0 : written;
 }
 
-/// Rewrites "valid" and "same" to numbers. An odd element of "same" padding goes after the input.
+/// Rewrites "valid" and "same" to numbers. If "same" needs an odd amount of padding, the extra element goes
+/// after the input.
 void resolve_padding_word(Call& call) {
   if (!std::holds_alternative<std::string>(call.attrs.get("padding"))) return;
   const bool same = call.attrs.text("padding") == "same";
@@ -103,7 +104,8 @@ std::vector<TensorType> infer_convolution(Call& call, int64_t dims) {
   return {{call.data_dtype(), shape}};
 }
 
-/// An axis of a convolution that has an output. For a transposed one, `output` is the output padding.
+/// Draws an axis on which a convolution has some output. For a transposed convolution, `output` is the output
+/// padding.
 Axis draw_axis(Random& random, bool transposed, int64_t longest) {
   Axis axis{.kernel = random.pick<int64_t>({1, 1, 2, 3, 3, 4, 5}),
             .stride = random.pick<int64_t>({1, 1, 1, 2, 2, 3, 4}),

@@ -13,7 +13,7 @@ Geometry convolution_geometry(const Call& call);
 
 Reference convolution_reference();
 
-/// `Op::exact_fill` for the three.
+/// `Op::exact_fill` for those three ops.
 bool fill_convolution_exactly(const Call& call, ExactKind kind, Random random, std::span<Tensor> inputs);
 
 /// `conv_gemm`, `conv_direct` and `conv_shared`.

@@ -1,5 +1,6 @@
-// A convolution as an implicit matrix product: each group's filters by the output pixels of the whole batch.
-// The sum runs over the kernel's taps and then a slab of channels, so a pixel's bounds are checked once a slab.
+// A convolution as an implicit matrix product of each group's filters and the output pixels of the whole
+// batch. The outer loop runs over the kernel's taps, and the inner loop over a slab (a fixed number) of
+// channels. So a pixel's bounds are checked once for each slab.
 #version 460
 #include "ops/window/glsl/filter.glsl"
 
@@ -16,7 +17,7 @@ LOCATOR(locate_y, params.y)
 shared float inputs[kSlab][kPixels];
 shared vec4 weights[kSlab][kFilters / 4u];
 
-// The input coordinate that a tap reads. It is past the input's size if there is none.
+// The input coordinate that a tap reads. If the tap reads no input, the result is past the input's size.
 uint source_of(Axis axis, uint at, uint tap) {
 #ifdef TRANSPOSED
   uint scaled = at + axis.padding - tap * axis.dilation;
@@ -45,7 +46,8 @@ void main() {
   uint lane = gl_LocalInvocationID.x;
 
   // An invocation fetches one pixel's inputs and four filters' weights. It computes those filters at eight
-  // pixels, 16 apart so that neighbours store neighbours. Partial tiles fetch their last member again.
+  // pixels that are 16 apart, so that neighbouring invocations store to neighbouring addresses. A partial
+  // tile fetches its last pixel or filter again.
   Place place = place_of(first_output(group, min(first_pixel + lane % kPixels, pixels - 1u)));
   uint quad = lane / 16u;
   uvec4 members = first_filter + quad * 4u + uvec4(0u, 1u, 2u, 3u);

@@ -13,7 +13,7 @@ constexpr int64_t kTilePixels = 128;
 constexpr int64_t kTileFilters = 64;
 constexpr int64_t kSlabChannels = 16;
 
-/// Within the 65,535 loop steps that some software drivers allow an invocation, at 17 a slab.
+/// Some software drivers allow an invocation only 65,535 loop steps, and each slab takes 17.
 constexpr int64_t kMostSoftwareSlabs = 3500;
 
 void describe_convolution(DispatchBuilder& builder, const Call& call, size_t /*output*/) {
@@ -23,7 +23,7 @@ void describe_convolution(DispatchBuilder& builder, const Call& call, size_t /*o
   add_frame(builder, geometry, call.in(0), call.out(), weight.rank() - 2);
   builder.bind("weight", Binding::input(1), weight).u32(weight.layout.offset);
   builder.u32(strides.group).u32(strides.filter).u32(strides.channel).u32(strides.row).u32(strides.column);
-  // The weight stands in for an absent bias, so that one pipeline serves both.
+  // If there is no bias, the weight is bound in its place, so that one pipeline serves both cases.
   const size_t bias = call.has(2) ? 2 : 1;
   builder.bind("bias", Binding::input(bias), call.in(bias));
   builder.u32(call.has(2) ? 1 : 0).u32(call.in(bias).layout.offset).u32(call.in(bias).strides()[0]);
@@ -46,7 +46,7 @@ std::optional<std::string> gemm_refusal(const Request& request) {
   return std::nullopt;
 }
 
-// Tiles must be mostly full, and enough to occupy a GPU.
+// This variant is chosen if the tiles are mostly full, and there are enough of them to occupy a GPU.
 bool gemm_suits(const Request& request) {
   const Geometry geometry = convolution_geometry(request.call);
   return geometry.depth >= kSlabChannels / 2 && geometry.filters >= kTileFilters / 4 &&

@@ -1,4 +1,5 @@
-// Exported graphs spell every convolution `aten.convolution`, which the registry knows as conv2d.
+// Exported graphs call every convolution `aten.convolution`. The registry lists that name as an alias of
+// conv2d.
 #include <algorithm>
 #include <utility>
 

@@ -29,8 +29,8 @@ void each_weight(const Geometry& geometry, const WeightStrides& strides, const V
   }
 }
 
-/// An input's values for the quick sum. One that needs care (it has a radius, is subnormal or is not
-/// finite) is NaN here, which sends the windows that read it to the careful sum.
+/// An input's values for the fast sum. A value that has a radius, is subnormal or is not finite is stored as
+/// NaN. A window that reads such a value is then computed by the slower, general sum.
 template <class R>
 struct QuickFactors {
   QuickFactors(const Arithmetic<R>& math, const Input<R>& input) : values(input.values().size()) {
@@ -66,7 +66,7 @@ class FloatConvolution {
   Ball<R> at(const Place& place) const {
     const int64_t filter = place.group * geometry_.filters + place.filter;
     const int64_t count = windows_.count(place);
-    // A kernel may skip the padding or multiply it as zeros, which differ for a weight that is not finite.
+    // A kernel may skip the padding or multiply it as zeros. The results differ if a weight is not finite.
     const bool padded = count < geometry_.depth * geometry_.rows.kernel * geometry_.columns.kernel;
     if (padded && !finite_filters_[filter]) return Ball<R>::unconstrained(carefully(place, filter).value);
 
@@ -129,8 +129,9 @@ void expect_convolution(Evaluation<R>& e) {
   }
 }
 
-/// Lays the sum along the channels, which every window reads in the same order. A filter then has one tap
-/// that is not zero, since the taps of a window can't share what the accumulator holds.
+/// Puts the terms of an exact sum along the channels, which every window reads in the same order. Each filter
+/// has only one tap that is not zero, because one tap's terms already use the accumulator's whole exact
+/// range.
 void fill_along_channels(const Geometry& geometry, const ExactFactors& factors, std::span<Tensor> inputs) {
   const int64_t plane = geometry.rows.input * geometry.columns.input;
   const int64_t taps = geometry.rows.kernel * geometry.columns.kernel;
@@ -174,7 +175,7 @@ bool fill_convolution_exactly(const Call& call, ExactKind kind, Random random, s
   } else {
     return false;
   }
-  // Beside a whole bias, a 16-bit result would not show the last bits that this kind is about.
+  // Next to an integer bias, a 16-bit result would not show the low bits that this fill tests.
   if (kind == ExactKind::mantissa && call.has(2)) inputs[2] = Tensor(inputs[2].dtype(), inputs[2].shape());
   return true;
 }

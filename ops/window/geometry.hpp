@@ -12,7 +12,7 @@ namespace opgate::window {
 enum class Sliding : uint8_t {
   forward,     ///< input = output * stride - padding + tap * dilation
   transposed,  ///< output = input * stride - padding + tap * dilation
-  adaptive,    ///< The output's share of the input, rounded outward; `kernel` is at least the largest.
+  adaptive,    ///< The output's part of the input, rounded outward. `kernel` is at least the largest part.
 };
 
 /// One spatial dim. A convolution in one dim has a row axis of size 1.
@@ -21,15 +21,16 @@ struct Axis {
   int64_t output = 1;
   int64_t kernel = 1;
   int64_t stride = 1;
-  int64_t padding = 0;  ///< Before the input. What follows it is implied by the output's size.
+  /// The padding before the input. The padding after it follows from the output's size.
+  int64_t padding = 0;
   int64_t dilation = 1;
 
-  /// The coordinates from a window's first tap to its last.
+  /// The number of coordinates from a window's first tap to its last.
   int64_t reach() const { return (kernel - 1) * dilation + 1; }
 };
 
-/// What every op of the family comes down to. Each output channel, or filter, reads a window of every
-/// input channel of its group. In a pool or an upsampling, each channel is a group.
+/// The general form of every op of this family. Each output channel (filter) reads a window of every input
+/// channel of its group. In a pool or an upsampling, each channel is a group.
 struct Geometry {
   Sliding sliding = Sliding::forward;
   int64_t batch = 1;
@@ -44,16 +45,16 @@ struct Geometry {
   int64_t outputs() const { return batch * groups * filters * rows.output * columns.output; }
 };
 
-/// The taps of all the windows, for a count of operations.
+/// The total number of taps in all windows. It is used to count operations.
 double tap_count(const Geometry& geometry);
 
 /// The geometry of an op that works on each plane of (C, H, W) or (N, C, H, W), with the axes' input sizes.
 Geometry planes_of(const TensorDesc& x);
 
-/// A tensor's strides for batch, channel, row and column; zero for those that it lacks.
+/// A tensor's strides for batch, channel, row and column. A dim that it does not have gets zero.
 std::array<int64_t, 4> plane_strides(const Strides& strides, int64_t spatial_dims);
 
-/// Where a convolution's weight keeps each of a tap's coordinates.
+/// The strides of a convolution's weight.
 struct WeightStrides {
   int64_t group = 0;
   int64_t filter = 0;
@@ -65,7 +66,7 @@ struct WeightStrides {
   static WeightStrides of(const Geometry& geometry, const Strides& strides);
 };
 
-/// From one tap of a window that falls inside the input to the next.
+/// The step from one tap of a window to the next, counting only taps inside the input.
 struct Step {
   int64_t input = 1;
   int64_t tap = 1;
@@ -75,8 +76,8 @@ struct Step {
 
 /// The taps of one window along one axis that fall inside the input.
 struct Span {
-  int64_t input = 0;  ///< The first one's input coordinate.
-  int64_t tap = 0;    ///< Its place in the kernel.
+  int64_t input = 0;  ///< The input coordinate of the first tap.
+  int64_t tap = 0;    ///< The position of the first tap in the kernel.
   int64_t count = 0;
 };
 
@@ -84,7 +85,7 @@ struct Span {
 struct Place {
   int64_t plane = 0;  ///< The first input plane that it reads, counted over batches too.
   int64_t group = 0;
-  int64_t filter = 0;  ///< Within the group.
+  int64_t filter = 0;  ///< The filter's number within its group.
   int64_t row = 0;
   int64_t column = 0;
 

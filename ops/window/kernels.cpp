@@ -7,12 +7,12 @@
 namespace opgate::window {
 namespace {
 
-// Some software drivers silently end an invocation's loops after 65,535 steps in all. An invocation folds
-// up to four windows, one for each lane of a texel; a workgroup takes 512 taps a step.
+// Some software drivers silently end an invocation's loops after 65,535 steps in total. An invocation reduces
+// up to four windows, one for each lane of a texel. A workgroup handles 512 taps in each step.
 constexpr int64_t kMostDirectTaps = 8192;
 constexpr int64_t kMostSoftwareTaps = 65000 * 512;
 
-/// Fewer outputs than this leave most of a device idle, unless long windows are shared out.
+/// With fewer outputs than this, most of a device is idle unless several invocations share each long window.
 constexpr int64_t kFewOutputs = 4096;
 constexpr int64_t kLongWindow = 512;
 

@@ -16,7 +16,7 @@ using GeometryRule = Geometry (*)(const Call&);
 void add_frame(DispatchBuilder& builder, const Geometry& geometry, const TensorDesc& x, const TensorDesc& y,
                int64_t spatial_dims = 2, size_t output = 0);
 
-/// An op that folds each window to one value, through glsl/fold.glsl.
+/// An op that reduces each window to one value, with glsl/fold.glsl.
 struct Fold {
   std::string name;  ///< Its kernels are NAME_direct and NAME_shared.
   std::string shader;
@@ -26,8 +26,9 @@ struct Fold {
   bool images = false;
 };
 
-/// One invocation for each output element; and, for long windows, one workgroup for each. A second output
-/// that is a buffer is written with the first, and one that is an image by a dispatch of its own.
+/// Returns two kernels. One uses an invocation for each output element. The other, for long windows, uses a
+/// workgroup for each. A second output is written together with the first if it is a buffer, and by its own
+/// dispatch if it is an image.
 std::vector<Kernel> fold_kernels(const Fold& fold);
 
 }  // namespace opgate::window

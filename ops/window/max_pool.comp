@@ -1,5 +1,5 @@
-// The largest element of each window: the first of equals, or the last NaN. With ALSO_INDICES its index in
-// the plane goes to a second output; with ONLY_INDICES that is what y holds.
+// Finds the largest element of each window: the first one if several are equal, or the last NaN. With
+// ALSO_INDICES, its index in the plane goes to a second output. With ONLY_INDICES, y holds that index.
 #version 460
 #include "ops/window/glsl/frame.glsl"
 #include "ops/plan/glsl/float_bits.glsl"

@@ -10,7 +10,7 @@
 namespace opgate::window {
 namespace {
 
-/// What a window gives that lies wholly in the padding, as a dilated one can.
+/// The result for a window that is entirely in the padding, as a dilated window can be.
 AttrValue lowest_of(DType dtype) {
   if (is_float(dtype)) return -std::numeric_limits<double>::infinity();
   return lowest_integer(dtype);
@@ -42,7 +42,8 @@ class MaxPool {
   bool may_flush(R value) const { return value != 0 && std::abs(value) < flushed_below_; }
   int64_t in_plane(int64_t at) const { return at % (geometry_.rows.input * geometry_.columns.input); }
 
-  /// PyTorch's answer: the first of equals, or the last NaN. Returns whether others may be right too.
+  /// Sets PyTorch's answer: the first of equal elements, or the last NaN. Returns whether other answers may
+  /// be right too.
   bool expect_winner(int64_t index) {
     int64_t winner = -1;
     bool open = false;
@@ -62,14 +63,15 @@ class MaxPool {
     return open;
   }
 
-  /// The least and the most that a kernel may take an element for.
+  /// The lowest and the highest value that a kernel may see for an element.
   std::pair<R, R> seen_range(int64_t at) const {
     const Ball<R> x = x_[at];
     return {may_flush(x.lower()) ? std::min<R>(x.lower(), 0) : x.lower(),
             may_flush(x.upper()) ? std::max<R>(x.upper(), 0) : x.upper()};
   }
 
-  /// Allows each element that can win, given the radii and any choice of flushed subnormals; or any NaN.
+  /// Allows each element that can be the largest, given the radii and any choice of flushed subnormals. Also
+  /// allows any NaN.
   void allow_rivals(int64_t index) {
     const Place place = Place::of(geometry_, index);
     R floor = -std::numeric_limits<R>::infinity();
@@ -84,7 +86,7 @@ class MaxPool {
       return;
     }
     const bool has_nan = std::isnan(values_.interval(index).want);
-    bool floor_taken = false;  // By an earlier element, which wins a tie.
+    bool floor_taken = false;  // An earlier element has this value, and wins a tie.
     windows_.each_tap(place, [&](int64_t at, int64_t) {
       const auto [least, most] = seen_range(at);
       const bool can_win =

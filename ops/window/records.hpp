@@ -15,21 +15,22 @@ std::vector<Op> max_pool_ops();
 std::vector<Op> average_pool_ops();
 std::vector<Op> upsample_ops();
 
-/// What every record of the family starts from: one input `self`.
+/// What all ops of this family share: one input `self`.
 Op window_op(std::string name, DTypeSet dtypes, std::vector<AttrSpec> attrs);
 
-/// Rewrites a list attribute to one value for each spatial dim, and returns it. One value stands for all.
-/// Throws Error for another length, and for a value below `min` or past what a coordinate can be.
+/// Rewrites a list attribute to one value for each spatial dim, and returns it. A single value applies to all
+/// dims. Throws Error for any other length, and for a value below `min` or too large for a coordinate.
 std::vector<int64_t> resolve_spatial(Call& call, std::string_view attr, size_t dims, int64_t min);
 
-/// Throws Error unless the input has channels and these spatial dims, none empty, and perhaps a batch.
+/// Throws Error unless the input has an optional batch dim, a channel dim and these spatial dims, none of
+/// them empty.
 void check_spatial(const TensorDesc& x, int64_t dims);
 
 /// Throws Error if a padded input or a window is too long for 32-bit coordinates.
 void check_reach(const Axis& axis);
 
-/// The windows that fit a padded input, of which there must be one. With `ceil_mode` the last may hang over
-/// the end, as long as it starts before the trailing padding.
+/// The number of windows that fit a padded input, which must be at least one. With `ceil_mode` the last
+/// window may extend past the end, if it starts before the trailing padding.
 int64_t window_count(const Axis& axis, bool ceil_mode);
 
 /// The input's shape with other sizes in its last two dims.
@@ -39,7 +40,7 @@ Shape with_plane(Shape shape, int64_t rows, int64_t columns);
 
 /// `kernel_size`, `stride`, `padding` and `ceil_mode`.
 std::vector<AttrSpec> pool_attrs();
-/// Checks those and any `dilation`, and gives the output's shape.
+/// Checks those attributes and `dilation`, if the op has it. Returns the output's shape.
 Shape pooled_shape(Call& call);
 Geometry pool_geometry(const Call& call);
 Example draw_pool(Random& random, DType dtype, bool dilated);

@@ -53,11 +53,12 @@ std::vector<TensorType> infer_upsample(Call& call) {
 }
 
 Scale scale_of(const Call& call, const Axis& axis, const char* attr, bool aligned) {
-  // Any smaller factor sends the same coordinates past the end, and any larger one none past the start.
+  // Clamping changes no result: any smaller factor sends the same coordinates past the end, and any larger
+  // one maps all of them to the start.
   constexpr double kExtreme = 0x1p40;
   const auto inputs = static_cast<double>(axis.input);
   const auto outputs = static_cast<double>(axis.output);
-  // Bilinear copies an axis that keeps its size, whatever scale is given.
+  // If an axis keeps its size, bilinear upsampling copies it, whatever scale is given.
   if (axis.input == axis.output && call.attrs.has("align_corners")) return {};
   if (aligned) return axis.output > 1 ? Scale{inputs - 1, outputs - 1} : Scale{0, 1};
   if (!call.attrs.has(attr) || !(call.attrs.real(attr) > 0)) return {inputs, outputs};

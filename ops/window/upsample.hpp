@@ -5,7 +5,8 @@
 
 namespace opgate::window {
 
-/// The input's length that one output element covers, as a quotient so that it can be rounded just once.
+/// The length of input that one output element covers. It is kept as a fraction, so that it is rounded only
+/// once.
 struct Scale {
   double inputs = 1;
   double outputs = 1;
@@ -21,7 +22,7 @@ struct Resampling {
   Geometry geometry;
   Scale rows;
   Scale columns;
-  /// Where in an element its coordinate lies: 0 with `align_corners`, and otherwise a half.
+  /// The position of an element's coordinate within the element: 0 with `align_corners`, and otherwise 0.5.
   double centre = 0.5;
 
   static Resampling of(const Call& call);

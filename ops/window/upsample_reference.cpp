@@ -15,7 +15,7 @@ constexpr int kBlendUlps = 12;
 /// PyTorch's u8 kernel rounds to an integer after each axis, and holds its weights in fixed point.
 constexpr double kIntegerSlack = 1.125;
 
-/// One result of `rule(output coordinate)` for each; none if the output is empty, however long the axis.
+/// The result of `rule` for each output coordinate. Empty if the output is empty, however long this axis is.
 template <class Rule>
 auto along_axis(const Geometry& geometry, const Axis& axis, const Rule& rule) {
   std::vector<decltype(rule(0))> results(geometry.outputs() > 0 ? axis.output : 0);
@@ -27,7 +27,8 @@ int64_t input_index(const Geometry& geometry, const Place& place, int64_t row, i
   return (place.plane * geometry.rows.input + row) * geometry.columns.input + column;
 }
 
-/// The input coordinate that PyTorch picks in f32, and the range that its other rules and the exact one span.
+/// The input coordinate that PyTorch picks in f32, and the range of coordinates that its other rules and
+/// exact arithmetic pick.
 struct Pick {
   int64_t usual = 0;
   int64_t first = 0;
@@ -93,7 +94,8 @@ void expect_nearest(Evaluation<R>& e) {
   }
 }
 
-/// A source coordinate, how far a kernel's may be from it, and the input coordinates that it may then read.
+/// A source coordinate, the error that a kernel may make in it, and the input coordinates that the kernel may
+/// then read.
 template <class R>
 struct Source {
   R at = 0;
@@ -135,7 +137,7 @@ Ball<R> blend(const Evaluation<R>& e, const Geometry& geometry, const Place& pla
   }
   if (surely_nan) return {value, std::isinf(carried) ? carried : 0};
   const R largest = std::max(most, -least) + carried;
-  // a + t * (b - a) and (1 - t) * a + t * b part ways at an infinity, and where the difference overflows.
+  // a + t * (b - a) and (1 - t) * a + t * b differ at an infinity, and where b - a overflows.
   if (!finite || 2 * largest > e.math.max()) return Ball<R>::unconstrained(value);
   const R moved = (row.error + column.error) * (most - least);
   return {value, carried + moved + kBlendUlps * (e.math.epsilon() * largest + e.math.tiny())};

@@ -6,8 +6,8 @@
 //   VALUE(y_dtype) finish(Place, Partial, uvec2)  with the window's columns and rows inside the input
 // Taps outside the input are never taken. With SHARED_WINDOW a workgroup folds one window together.
 
-// Each span_of gives the first input coordinate of a window along one axis, that tap's place in the kernel,
-// and the number of taps.
+// Each span_of returns the first input coordinate of a window along one axis, that tap's position in the
+// kernel, and the number of taps.
 
 uint divide_up(uint a, uint b) { return (a + b - 1u) / b; }
 
@@ -56,7 +56,7 @@ uvec3 span_of(Axis axis, uint at) {
 
 #endif
 
-// Of a window: x is along columns, y along rows and z along channels.
+// In a window, x counts columns, y rows and z channels.
 struct Window {
   uvec2 first;
   uvec2 first_tap;
@@ -70,7 +70,7 @@ Window window_of(Place place) {
   return Window(uvec2(columns.x, rows.x), uvec2(columns.y, rows.y), uvec3(columns.z, rows.z, depth));
 }
 
-// Folds in the tap at a position of the window, and moves that position on by `step`.
+// Adds the tap at a position of the window to the result, and advances that position by `step`.
 void fold_tap(Place place, Window window, uvec3 step, inout uvec3 position, inout Partial partial) {
   uvec2 at = window.first + position.xy * uvec2(params.frame.columns.input_step, params.frame.rows.input_step);
   uvec2 tap = window.first_tap + position.xy * uvec2(params.frame.columns.tap_step, params.frame.rows.tap_step);

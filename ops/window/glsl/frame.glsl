@@ -14,13 +14,13 @@ struct Axis {
 };
 
 struct Frame {
-  uint batch_stride;  // Of x.
+  uint batch_stride;  // The batch stride of x.
   uint channel_stride;
   uint row_stride;
   uint column_stride;
   uint groups;
   uint depth;    // The input channels of a group.
-  uint filters;  // Its output channels.
+  uint filters;  // The output channels of a group.
   Axis rows;
   Axis columns;
 };

@@ -1,4 +1,4 @@
-// Binds a window op's input and output, and finds where an output element lies.
+// Binds a window op's input and output, and finds the coordinates of an output element.
 
 INPUT(1, x)
 OUTPUT(2, y)
@@ -7,7 +7,7 @@ struct Place {
   uint index;   // Row-major in the output.
   uint origin;  // The address of the first input plane that it reads.
   uint group;
-  uint member;  // Which of the group's filters.
+  uint member;  // The filter's number within its group.
   uint row;
   uint column;
 };
