@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ops/graph/graph.hpp"
+#include "ops/plan/kernel.hpp"
 
 namespace opgate {
 

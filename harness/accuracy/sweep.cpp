@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "harness/cases/catalog.hpp"
-#include "harness/verify/oracle.hpp"
 #include "harness/verify/runner.hpp"
+#include "ops/graph/evaluate_graph.hpp"
 
 namespace opgate {
 namespace {

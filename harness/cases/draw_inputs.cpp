@@ -20,7 +20,7 @@ class InputDrawer {
         graph_(graph),
         draw_(draw),
         random_(Random(the_case.seed.value_or(draw.seed)).fork(the_case.id).fork(round)),
-        uses_(cases::find_uses(graph)) {}
+        uses_(find_uses(graph)) {}
 
   Tensor draw(size_t input) {
     const Source& source = case_.sources[input];
@@ -41,7 +41,7 @@ class InputDrawer {
  private:
   /// Falls back to `small` if the kind does not suit the node.
   Tensor draw_exact(const cases::Target& target, std::optional<ExactKind> variant) {
-    const cases::Use& use = target.use;
+    const Use& use = target.use;
     if (use.call == nullptr) return cases::generate({}, target);
     for (const ExactKind kind : {variant.value_or(draw_.exact), ExactKind::small}) {
       const auto [operands, is_new] = exact_.try_emplace({use.node, kind});
@@ -57,7 +57,7 @@ class InputDrawer {
   const Graph& graph_;
   const Draw& draw_;
   Random random_;
-  std::vector<cases::Use> uses_;
+  std::vector<Use> uses_;
   /// A node's operands are drawn together, and each is taken once.
   std::map<std::pair<size_t, ExactKind>, std::optional<std::vector<Tensor>>> exact_;
   bool suited_ = false;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "harness/cases/fill.hpp"
-#include "harness/cases/uses.hpp"
+#include "ops/graph/uses.hpp"
 #include "support/os/parallel.hpp"
 
 namespace opgate::cases {

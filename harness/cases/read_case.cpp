@@ -4,7 +4,7 @@
 
 #include "harness/cases/fields.hpp"
 #include "harness/cases/read_graph.hpp"
-#include "harness/cases/uses.hpp"
+#include "ops/graph/uses.hpp"
 
 namespace opgate::cases {
 namespace {

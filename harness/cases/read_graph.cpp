@@ -6,6 +6,7 @@
 #include <map>
 
 #include "harness/cases/fields.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "support/text/suggest.hpp"
 
 namespace opgate::cases {
@@ -23,17 +24,11 @@ JsonReader as_named(const JsonReader& entry) {
   return entry.value().is_string() ? entry.with_value(Json::Object{{"name", entry.string()}}) : entry;
 }
 
-bool has_kernel(const Op& op, const std::string& name) {
-  return std::ranges::count(op.kernels, name, &Kernel::name) > 0;
-}
-
 KernelChoice read_kernel_of(const JsonReader& json, const Op& op) {
   KernelChoice choice = read_kernel(json);
-  const auto kernel = std::ranges::find(op.kernels, choice.name, &Kernel::name);
-  if (kernel == op.kernels.end()) {
-    std::vector<std::string> names;
-    names.reserve(op.kernels.size());
-    for (const Kernel& known : op.kernels) names.push_back(known.name);
+  const Kernel* kernel = find_kernel(op, choice.name);
+  if (kernel == nullptr) {
+    const std::vector<std::string> names = kernel_names(op);
     json.fail("{} has no kernel \"{:.80}\", only [{}]{}", op.name, choice.name, fmt::join(names, ", "),
               did_you_mean(choice.name, names));
   }
@@ -186,7 +181,7 @@ class GraphReader {
     bool known = false;
     for (size_t index = 0; index < nodes.size(); ++index) {
       const NodeSpec& node = nodes[index].spec;
-      if (!has_kernel(*node.op, name)) continue;
+      if (find_kernel(*node.op, name) == nullptr) continue;
       known = true;
       if (node.kernel.empty()) spec_.graph.set_kernel(index, read_kernel_of(json, *node.op));
     }

@@ -6,6 +6,7 @@
 #include "harness/cases/case.hpp"
 #include "harness/cases/fields.hpp"
 #include "harness/cases/numbers.hpp"
+#include "ops/graph/composite.hpp"
 #include "ops/tensor/float_format.hpp"
 #include "ops/tensor/storage.hpp"
 
@@ -41,7 +42,7 @@ Json storage_json(const Tensor& tensor, const TensorDesc& desc) {
 class CaseWriter {
  public:
   CaseWriter(const Case& the_case, std::span<const Tensor> inputs)
-      : case_(the_case), graph_(the_case.graph), inputs_(inputs) {
+      : case_(the_case), graph_(inline_composites(the_case.graph)), inputs_(inputs) {
     name_values();
   }
 
@@ -208,7 +209,7 @@ class CaseWriter {
   }
 
   const Case& case_;
-  const Graph& graph_;
+  Graph graph_;  ///< A case file names only built-in ops, so a composite op is written as its nodes.
   std::span<const Tensor> inputs_;
   std::vector<std::string> names_;
 };

@@ -7,6 +7,7 @@
 #include "harness/cli/command.hpp"
 #include "harness/manifest/scope.hpp"
 #include "ops/graph/registry.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "support/files/files.hpp"
 
 namespace opgate {
@@ -42,12 +43,12 @@ std::string dtypes_text(const Op& op) {
 }
 
 std::string kernels_text(const Op& op) {
-  return comma_list(op.kernels, [](const Kernel& kernel) { return kernel.name; });
+  return comma_list(builtin_kernels(op), [](const Kernel& kernel) { return kernel.name; });
 }
 
 std::string layouts_text(const Op& op) {
-  return std::ranges::any_of(op.kernels, &Kernel::images) ? "strided, textures"
-                                                          : "strided; textures by conversion";
+  return std::ranges::any_of(builtin_kernels(op), &Kernel::images) ? "strided, textures"
+                                                                   : "strided; textures by conversion";
 }
 
 std::string markdown_cell(const std::string& text) {

@@ -7,6 +7,7 @@
 
 #include "harness/fuzz/draw_case.hpp"
 #include "harness/gate/rerun.hpp"
+#include "harness/verify/verify.hpp"
 #include "ops/graph/registry.hpp"
 #include "reports/render/progress.hpp"
 
@@ -35,19 +36,26 @@ std::vector<Subject> subjects_of(const std::vector<std::string>& names,
     if (!op.generate) fail("{} can't be fuzzed: it has no reference", op.name);
     if (std::ranges::count(ops, &op) == 0) ops.push_back(&op);
   }
-  if (ops.empty())
-    std::ranges::transform(all_ops(), std::back_inserter(ops), [](const Op& op) { return &op; });
+  const auto is_named = [&](const Op* op) { return ops.empty() || std::ranges::count(ops, op) > 0; };
 
   std::vector<Subject> subjects;
-  for (const Op* op : ops) {
-    if (kernels.empty()) subjects.push_back({op});
-    for (const Candidate& kernel : kernels) {
-      if (kernel.runs(*op)) subjects.push_back({op, &kernel});
-    }
+  if (kernels.empty() && ops.empty()) {
+    for (const Op& op : all_ops()) subjects.push_back({&op});
+  } else if (kernels.empty()) {
+    for (const Op* op : ops) subjects.push_back({op});
   }
   for (const Candidate& kernel : kernels) {
-    if (std::ranges::count(subjects, &kernel, &Subject::kernel) > 0) continue;
-    fail("{}: it runs none of these ops on its own, and only such a kernel can be fuzzed", kernel.argument());
+    const size_t before = subjects.size();
+    for (const Op* op : kernel.ops()) {
+      if (!is_named(op)) continue;
+      if (!op->generate) fail("{}: {} can't be fuzzed: it has no reference", kernel.argument(), op->name);
+      subjects.push_back({op, &kernel});
+    }
+    if (subjects.size() == before)
+      fail("{}: this kernel runs none of the ops that are named", kernel.argument());
+  }
+  for (const Op* op : ops) {
+    if (std::ranges::count(subjects, op, &Subject::op) == 0) fail("none of the kernels runs {}", op->name);
   }
   return subjects;
 }

@@ -15,7 +15,7 @@ struct FuzzOptions {
   WorkloadOptions workload;      ///< Only the kernels, the seed and the folder for reproducers are used.
   /// The number of cases for each op. 0 means 100, or no limit if `seconds` is set.
   int64_t examples = 0;
-  double seconds = 0;            ///< 0 for no limit.
+  double seconds = 0;  ///< 0 for no limit.
   bool fail_fast = false;
   int64_t shrink_seconds = kShrinkSeconds;
 };

@@ -5,6 +5,7 @@
 #include "harness/cases/catalog.hpp"
 #include "harness/fuzz/draw_case.hpp"
 #include "ops/graph/registry.hpp"
+#include "support/files/files.hpp"
 #include "tests/helpers/program.hpp"
 
 namespace opgate::testing {
@@ -36,6 +37,28 @@ TEST(Fuzz, FindsAFaultWithinWhatTheKernelTakes) {
   const Outcome faulty = shell(folder, command + "mul_vec4.drops_remainder.json --fail-fast");
   EXPECT_EQ(faulty.status, 1);
   EXPECT_THAT(faulty.out, HasSubstr("opgate-out/fuzz_mul_"));
+}
+
+TEST(Fuzz, DiagnosesAndShrinksAFaultInAFusedKernel) {
+  const TempFolder folder;
+  const std::string example = source_path("examples/kernels/fused/");
+  const std::string command = "opgate fuzz --examples 12 --jobs 1 --kernel ";
+  EXPECT_THAT(shell(folder, command + example + "kernel.json").out, HasSubstr("12 cases: 12 pass"));
+
+  std::string shader = read_file(example + "norm_mul.comp", 1 << 16);
+  shader.replace(shader.find("+ eps"), 5, "+ 0.25");
+  folder.write("norm_mul.comp", shader);
+  folder.write("faulty.json", read_file(example + "kernel.json", 1 << 16));
+  const Outcome faulty = shell(folder, command + "faulty.json --fail-fast --json results.json");
+  ASSERT_EQ(faulty.status, 1) << faulty;
+  const JsonReader failure = JsonReader::open(folder.path("results.json")).at("results").elements().back();
+  EXPECT_TRUE(failure.find("diagnosis")) << faulty;
+  const std::string reproducer = failure.at("reproducer").string();
+  const Case shrunk = find_cases({folder.path(reproducer)}).entries.at(0).load();
+  EXPECT_EQ(shrunk.graph.nodes().size(), 2U);
+  EXPECT_LE(shrunk.graph.value(shrunk.graph.outputs()[0]).desc.numel(), 4);
+  EXPECT_EQ(shell(folder, "opgate run " + reproducer + " --kernel faulty.json --shrink 0").status, 1);
+  EXPECT_EQ(shell(folder, "opgate run " + reproducer + " --kernel " + example + "kernel.json").status, 0);
 }
 
 TEST(Fuzz, StopsAtItsTimeLimitAndRefusesAnUnknownOp) {

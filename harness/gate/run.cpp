@@ -10,6 +10,7 @@
 
 #include "harness/gate/reproduce.hpp"
 #include "harness/gate/rerun.hpp"
+#include "harness/verify/verify.hpp"
 #include "reports/render/progress.hpp"
 #include "reports/results/merge.hpp"
 #include "support/os/interrupt.hpp"

@@ -4,11 +4,11 @@
 #include <filesystem>
 #include <utility>
 
-#include "harness/manifest/fusion.hpp"
 #include "harness/manifest/planning.hpp"
 #include "harness/manifest/settings.hpp"
-#include "ops/graph/overloads.hpp"
+#include "ops/graph/composite.hpp"
 #include "ops/graph/registry.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "support/text/suggest.hpp"
 
 namespace opgate {
@@ -18,25 +18,12 @@ using manifest::Manifest;
 
 constexpr std::string_view kOtherGraph = "a difference in the graph's wiring, attributes or outputs";
 
-bool has_variant(const Op& op, const std::string& name) {
-  return std::ranges::count(op.kernels, name, &Kernel::name) > 0;
-}
-
-/// Returns null for an unknown name. That is no error here, because cases that are not selected are not
-/// checked.
-const Op* op_or_null(const std::string& name) {
-  try {
-    return &find_op(name);
-  } catch (const Error&) {
-    return nullptr;
-  }
-}
-
-/// The graph of one node that the manifest's kernel would run for this one.
+/// The graph as the one node that the manifest's kernel would run.
 std::optional<Graph> graph_for(const Manifest& kernel, const Graph& graph) {
-  if (kernel.ops.empty()) return manifest::fuse(kernel.nodes, graph);
-  if (graph.nodes().size() != 1 || !kernel.runs(graph.nodes()[0].spec.op)) return std::nullopt;
-  return graph;
+  for (const Op* op : kernel.ops) {
+    if (std::optional<Graph> one_node = as_one_node(*op, graph)) return one_node;
+  }
+  return std::nullopt;
 }
 
 /// A value that the kernel gets as a constant must be the same in every run, so it is stored as the case's
@@ -83,9 +70,10 @@ std::optional<Plan> early_plan(const Manifest& kernel, const Call& call, const m
 Candidate::Candidate(std::string argument) : argument_(std::move(argument)) {
   std::vector<std::string> variants;
   for (const Op& op : all_ops()) {
-    if (has_variant(op, argument_)) return;
-    for (const Kernel& kernel : op.kernels) variants.push_back(kernel.name);
+    if (find_kernel(op, argument_) != nullptr) ops_.push_back(&op);
+    for (const Kernel& kernel : builtin_kernels(op)) variants.push_back(kernel.name);
   }
+  if (!ops_.empty()) return;
   const std::filesystem::path extension = std::filesystem::path(argument_).extension();
   if (extension == ".comp" || extension == ".glsl" || extension == ".spv") {
     fail("{}: --kernel takes a shader's manifest; `opgate init SHADER --op OP` writes one", argument_);
@@ -97,28 +85,18 @@ Candidate::Candidate(std::string argument) : argument_(std::move(argument)) {
   }
   manifest_ =
       std::make_shared<const Manifest>(manifest::read_manifest(manifest::open_with_settings(argument_)));
+  ops_ = manifest_->ops;
 }
 
 const std::string& Candidate::name() const { return manifest_ ? manifest_->name : argument_; }
 
-bool Candidate::runs(const Op& op) const {
-  return manifest_ ? manifest_->runs(&op) : has_variant(op, argument_);
-}
-
 bool Candidate::concerns(const Entry& entry) const {
-  if (!manifest_) {
-    return std::ranges::any_of(entry.ops, [&](const std::string& name) {
-      const Op* op = op_or_null(name);
-      return op != nullptr && has_variant(*op, argument_);
-    });
-  }
-  const auto means = [](const std::string& name, const Op* op) {
-    return op_or_null(name) == op || may_mean(name, *op);
-  };
-  if (manifest_->ops.empty())
-    return std::ranges::equal(entry.ops, manifest_->nodes, means, {}, &manifest::NodePattern::op);
-  return entry.ops.size() == 1 &&
-         std::ranges::any_of(manifest_->ops, [&](const Op* op) { return means(entry.ops[0], op); });
+  const auto means = [](const std::string& name, const Op* op) { return may_mean(name, *op); };
+  return std::ranges::any_of(ops_, [&](const Op* op) {
+    if (manifest_) return std::ranges::equal(entry.ops, op_sequence(*op), means);
+    // A built-in kernel also runs single nodes of a larger graph.
+    return std::ranges::any_of(entry.ops, [&](const std::string& name) { return means(name, op); });
+  });
 }
 
 Candidate::Fit Candidate::fit(const Entry& entry, uint64_t seed) const {
@@ -147,33 +125,21 @@ Candidate::Fit Candidate::fit(Case the_case, uint64_t seed) const {
   return fit;
 }
 
-void Candidate::apply(LoadedCase& loaded) const {
-  Graph& graph = loaded.the_case.graph;
+void Candidate::apply(Case& the_case, uint64_t seed) const {
+  Graph& graph = the_case.graph;
   if (!manifest_) {
     for (size_t node = 0; node < graph.nodes().size(); ++node) {
       const NodeSpec& spec = graph.nodes()[node].spec;
-      if (has_variant(*spec.op, argument_) && spec.kernel.name != argument_)
+      if (find_kernel(*spec.op, argument_) != nullptr && spec.kernel.name != argument_)
         graph.set_kernel(node, {argument_});
     }
     return;
   }
-  const auto graph_or_refusal = [kernel = manifest_](const Graph& whole) {
-    std::optional<Graph> one_node = graph_for(*kernel, whole);
-    if (!one_node)
-      throw Unsupported(fmt::format("{}: the case is rejected by {}", kernel->name, kOtherGraph));
-    return *std::move(one_node);
-  };
-  const auto scalars = pin_scalars(*manifest_, graph_or_refusal(graph), loaded.the_case, loaded.options.seed);
-  const KernelChoice choice{.user = manifest::make_kernel(manifest_, scalars)};
-  if (!manifest_->ops.empty()) {
-    graph.set_kernel(0, choice);
-    return;
-  }
-  loaded.options.fuse = [=](const Graph& whole) {
-    Graph fused = graph_or_refusal(whole);
-    fused.set_kernel(0, choice);
-    return fused;
-  };
+  std::optional<Graph> one_node = graph_for(*manifest_, graph);
+  if (!one_node) throw Unsupported(fmt::format("{}: the case is rejected by {}", name(), kOtherGraph));
+  const manifest::Scalars scalars = pin_scalars(*manifest_, *one_node, the_case, seed);
+  graph = *std::move(one_node);
+  graph.set_kernel(0, {.user = manifest::make_kernel(manifest_, scalars)});
 }
 
 }  // namespace opgate

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "harness/cases/catalog.hpp"
-#include "harness/worker/session.hpp"
+#include "ops/plan/plan.hpp"
 
 namespace opgate {
 
@@ -25,24 +27,26 @@ class Candidate {
   /// Null for a built-in variant.
   const manifest::Manifest* user() const { return manifest_.get(); }
 
-  /// Whether it runs this op on its own.
-  bool runs(const Op& op) const;
-  /// Whether a case has the kernel's op, or its chain of ops. The case need not be valid.
+  /// The ops that it runs.
+  const std::vector<const Op*>& ops() const { return ops_; }
+  bool runs(const Op& op) const { return std::ranges::count(ops_, &op) > 0; }
+  /// Whether a case has one of those ops. The case need not be valid.
   bool concerns(const Entry& entry) const;
 
   struct Fit {
-    std::vector<std::string> objections;  ///< Empty if the kernel takes the case, for all that is known yet.
-    std::optional<Plan> plan;             ///< A manifest's, as far as it can be told with no device.
+    std::vector<std::string> objections;  ///< Empty if the kernel takes the case, on some device.
+    std::optional<Plan> plan;             ///< A manifest's plan, made without a device.
   };
   /// For a case that concerns it. Throws Error if the case is not valid, or an expression fails on it.
   Fit fit(const Entry& entry, uint64_t seed) const;
   Fit fit(Case the_case, uint64_t seed) const;
 
-  /// Makes the case run on this kernel. Throws Unsupported if the case does not concern it.
-  void apply(LoadedCase& loaded) const;
+  /// Makes the case run on this kernel. Throws Unsupported if the case does not have the kernel's op.
+  void apply(Case& the_case, uint64_t seed) const;
 
  private:
   std::string argument_;
+  std::vector<const Op*> ops_;
   std::shared_ptr<const manifest::Manifest> manifest_;
 };
 

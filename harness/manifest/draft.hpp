@@ -3,6 +3,7 @@
 #include <string>
 
 #include "ops/graph/op.hpp"
+#include "ops/plan/plan.hpp"
 
 namespace opgate::manifest {
 

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "harness/cases/fields.hpp"
-#include "harness/manifest/fusion.hpp"
+#include "harness/manifest/read_nodes.hpp"
 #include "harness/manifest/read_pass.hpp"
 #include "harness/manifest/scope.hpp"
 #include "support/json/one_or_many.hpp"
@@ -168,7 +168,8 @@ Manifest read_manifest(const JsonReader& reader) {
                     .fault = text_or(reader, "fault")};
   if (const auto nodes = reader.find("nodes")) {
     if (reader.find("op")) nodes->fail(R"(a kernel has "op" or "nodes", not both)");
-    manifest.nodes = read_node_patterns(*nodes);
+    manifest.ops = {&read_nodes(*nodes)};
+    manifest.has_nodes = true;
   } else {
     for (const JsonReader& op : one_or_many(reader.at("op"))) manifest.ops.push_back(&cases::read_op(op));
   }

@@ -9,6 +9,7 @@
 
 #include "harness/manifest/expression.hpp"
 #include "ops/graph/op.hpp"
+#include "ops/plan/kernel.hpp"
 
 namespace opgate::manifest {
 
@@ -46,14 +47,6 @@ struct Pass {
   bool once = false;
 };
 
-/// One op of what a fused kernel computes.
-struct NodePattern {
-  const Op* op = nullptr;
-  Attrs attrs;
-  std::vector<std::string> inputs;  ///< An absent optional one is empty.
-  std::vector<std::string> outputs;
-};
-
 /// A user's kernel, with its shaders read and every name in its expressions checked.
 struct Manifest {
   std::string path;
@@ -61,8 +54,8 @@ struct Manifest {
   std::string description;
   std::string fault;  ///< The kind of bug, if the kernel is wrong on purpose.
 
-  std::vector<const Op*> ops;  ///< It runs any one of these. A fused kernel has none, but has nodes.
-  std::vector<NodePattern> nodes;
+  std::vector<const Op*> ops;  ///< It runs any one of these.
+  bool has_nodes = false;      ///< Its op is the composite op that its `nodes` define.
   std::map<std::string, Expression> lets;
   std::optional<Expression> when;
   std::vector<Pass> passes;
@@ -72,7 +65,6 @@ struct Manifest {
   bool takes_storage = false;    ///< `when` reads some operand's `storage`.
   std::set<size_t> read_values;  ///< The inputs whose `value` is read.
 
-  bool runs(const Op* op) const { return std::ranges::count(ops, op) > 0; }
   /// Whether it is for an op whose operands and attributes opgate does not know.
   bool is_custom() const {
     return std::ranges::any_of(ops, [](const Op* op) { return !op->reference; });

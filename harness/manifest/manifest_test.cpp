@@ -167,7 +167,7 @@ TEST_F(ManifestTest, StorageAndAliasesNarrowTheCases) {
   EXPECT_THAT(selected(R"("alias": {"out0": "in0"})"), ElementsAre("plain"));
 }
 
-TEST_F(ManifestTest, AFusedKernelTakesItsOwnChainAlone) {
+TEST_F(ManifestTest, AFusedKernelTakesOnlyItsOwnGraph) {
   use_cases(R"({"name": "g", "inputs": [{"name": "w", "shape": [3, 3]}, {"name": "x", "shape": [2, 3]}],
     "nodes": [{"op": "softmax", "attrs": {"dim": "$v.dim"}, "inputs": ["x"], "outputs": ["p"]},
               {"op": "mm", "inputs": ["$v.left", "w"], "outputs": ["y"]}], "outputs": "$v.outputs",

@@ -133,8 +133,8 @@ std::vector<std::string> objections(const Manifest& manifest, Scope& scope) {
     const TensorDesc* to = scope.operand(Binding::output(output));
     const TensorDesc* from = scope.operand(Binding::input(input));
     if (to == nullptr || from == nullptr || !can_alias(*to, *from)) {
-      found.push_back(
-          fmt::format("the alias, which needs out{} and in{} to have the same dtype and layout", output, input));
+      found.push_back(fmt::format("the alias, which needs out{} and in{} to have the same dtype and layout",
+                                  output, input));
     }
   }
   return found;

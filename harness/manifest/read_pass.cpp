@@ -187,7 +187,7 @@ Binding read_operand(const JsonReader& reader, const Manifest& manifest) {
     return !op->reference || op->variadic || operand->kind == Binding::Kind::output ||
            operand->index < op->inputs.size();
   };
-  if (!manifest.ops.empty() && std::ranges::none_of(manifest.ops, may_have_it)) {
+  if (!manifest.has_nodes && std::ranges::none_of(manifest.ops, may_have_it)) {
     reader.fail("{} has no {}; for a binding that holds nothing, write null", manifest.ops[0]->name,
                 reader.string());
   }

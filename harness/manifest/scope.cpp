@@ -69,10 +69,7 @@ std::vector<std::string> known_names(const Manifest& manifest, const std::string
   for (const auto& property : tensor_properties()) known.push_back(prefix + property.first);
 
   for (const Op* op : manifest.ops) {
-    for (const AttrSpec& attr : op->attrs) known.push_back("attrs." + attr.name);
-  }
-  for (size_t node = 0; node < manifest.nodes.size(); ++node) {
-    for (const AttrSpec& attr : manifest.nodes[node].op->attrs) known.push_back(fused_attr(node, attr.name));
+    for (const AttrSpec& attr : op->attrs) known.push_back(attr_variable(attr.name));
   }
   return known;
 }
@@ -92,6 +89,10 @@ Datum attr_datum(const AttrValue& value) {
   return std::visit(convert, value);
 }
 
+std::string attr_variable(const std::string& attr) {
+  return attr.starts_with("nodes[") ? attr : "attrs." + attr;
+}
+
 std::optional<Binding> parse_operand(std::string_view word) {
   const bool input = word.starts_with("in");
   if (!input && !word.starts_with("out")) return std::nullopt;
@@ -102,7 +103,7 @@ std::optional<Binding> parse_operand(std::string_view word) {
 }
 
 void check_name(const Manifest& manifest, const std::string& name) {
-  if (manifest.is_custom() && name.starts_with("attrs.")) return;
+  if (manifest.is_custom() && !manifest.has_nodes && name.starts_with("attrs.")) return;
   const std::string head = name.substr(0, name.find('.'));
   const std::vector<std::string> known = known_names(manifest, head);
   if (std::ranges::count(known, name) > 0) return;
@@ -113,12 +114,8 @@ void check_name(const Manifest& manifest, const std::string& name) {
       if (other.starts_with(head + ".")) hint += (hint.empty() ? "; there are " : ", ") + other;
     }
   }
-  if (head == "attrs" && manifest.ops.empty()) hint = "; a fused kernel reads nodes[i].attrs.NAME";
+  if (head == "attrs" && manifest.has_nodes) hint = "; a fused kernel reads nodes[i].attrs.NAME";
   fail("unknown name \"{}\"{}", name, hint);
-}
-
-std::string fused_attr(size_t node, std::string_view name) {
-  return fmt::format("nodes[{}].attrs.{}", node, name);
 }
 
 const TensorDesc* Scope::operand(const Binding& binding) const {

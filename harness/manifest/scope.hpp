@@ -14,14 +14,14 @@ using Scalars = std::map<size_t, Number>;
 
 Datum attr_datum(const AttrValue& value);
 
+/// The name by which an expression reads an attribute: "attrs.dim", or "nodes[0].attrs.dim".
+std::string attr_variable(const std::string& attr);
+
 /// Reads "in2" as a binding of input 2, and "out0" as a binding of output 0. Empty for any other word.
 std::optional<Binding> parse_operand(std::string_view word);
 
 /// Throws Error, with a suggestion, unless the name means something in this manifest.
 void check_name(const Manifest& manifest, const std::string& name);
-
-/// The attribute under which a fused call holds `nodes[node].attrs.NAME`.
-std::string fused_attr(size_t node, std::string_view name);
 
 /// Thrown when an expression reads the device, and there is none yet.
 struct DeviceNeeded {};

@@ -21,7 +21,7 @@ std::vector<double> loads_of(const std::vector<double>& costs, int64_t shards) {
   return loads;
 }
 
-TEST(Shards, OneDearCaseGetsAShardToItself) {
+TEST(Shards, OneSlowCaseGetsItsOwnShard) {
   EXPECT_THAT(loads_of({1, 1, 6, 1, 1, 1, 1}, 2), ElementsAre(6, 6));
   std::vector<double> costs(200, 0.001);
   costs[77] = 1000;

@@ -12,7 +12,6 @@ namespace opgate {
 struct Attempt {
   Backend& backend;
   GuardedRunner& runner;
-  /// The graph that defines the right result. The runner runs this graph, or a fused kernel in its place.
   const Graph& graph;
   std::span<const Tensor> inputs;
   std::vector<Feed> feeds;
@@ -20,11 +19,8 @@ struct Attempt {
 
   /// The precision that the kernel of each node of `graph` promises.
   std::vector<Precision> precisions() const {
-    const std::vector<NodeInfo>& nodes = runner.executable().nodes();
-    std::vector<Precision> promised(graph.nodes().size());
-    for (size_t node = 0; node < promised.size(); ++node) {
-      promised[node] = nodes[nodes.size() == promised.size() ? node : 0].contract.precision;
-    }
+    std::vector<Precision> promised;
+    for (const NodeInfo& node : runner.executable().nodes()) promised.push_back(node.contract.precision);
     return promised;
   }
 

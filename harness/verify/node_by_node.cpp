@@ -4,7 +4,7 @@
 #include <map>
 #include <utility>
 
-#include "harness/verify/oracle.hpp"
+#include "ops/graph/evaluate_graph.hpp"
 
 namespace opgate {
 namespace {

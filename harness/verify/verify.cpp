@@ -10,9 +10,9 @@
 
 #include "harness/verify/inputs.hpp"
 #include "harness/verify/node_by_node.hpp"
-#include "harness/verify/oracle.hpp"
 #include "harness/verify/poison.hpp"
 #include "harness/verify/tolerance.hpp"
+#include "ops/graph/evaluate_graph.hpp"
 
 namespace opgate {
 namespace {
@@ -36,7 +36,7 @@ class Verifier {
         result_(result),
         builder_(result),
         graph_(the_case.graph),
-        runner_(backend, runnable()),
+        runner_(backend, graph_),
         all_given_(std::ranges::all_of(the_case.sources,
                                        [](const Source& source) { return source.data.has_value(); })) {
     note_kernels();
@@ -62,8 +62,6 @@ class Verifier {
     result_.device_us = runner_.best_microseconds();
   }
 
-  Graph runnable() const { return options_.fuse ? options_.fuse(graph_) : graph_; }
-
   void note_kernels() {
     for (const NodeInfo& node : runner_.executable().nodes()) {
       for (const std::string& kernel : node.kernels) {
@@ -75,7 +73,7 @@ class Verifier {
   void resize(const std::map<ValueId, Shape>& shapes) {
     graph_ = case_.graph.resized(shapes);
     resized_ = !shapes.empty();
-    runner_.resize(runnable());
+    runner_.resize(graph_);
     note_kernels();
   }
 
@@ -116,7 +114,7 @@ class Verifier {
     if (!inputs) return;
     // A constant is written only once, so other values for it need a newly prepared graph.
     std::optional<GuardedRunner> spare;
-    if (!has_constants(*inputs)) spare.emplace(backend_, runnable());
+    if (!has_constants(*inputs)) spare.emplace(backend_, graph_);
     const Attempt attempt = attempt_on(*inputs, spare ? *spare : runner_);
     const bool first = draw.round == 0 && draw.exact == ExactKind::small && !draw.all_exact;
 
@@ -156,7 +154,7 @@ class Verifier {
     const bool checks_goldens =
         with_goldens && !case_.tolerance &&
         std::ranges::any_of(case_.goldens, [](const auto& golden) { return golden.has_value(); });
-    const bool by_node = !case_.tolerance && !options_.fuse && graph_.nodes().size() > 1;
+    const bool by_node = !case_.tolerance && graph_.nodes().size() > 1;
     std::vector<Expected> expected;
     if (case_.tolerance) {
       expected = tolerated(attempt, *case_.tolerance, with_goldens);

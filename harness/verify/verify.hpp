@@ -21,9 +21,6 @@ struct VerifyOptions {
   /// it is already set, the case is only measured, and the reference runs only if the outputs have another
   /// hash.
   std::optional<uint64_t>* passed_hash = nullptr;
-  /// What the backend runs in place of the case's graph: one node, with the same inputs and outputs in the
-  /// same order, from a fused kernel. It is given the case's graph at each of its shapes.
-  std::function<Graph(const Graph&)> fuse;
 };
 
 /// A passing result with what is known of a case before it runs: its id, op, dtype and layout.

@@ -10,7 +10,7 @@ LoadedCase Session::load(const Job& job) {
   if (job.kernel.empty()) return loaded;
   auto& candidate = candidates_[job.kernel];
   if (!candidate) candidate = std::make_shared<const Candidate>(job.kernel);
-  candidate->apply(loaded);
+  candidate->apply(loaded.the_case, job.seed);
   return loaded;
 }
 

@@ -8,6 +8,7 @@
 #include "ops/graph/exact.hpp"
 #include "ops/graph/registry.hpp"
 #include "ops/matmul/exact_fill.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "ops/tensor/draw.hpp"
 #include "support/error.hpp"
 
@@ -42,14 +43,14 @@ void check_mask(const Call& call, const Shape& scores) {
     fail("attn_mask is {}, but it must be bool or a float", name(desc.dtype));
   }
   if (!matmul::broadcasts_to(desc.shape, scores)) {
-    fail("attn_mask has shape {}, which does not broadcast to the scores', {}", to_string(desc.shape),
+    fail("attn_mask has shape {}, which does not broadcast to the scores' shape {}", to_string(desc.shape),
          to_string(scores));
   }
 }
 
 std::vector<TensorType> infer_attention(Call& call) {
   if (call.attrs.real("dropout_p") != 0) {
-    fail("dropout_p is {}, but it must be 0: a random result has no verdict", call.attrs.real("dropout_p"));
+    fail("dropout_p is {}, but it must be 0: a random result can't be checked", call.attrs.real("dropout_p"));
   }
   Shape shape = batch_with_heads(call, query);
   for (const Slot slot : {key, value}) shape = broadcast_shapes(shape, batch_with_heads(call, slot));
@@ -60,7 +61,7 @@ std::vector<TensorType> infer_attention(Call& call) {
     fail("query {} and key {} must have the same last size", to_string(q.shape), to_string(k.shape));
   }
   if (k.size(-2) != v.size(-2)) {
-    fail("key {} and value {} must have as many rows", to_string(k.shape), to_string(v.shape));
+    fail("key {} and value {} must have the same number of rows", to_string(k.shape), to_string(v.shape));
   }
   shape.insert(shape.end(), {q.size(-2), k.size(-2)});
   if (call.has(mask)) check_mask(call, shape);
@@ -151,7 +152,7 @@ std::vector<Op> attention_ops() {
   op.exact_fill = attention::fill_attention_exactly;
   op.generate = attention::draw_attention;
   op.flops = attention::attention_flops;
-  op.kernels = attention::attention_kernels();
+  register_kernels(op, attention::attention_kernels());
   return {op};
 }
 

@@ -5,13 +5,14 @@
 namespace opgate::attention {
 namespace {
 
+using matmul::Holder;
 using matmul::Matrices;
 
 Shared shared_of(const Call& call, Slot slot, const Geometry& geometry) {
   const TensorDesc& desc = call.in(slot);
   const int64_t heads = geometry.batch.back();
   const int64_t group = heads == 0 ? 1 : heads / desc.size(-3);
-  Shared shared{Matrices::of(Binding::input(slot), desc, geometry.shape(desc.size(-2), desc.size(-1))),
+  Shared shared{Matrices::of(Holder::input(slot), desc, geometry.shape(desc.size(-2), desc.size(-1))),
                 geometry.batch, group};
   shared.batch.back() /= group;
   shared.batch.push_back(group);
@@ -46,11 +47,11 @@ Geometry geometry_of(const Call& call) {
         call.attrs.has("scale") ? call.attrs.real("scale") : 1 / std::sqrt(static_cast<double>(g.depth));
   }
   g.causal = call.attrs.boolean("is_causal");
-  g.q = Matrices::of(Binding::input(query), call.in(query), g.shape(g.queries, g.depth));
+  g.q = Matrices::of(Holder::input(query), call.in(query), g.shape(g.queries, g.depth));
   g.k = shared_of(call, key, g);
   g.v = shared_of(call, value, g);
-  if (call.has(mask)) g.mask = Matrices::of(Binding::input(mask), call.in(mask), g.shape(g.queries, g.keys));
-  g.y = Matrices::of(Binding::output(), y, g.shape(g.queries, g.width));
+  if (call.has(mask)) g.mask = Matrices::of(Holder::input(mask), call.in(mask), g.shape(g.queries, g.keys));
+  g.y = Matrices::of(Holder::output(), y, g.shape(g.queries, g.width));
   return g;
 }
 

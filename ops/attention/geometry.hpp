@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "ops/matmul/product.hpp"
-#include "ops/plan/dispatch_builder.hpp"
 
 namespace opgate::attention {
 

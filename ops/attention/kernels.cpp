@@ -7,6 +7,7 @@
 #include "ops/attention/geometry.hpp"
 #include "ops/matmul/dispatches.hpp"
 #include "ops/matmul/kernels.hpp"
+#include "ops/plan/dispatch_builder.hpp"
 
 namespace opgate::attention {
 namespace {
@@ -18,7 +19,8 @@ constexpr int64_t kFusedDepth = 128;
 
 void add_matrices(DispatchBuilder& builder, const std::string& name, const Matrices& operand,
                   const Shape& batch) {
-  builder.tensor(name, operand.binding, operand.desc, {batch, operand.batch, operand.desc.layout.offset});
+  builder.tensor(name, matmul::binding_of(operand, Access::read), operand.desc,
+                 {batch, operand.batch, operand.desc.layout.offset});
   builder.u32(operand.row).u32(operand.column);
 }
 
@@ -51,7 +53,7 @@ Plan plan_stepwise(const Request& request) {
   const int64_t rows = numel(g.batch) * queries;
   const int64_t pitch = round_up(g.keys, 4);
   Plan plan{.scratch = {{dtype, {rows * pitch}}}};
-  Matrices scores{Binding::scratch(0, Access::write), plan.scratch[0], dense_strides(g.batch), pitch, 1};
+  Matrices scores{matmul::Holder::scratch(0), plan.scratch[0], dense_strides(g.batch), pitch, 1};
   for (int64_t& stride : scores.batch) stride *= queries * pitch;
   matmul::append_product(plan,
                          {.batch = g.k.batch,
@@ -70,7 +72,6 @@ Plan plan_stepwise(const Request& request) {
   softmax.bind("scores", Binding::scratch(0, Access::read_write), scores.desc).u32(pitch).u32(rows);
   plan.dispatches.push_back(softmax.define("LANES", std::to_string(lanes)).workgroups(rows));
 
-  scores.binding.access = Access::read;
   matmul::append_product(plan,
                          {.batch = g.v.batch,
                           .m = queries,
@@ -113,7 +114,7 @@ Plan plan_fused(const Request& request) {
   add_matrices(builder, "y", g.y, g.batch);
   const int64_t head = round_up(std::max(g.depth, g.width), kFusedDepth / 2);
   const auto is_whole = [head](const Matrices& operand, int64_t length) {
-    return (operand.binding.kind == Binding::Kind::scratch ? operand.row : length) == head;
+    return (operand.holder.kind == matmul::Holder::Kind::scratch ? operand.row : length) == head;
   };
   builder.u32(g.depth).u32(g.width).f32(g.scale).u32(is_whole(k, g.depth) && is_whole(v, g.width));
   // How many queries and how many keys a workgroup handles at a time.

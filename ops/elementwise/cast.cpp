@@ -4,6 +4,7 @@
 #include "ops/elementwise/formula.hpp"
 #include "ops/elementwise/map_kernels.hpp"
 #include "ops/elementwise/map_reference.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "ops/tensor/draw.hpp"
 #include "support/os/parallel.hpp"
 
@@ -60,7 +61,7 @@ void cast_reference(Evaluation<R>& evaluation) {
 }  // namespace
 
 Op cast_op() {
-  return {
+  Op op{
       .name = "cast",
       .aliases = {"_to_copy", "to"},
       .family = "casts",
@@ -81,8 +82,10 @@ Op cast_op() {
             return Example{{{"dtype", std::string(name(random.pick(kAllDTypes.list())))}},
                            {TensorType{dtype, draw_shape(random)}}};
           },
-      .kernels = map_kernels([](const Call& call) { return MapFunction{"cast", call.in(0).dtype, {kNone}}; }),
   };
+  register_kernels(
+      op, map_kernels([](const Call& call) { return MapFunction{"cast", call.in(0).dtype, {kNone}}; }));
+  return op;
 }
 
 }  // namespace opgate::elementwise

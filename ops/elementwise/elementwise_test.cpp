@@ -6,6 +6,7 @@
 #include <numbers>
 #include <tuple>
 
+#include "ops/plan/kernel.hpp"
 #include "support/error.hpp"
 #include "tests/helpers/calls.hpp"
 

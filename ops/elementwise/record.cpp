@@ -5,6 +5,7 @@
 #include "ops/elementwise/formula.hpp"
 #include "ops/elementwise/map_kernels.hpp"
 #include "ops/elementwise/map_reference.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "ops/tensor/draw.hpp"
 
 namespace opgate::elementwise {
@@ -93,7 +94,7 @@ Op make_op(Row row, std::string family, std::vector<Operand> inputs) {
   if (row.inputs.empty()) row.inputs = std::move(inputs);
   const auto shared = std::make_shared<const Row>(std::move(row));
   const Trend trend = shared->formula.trend;
-  return {
+  Op op{
       .name = shared->name,
       .aliases = shared->aliases,
       .family = std::move(family),
@@ -108,11 +109,13 @@ Op make_op(Row row, std::string family, std::vector<Operand> inputs) {
           [shared](auto& evaluation) { evaluate_map(formula_for(*shared, evaluation.call), evaluation); },
       .domain = [shared](const Call& call, size_t input) { return default_range(*shared, call, input); },
       .generate = [shared](Random& random, DType dtype) { return draw_example(*shared, random, dtype); },
-      .kernels = map_kernels([shared](const Call& call) {
-        Formula formula = formula_for(*shared, call);
-        return MapFunction{formula.function, argument_dtype(formula, call), std::move(formula.scalars)};
-      }),
   };
+  register_kernels(op, map_kernels([shared](const Call& call) {
+                     Formula formula = formula_for(*shared, call);
+                     return MapFunction{formula.function, argument_dtype(formula, call),
+                                        std::move(formula.scalars)};
+                   }));
+  return op;
 }
 
 }  // namespace opgate::elementwise

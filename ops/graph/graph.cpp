@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "ops/graph/overloads.hpp"
+#include "ops/graph/registry.hpp"
 #include "support/error.hpp"
 
 namespace opgate {
@@ -16,7 +16,7 @@ ValueId Graph::add_input(Value value) {
 }
 
 std::vector<ValueId> Graph::add_node(NodeSpec spec) {
-  resolve_overload(spec, *this);
+  if (spec.op->overload) spec.op = &find_op(spec.op->overload->resolve(spec.attrs, input_descs(spec)));
   Node node{.call = infer(spec)};
   for (size_t index = 0; index < node.call.outputs.size(); ++index) {
     const bool named = index < spec.output_names.size();
@@ -29,12 +29,16 @@ std::vector<ValueId> Graph::add_node(NodeSpec spec) {
   return nodes_.back().outputs;
 }
 
-Call Graph::infer(const NodeSpec& spec) const {
+std::vector<std::optional<TensorDesc>> Graph::input_descs(const NodeSpec& spec) const {
   std::vector<std::optional<TensorDesc>> inputs(spec.inputs.size());
   for (size_t index = 0; index < inputs.size(); ++index) {
     if (const std::optional<ValueId> input = spec.inputs[index]) inputs[index] = values_.at(*input).desc;
   }
-  return make_call(*spec.op, spec.attrs, std::move(inputs), spec.outputs);
+  return inputs;
+}
+
+Call Graph::infer(const NodeSpec& spec) const {
+  return make_call(*spec.op, spec.attrs, input_descs(spec), spec.outputs);
 }
 
 Graph Graph::resized(const std::map<ValueId, Shape>& shapes) const {

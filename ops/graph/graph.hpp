@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,6 +28,17 @@ struct Value {
   /// Tensors with the same slot share memory, even if their lifetimes overlap. Without a slot the planner
   /// decides, and it never reuses the memory of an input or an output.
   std::optional<int> slot;
+};
+
+struct Kernel;  // A graph only passes a kernel on to the backend.
+
+/// Which kernel runs a node. If it is empty, the op's first suitable built-in kernel is used.
+struct KernelChoice {
+  std::string name;  ///< A built-in variant.
+  std::vector<int64_t> workgroup;
+  std::shared_ptr<const Kernel> user;  ///< A user's kernel, which replaces the built-in ones.
+
+  bool empty() const { return name.empty() && !user; }
 };
 
 /// A node as it was specified, before inference.
@@ -75,6 +87,7 @@ class Graph {
   std::string describe(size_t node) const;
 
  private:
+  std::vector<std::optional<TensorDesc>> input_descs(const NodeSpec& spec) const;
   Call infer(const NodeSpec& spec) const;
 
   std::vector<Value> values_;

@@ -85,7 +85,7 @@ TensorDesc output_desc(const Op& op, size_t index, const TensorType& type, const
 void complete(Call& call, std::span<const OutputRequest> requests) {
   const Op& op = *call.op;
   check_presence(call);
-  check_dtypes(call);
+  if (!op.definition) check_dtypes(call);  // The ops inside a composite check their own inputs.
   if (op.infer) call.attrs = resolve_attrs(op.attrs, call.attrs);
   const std::vector<TensorType> types = op.infer ? op.infer(call) : stated_types(call, requests);
   if (requests.size() > types.size())

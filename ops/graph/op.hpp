@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,7 +11,6 @@
 
 #include "ops/graph/call.hpp"
 #include "ops/graph/reference.hpp"
-#include "ops/plan/kernel.hpp"
 #include "ops/tensor/random.hpp"
 
 namespace opgate {
@@ -63,7 +63,18 @@ struct Example {
   std::vector<std::optional<TensorType>> inputs;
 };
 
-/// The definition of an op: what it means, and not how it runs.
+/// An ATen op, such as `convolution`, that corresponds to several of our ops.
+struct Overload {
+  std::string alias;
+  std::vector<std::string> ops;  ///< The names of the ops that it may mean.
+  /// Returns the name of the op that a use means, and rewrites the attributes for that op. Throws Error if
+  /// none of the ops fits.
+  std::function<std::string(Attrs&, std::span<const std::optional<TensorDesc>> inputs)> resolve;
+};
+
+struct Composite;
+
+/// The definition of an op: what it means, and not how it runs. Its kernels are in ops/plan/kernel_table.hpp.
 struct Op {
   std::string name;
   std::vector<std::string> aliases;  ///< Other ATen names for it, such as "_softmax".
@@ -99,8 +110,10 @@ struct Op {
   /// The number of operations. The default is one for each element of the first output.
   std::function<double(const Call&)> flops;
 
-  /// In order of preference. The last one takes every call.
-  std::vector<Kernel> kernels;
+  /// Set if one of `aliases` is an ATen op that corresponds to several of our ops.
+  std::optional<Overload> overload;
+  /// Set if the op is defined as a graph of other ops: see composite.hpp.
+  std::shared_ptr<const Composite> definition;
 
   /// The description of input `index`, whether or not the op is variadic.
   const Operand& input(size_t index) const { return inputs[std::min(index, inputs.size() - 1)]; }

@@ -60,6 +60,8 @@ std::vector<Expected> evaluate_in(const Call& call, std::span<const Argument> ar
   };
   Evaluation<R> evaluation{call, Arithmetic<R>(has_f64 ? DType::f64 : precision.accumulate, precision.math)};
   evaluation.operands = precision.operands;
+  evaluation.arguments = arguments;
+  evaluation.precision = precision;
   evaluation.in.resize(call.inputs.size());
   for (size_t index = 0; index < call.inputs.size(); ++index) {
     if (!call.has(index)) continue;

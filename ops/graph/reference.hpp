@@ -68,6 +68,9 @@ struct Evaluation {
   std::vector<Expected> out;
   /// The dtype to which the kernel may round its operands. The inputs' radii already include that error.
   std::optional<DType> operands;
+  /// What `evaluate` was given, for a reference that evaluates other ops.
+  std::span<const Argument> arguments;
+  Precision precision;
 };
 
 /// An op's reference: one generic callable that takes an `Evaluation<R>&`, for both kinds of R.

@@ -67,4 +67,15 @@ const Op& find_op(std::string_view name) {
   fail("unknown op \"{}\"{}", name, suggestion.empty() ? "; `opgate ops` lists them" : suggestion);
 }
 
+bool may_mean(std::string_view name, const Op& op) {
+  try {
+    const Op& named = find_op(name);
+    if (&named == &op) return true;
+    return named.overload && lowercase(name).find(named.overload->alias) != std::string::npos &&
+           std::ranges::count(named.overload->ops, op.name) > 0;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace opgate

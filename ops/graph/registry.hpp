@@ -15,6 +15,9 @@ const std::vector<Op>& all_ops();
 /// attributes. Throws Error, with a suggestion. The record lasts as long as the program.
 const Op& find_op(std::string_view name);
 
+/// Whether a case that names an op in this way may be a use of `op`. False for an unknown name.
+bool may_mean(std::string_view name, const Op& op);
+
 // Each family's folder defines its ops.
 std::vector<Op> elementwise_ops();
 std::vector<Op> reduce_ops();

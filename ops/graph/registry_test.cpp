@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "ops/plan/kernel_table.hpp"
 #include "support/error.hpp"
 
 namespace opgate {
@@ -33,7 +34,7 @@ TEST(Registry, EveryRecordIsWhole) {
   for (const Op& op : all_ops()) {
     EXPECT_TRUE(names.insert(op.name).second) << op.name;
     EXPECT_TRUE(op.infer && op.reference && op.generate) << op.name;
-    EXPECT_FALSE(op.family.empty() || op.bound.empty() || op.kernels.empty()) << op.name;
+    EXPECT_FALSE(op.family.empty() || op.bound.empty() || builtin_kernels(op).empty()) << op.name;
   }
   EXPECT_EQ(names.size(), 127U);
 }

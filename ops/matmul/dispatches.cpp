@@ -18,8 +18,8 @@ DispatchBuilder product_dispatch(const std::string& kernel, const char* shader, 
   DispatchBuilder builder(kernel, shader);
   builder.define("sum_dtype", std::string(name(product.accumulator))).define("RUN", std::to_string(run));
   for (const auto& [label, operand] : operands) {
-    builder.tensor(label, operand->binding, operand->desc,
-                   {product.batch, operand->batch, operand->desc.layout.offset});
+    builder.tensor(label, binding_of(*operand, operand == &product.y ? Access::write : Access::read),
+                   operand->desc, {product.batch, operand->batch, operand->desc.layout.offset});
   }
   for (const auto& [label, operand] : operands) builder.u32(operand->row).u32(operand->column);
   builder.u32(product.m).u32(product.n).u32(product.k).u32(product.c.has_value());
@@ -65,11 +65,18 @@ Matrices add_packed(Plan& plan, DType dtype, const Shape& sizes, const Shape& ba
   plan.scratch.push_back({dtype, {numel(sizes) * rows * pitch}});
   Strides strides = broadcast_strides(sizes, dense_strides(sizes), batch);
   for (int64_t& stride : strides) stride *= rows * pitch;
-  return {
-      Binding::scratch(plan.scratch.size() - 1, Access::read), plan.scratch.back(), strides, pitch, 1, true};
+  return {Holder::scratch(plan.scratch.size() - 1), plan.scratch.back(), strides, pitch, 1, true};
 }
 
 }  // namespace
+
+Binding binding_of(const Matrices& matrices, Access access) {
+  switch (matrices.holder.kind) {
+    case Holder::Kind::input: return Binding::input(matrices.holder.index);
+    case Holder::Kind::output: return Binding::output(matrices.holder.index);
+    default: return Binding::scratch(matrices.holder.index, access);
+  }
+}
 
 Dispatch simple_dispatch(const std::string& kernel, const Product& product,
                          std::array<int64_t, 2> workgroup) {
@@ -99,7 +106,7 @@ Matrices append_matvec_aligning_b(Plan& plan, const std::string& kernel, const P
   Matrices copy = add_packed(plan, b.desc.dtype, product.batch, product.batch, product.n, product.k);
   plan.dispatches.push_back(matvec_product(kernel, product, 1, device)
                                 .define("COPY")
-                                .bind("copy", Binding::scratch(copy.binding.index, Access::write), copy.desc)
+                                .bind("copy", binding_of(copy, Access::write), copy.desc)
                                 .workgroups(Tiling{1, 2}.tiles(product)));
   return copy;
 }
@@ -135,9 +142,9 @@ Matrices with_aligned_rows(Plan& plan, const Matrices& matrices, const Shape& ba
   const int64_t run = run_of(copy.desc.dtype);
   DispatchBuilder builder("matmul_pack", "ops/matmul/pack.comp");
   builder
-      .tensor("x", matrices.binding, as_bits(matrices.desc),
+      .tensor("x", binding_of(matrices, Access::read), as_bits(matrices.desc),
               {sizes, matrices.batch, matrices.desc.layout.offset})
-      .bind("copy", Binding::scratch(copy.binding.index, Access::write), as_bits(copy.desc));
+      .bind("copy", binding_of(copy, Access::write), as_bits(copy.desc));
   builder.u32(matrices.row).u32(matrices.column).u32(rows).u32(length).u32(copy.row / run);
   plan.dispatches.push_back(builder.workgroups(ceil_div(copy.desc.numel() / run, 256)));
   return copy;

@@ -10,6 +10,9 @@
 
 namespace opgate::matmul {
 
+/// The binding of the tensor that holds the matrices. `access` applies to scratch memory.
+Binding binding_of(const Matrices& matrices, Access access);
+
 // These functions build one dispatch of each shader. kernels.cpp chooses the shader and its tile sizes.
 
 /// The tile of the output that a workgroup computes, the number of terms that it handles at a time, and the

@@ -61,13 +61,13 @@ bool fill_product_exactly(const Call& call, ExactKind kind, Random random, std::
                              provable ? spare_bits : 0);
   if (!factors.suits() || (!provable && kind != ExactKind::small)) return false;
 
-  fill_factor(inputs[product.a.binding.index], product.k, product.a.column,
+  fill_factor(inputs[product.a.holder.index], product.k, product.a.column,
               [&](int64_t row, int64_t k) { return factors.left(row, k); });
-  fill_factor(inputs[product.b.binding.index], product.k, product.b.column,
+  fill_factor(inputs[product.b.holder.index], product.k, product.b.column,
               [&](int64_t row, int64_t k) { return factors.right(row, k); });
   if (product.c && kind == ExactKind::mantissa) {
     // In a 16-bit output, adding a whole number would hide these small dot products.
-    Tensor& c = inputs[product.c->binding.index];
+    Tensor& c = inputs[product.c->holder.index];
     for (int64_t index = 0; index < c.numel(); ++index) c.set_real(index, c.real(index) * 0x1p-10);
   }
   return true;

@@ -6,6 +6,7 @@
 #include "ops/matmul/kernels.hpp"
 #include "ops/matmul/product.hpp"
 #include "ops/matmul/reference.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "ops/tensor/draw.hpp"
 #include "support/error.hpp"
 
@@ -56,7 +57,7 @@ std::vector<TensorType> with_addend(const Call& call, size_t input, std::vector<
   const Shape& shape = call.in(input).shape;
   const Shape& target = result[0].shape;
   if (!matmul::broadcasts_to(shape, target)) {
-    fail("{} has shape {}, which does not broadcast to the product's, {}", operand_name(call, input),
+    fail("{} has shape {}, which does not broadcast to the product's shape {}", operand_name(call, input),
          to_string(shape), to_string(target));
   }
   return result;
@@ -210,7 +211,7 @@ Op product_op(std::string name, std::vector<Operand> inputs, decltype(Op::infer)
   op.flops = [](const Call& call) {
     return 2 * static_cast<double>(call.out().numel()) * static_cast<double>(matmul::product_of(call).k);
   };
-  op.kernels = matmul::product_kernels();
+  register_kernels(op, matmul::product_kernels());
   return op;
 }
 

@@ -5,6 +5,7 @@
 
 #include "ops/matmul/kernels.hpp"
 #include "ops/matmul/product.hpp"
+#include "ops/plan/kernel.hpp"
 #include "support/error.hpp"
 #include "tests/helpers/calls.hpp"
 
@@ -124,7 +125,7 @@ TEST(Matmul, ChoosesAVariantByShapeAndDevice) {
   EXPECT_EQ(variant(32, 100000, DType::f32), "matmul_matvec") << "the others' loops would stop early";
 }
 
-TEST(Matmul, AFringeMakesTheAlignedCopyOfTheFactorThatItReads) {
+TEST(Matmul, APartialTileMakesTheAlignedCopyOfTheFactorThatItReads) {
   const DeviceTraits device{.subgroup_size_control = true,
                             .shared_memory = 49152,
                             .max_invocations = 1024,

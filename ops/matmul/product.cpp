@@ -13,12 +13,12 @@ Matrices factor_of(const Call& call, size_t input, bool k_is_last, const Shape& 
   const TensorDesc& desc = call.in(input);
   Shape shape = batch;
   shape.insert(shape.end(), {desc.size(-2), desc.size(-1)});
-  const Matrices matrices = Matrices::of(Binding::input(input), desc, shape);
+  const Matrices matrices = Matrices::of(Holder::input(input), desc, shape);
   return k_is_last || desc.rank() == 1 ? matrices : matrices.transposed();
 }
 
 /// An operand that is broadcast to the output. If a factor is a vector, the output has no dim for it.
-Matrices like_output(Binding binding, const TensorDesc& desc, const Shape& output, bool has_m, bool has_n) {
+Matrices like_output(Holder holder, const TensorDesc& desc, const Shape& output, bool has_m, bool has_n) {
   Strides strides = broadcast_strides(desc.shape, desc.strides(), output);
   const auto take_last = [&strides] {
     const int64_t last = strides.back();
@@ -27,7 +27,7 @@ Matrices like_output(Binding binding, const TensorDesc& desc, const Shape& outpu
   };
   const int64_t column = has_n ? take_last() : 0;
   const int64_t row = has_m ? take_last() : 0;
-  return {binding, desc, strides, row, column};
+  return {holder, desc, strides, row, column};
 }
 
 bool flag(const Call& call, std::string_view name) {
@@ -36,11 +36,11 @@ bool flag(const Call& call, std::string_view name) {
 
 }  // namespace
 
-Matrices Matrices::of(Binding binding, const TensorDesc& desc, const Shape& shape) {
-  return like_output(binding, desc, shape, true, true);
+Matrices Matrices::of(Holder holder, const TensorDesc& desc, const Shape& shape) {
+  return like_output(holder, desc, shape, true, true);
 }
 
-Matrices Matrices::transposed() const { return {binding, desc, batch, column, row}; }
+Matrices Matrices::transposed() const { return {holder, desc, batch, column, row}; }
 
 Slab Matrices::slab(const Shape& shape, int64_t index, int64_t rows, int64_t columns) const {
   int64_t first = desc.layout.offset;
@@ -110,7 +110,7 @@ Product product_of(const Call& call) {
   product.k = call.in(a).size(trans_a ? -2 : -1);
   product.a = factor_of(call, a, !trans_a, product.batch);
   product.b = factor_of(call, b, call.op->name == "linear" || flag(call, "trans_b"), product.batch);
-  product.y = like_output(Binding::output(), y, y.shape, has_m, has_n);
+  product.y = like_output(Holder::output(), y, y.shape, has_m, has_n);
 
   const bool scaled = call.attrs.has("alpha");
   if (scaled) {
@@ -118,7 +118,7 @@ Product product_of(const Call& call) {
     product.beta = call.attrs.get("beta");
   }
   if (call.has(c) && (!scaled || call.attrs.real("beta") != 0)) {
-    product.c = like_output(Binding::input(c), call.in(c), y.shape, has_m, has_n);
+    product.c = like_output(Holder::input(c), call.in(c), y.shape, has_m, has_n);
   }
   return product;
 }

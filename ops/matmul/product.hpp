@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "ops/graph/call.hpp"
-#include "ops/plan/plan.hpp"
 
 namespace opgate::matmul {
 
@@ -25,9 +24,21 @@ struct Slab {
   int64_t index(int64_t row, int64_t k) const { return first + row * row_stride + k * step; }
 };
 
+/// Which tensor holds some matrices: an operand of the call, or a kernel's scratch memory.
+struct Holder {
+  enum class Kind : uint8_t { input, output, scratch };
+
+  Kind kind = Kind::input;
+  size_t index = 0;
+
+  static Holder input(size_t index) { return {Kind::input, index}; }
+  static Holder output() { return {Kind::output, 0}; }
+  static Holder scratch(size_t index) { return {Kind::scratch, index}; }
+};
+
 /// A tensor seen as a batch of matrices. Strides are in elements, and zero along a broadcast dim.
 struct Matrices {
-  Binding binding;
+  Holder holder;
   TensorDesc desc;
   Strides batch;
   int64_t row = 0;
@@ -35,7 +46,7 @@ struct Matrices {
   bool padded = false;  ///< It is a copy made by the plan, with aligned rows that are padded with zeros.
 
   /// `desc` broadcast to `shape`, whose last two dims are the matrix's.
-  static Matrices of(Binding binding, const TensorDesc& desc, const Shape& shape);
+  static Matrices of(Holder holder, const TensorDesc& desc, const Shape& shape);
 
   Matrices transposed() const;
   /// The matrix at a row-major index in a batch of this shape.

@@ -104,13 +104,13 @@ class Epilogue {
 template <class R>
 void float_block(Evaluation<R>& e, const Product& product, const Block& block) {
   const Epilogue<R> epilogue(e.math, e.call.attrs);
-  const Rows<R> a(e.math, e.in[product.a.binding.index], block.a);
-  const Rows<R> b(e.math, e.in[product.b.binding.index], block.b);
+  const Rows<R> a(e.math, e.in[product.a.holder.index], block.a);
+  const Rows<R> b(e.math, e.in[product.b.holder.index], block.b);
   const Dots<R> dots(a, b);
   for (int64_t i = 0; i < block.y.rows; ++i) {
     for (int64_t j = 0; j < block.y.length; ++j) {
       std::optional<Ball<R>> c;
-      if (product.c) c = e.math.operand(e.in[product.c->binding.index][block.c.index(i, j)]);
+      if (product.c) c = e.math.operand(e.in[product.c->holder.index][block.c.index(i, j)]);
       e.out[0].set(block.y.index(i, j), dots.is_regular(i, j)
                                             ? epilogue.regular(dots.terms(i, j), c)
                                             : epilogue.irregular(dots.irregular(e.math, i, j), c));
@@ -132,13 +132,13 @@ void integer_block(Evaluation<R>& e, const Product& product, const Block& block)
   const Attrs& attrs = e.call.attrs;
   const uint64_t alpha = attrs.has("alpha") ? attrs.integer("alpha") : 1;
   const uint64_t beta = attrs.has("beta") ? attrs.integer("beta") : 1;
-  const std::vector<uint64_t> a = integer_rows(e.in[product.a.binding.index].tensor(), block.a);
-  const std::vector<uint64_t> b = integer_rows(e.in[product.b.binding.index].tensor(), block.b);
+  const std::vector<uint64_t> a = integer_rows(e.in[product.a.holder.index].tensor(), block.a);
+  const std::vector<uint64_t> b = integer_rows(e.in[product.b.holder.index].tensor(), block.b);
   for (int64_t i = 0; i < block.y.rows; ++i) {
     for (int64_t j = 0; j < block.y.length; ++j) {
       uint64_t sum = 0;
       for (int64_t k = 0; k < product.k; ++k) sum += a[i * product.k + k] * b[j * product.k + k];
-      const uint64_t c = product.c ? e.in[product.c->binding.index].integer(block.c.index(i, j)) : 0;
+      const uint64_t c = product.c ? e.in[product.c->holder.index].integer(block.c.index(i, j)) : 0;
       e.out[0].set_integer(block.y.index(i, j), static_cast<int64_t>(alpha * sum + beta * c));
     }
   }

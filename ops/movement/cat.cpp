@@ -3,6 +3,7 @@
 #include "ops/movement/copy_kernels.hpp"
 #include "ops/movement/records.hpp"
 #include "ops/movement/walk.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "ops/tensor/draw.hpp"
 #include "support/error.hpp"
 
@@ -30,7 +31,7 @@ std::vector<TensorType> infer_cat(Call& call) {
     Shape fitting = first;
     if (shape.size() == first.size()) fitting[dim] = shape[dim];
     if (shape != fitting) {
-      fail("input {} is {}, but may differ from {} in dim {} alone", i, to_string(shape), to_string(first),
+      fail("input {} is {}, but may differ from {} only in dim {}", i, to_string(shape), to_string(first),
            dim);
     }
     joined[dim] += shape[dim];
@@ -93,7 +94,7 @@ Op cat_op() {
   op.infer = infer_cat;
   op.reference = [](auto& e) { expect_cat(e); };
   op.generate = draw_cat;
-  op.kernels = {{.name = "cat", .plan = plan_cat}};
+  register_kernels(op, {{.name = "cat", .plan = plan_cat}});
   return op;
 }
 

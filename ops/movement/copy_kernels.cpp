@@ -134,7 +134,7 @@ Kernel tiled_copy_kernel(const SourceView& source) {
         if (has_image(request.call)) return kBuffersOnly;
         if (request.device.max_invocations < kLeastTileLanes) return "it needs workgroups of 256 invocations";
         if (shares_dims(source(request.call), request.call.out())) return std::nullopt;
-        return "it changes a shape only into a contiguous output";
+        return "it can change the shape only if the output is contiguous";
       },
       .suits =
           [source](const Request& request) {

@@ -4,6 +4,8 @@
 
 #include "ops/movement/records.hpp"
 #include "ops/movement/walk.hpp"
+#include "ops/plan/dispatch_builder.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "ops/tensor/draw.hpp"
 #include "support/error.hpp"
 
@@ -71,7 +73,7 @@ void define_lookup(Op& op, Shape (*shape)(Call&), LookupRule rule) {
   const auto plan = [rule](const Request& request) {
     return Plan{.dispatches = {lookup_dispatch(request.call, rule)}};
   };
-  op.kernels = {{.name = "gather", .plan = plan}};
+  register_kernels(op, {{.name = "gather", .plan = plan}});
 }
 
 TensorType draw_indices(Random& random, Shape shape) {
@@ -124,7 +126,7 @@ Shape gather_shape(Call& call) {
   }
   for (int64_t other = 0; other < std::min(x.rank(), index.rank()); ++other) {
     if (other != dim && index.shape[other] > x.shape[other]) {
-      fail("the index {} may be larger than the input {} in dim {} alone", to_string(index.shape),
+      fail("the index {} may be larger than the input {} only in dim {}", to_string(index.shape),
            to_string(x.shape), dim);
     }
   }

@@ -5,6 +5,7 @@
 #include "ops/movement/copy_kernels.hpp"
 #include "ops/movement/records.hpp"
 #include "ops/movement/walk.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "support/error.hpp"
 
 namespace opgate {
@@ -30,7 +31,7 @@ void define_view(Op& op, const std::function<Shape(Call&)>& shape, const ViewRul
     walk(rule(e.call, dense_view(e.call.in(0).shape)),
          [&](int64_t index, int64_t address) { copy_element(e.in[0], address, e.out[0], index); });
   };
-  op.kernels = copy_kernels([rule](const Call& call) { return rule(call, View::of(call.in(0))); });
+  register_kernels(op, copy_kernels([rule](const Call& call) { return rule(call, View::of(call.in(0))); }));
 }
 
 int64_t resolve_dim(Call& call, std::string_view attr, int64_t rank) {

@@ -3,6 +3,7 @@
 #include <limits>
 #include <string>
 
+#include "ops/plan/kernel.hpp"
 #include "tests/helpers/calls.hpp"
 #include "tests/helpers/refusal.hpp"
 

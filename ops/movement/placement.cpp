@@ -5,6 +5,8 @@
 #include <variant>
 
 #include "ops/movement/walk.hpp"
+#include "ops/plan/dispatch_builder.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "ops/tensor/float_format.hpp"
 #include "support/error.hpp"
 
@@ -116,7 +118,7 @@ void define_placement(Op& op, const std::function<Shape(Call&)>& shape,
   const auto plan = [placement](const Request& request) {
     return Plan{.dispatches = {placing_dispatch(request.call, placement(request.call))}};
   };
-  op.kernels = {{.name = "place", .plan = plan}};
+  register_kernels(op, {{.name = "place", .plan = plan}});
 }
 
 void check_fill(const AttrValue& fill, DType dtype) {

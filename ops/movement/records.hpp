@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "ops/graph/op.hpp"
-#include "ops/plan/dispatch_builder.hpp"
+#include "ops/tensor/view.hpp"
 
 namespace opgate::movement {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "ops/graph/reference.hpp"
-#include "ops/plan/dispatch_builder.hpp"
+#include "ops/tensor/view.hpp"
 #include "support/os/parallel.hpp"
 
 namespace opgate::movement {

@@ -1,6 +1,8 @@
 #include "ops/norm/affine.hpp"
 #include "ops/norm/norm.hpp"
 #include "ops/norm/normalize.hpp"
+#include "ops/plan/dispatch_builder.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "ops/rows/reduction.hpp"
 #include "ops/rows/row_kernels.hpp"
 #include "ops/tensor/draw.hpp"
@@ -75,7 +77,7 @@ Op batch_norm_op() {
   };
   op.generate = draw_batch_norm;
   op.flops = reduce::flops_per_input(4);
-  op.kernels = {{.name = "batch_norm", .plan = plan_batch_norm, .mixed_floats = true}};
+  register_kernels(op, {{.name = "batch_norm", .plan = plan_batch_norm, .mixed_floats = true}});
   return op;
 }
 

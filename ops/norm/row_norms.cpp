@@ -3,6 +3,8 @@
 #include "ops/norm/affine.hpp"
 #include "ops/norm/norm.hpp"
 #include "ops/norm/normalize.hpp"
+#include "ops/plan/dispatch_builder.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "ops/rows/fills.hpp"
 #include "ops/rows/mean.hpp"
 #include "ops/rows/moments.hpp"
@@ -159,7 +161,7 @@ Op row_norm_op(const std::string& op_name, RowNorm norm, std::vector<AttrSpec> a
     row_op.dense = shader("ops/norm/row_norm_dense.comp", true);
   }
   op.exact_fill = reduce::moment_fill(row_op.rows);
-  op.kernels = reduce::row_kernels(op_name, row_op);
+  register_kernels(op, reduce::row_kernels(op_name, row_op));
   return op;
 }
 

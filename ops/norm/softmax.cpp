@@ -1,4 +1,6 @@
 #include "ops/norm/norm.hpp"
+#include "ops/plan/dispatch_builder.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "ops/rows/fills.hpp"
 #include "ops/rows/read_row.hpp"
 #include "ops/rows/reduction.hpp"
@@ -51,10 +53,10 @@ Op softmax_op(const std::string& op_name, bool logarithm) {
   op.flops = reduce::flops_per_input(5);
 
   const auto extras = [logarithm](DispatchBuilder& builder, const Call&) { builder.u32(logarithm ? 1 : 0); };
-  op.kernels = reduce::row_kernels(op_name, {.rows = reduce::rows_along_dim,
-                                             .maps = true,
-                                             .general = {"ops/norm/softmax.comp", extras},
-                                             .dense = {"ops/norm/softmax_dense.comp", extras}});
+  register_kernels(op, reduce::row_kernels(op_name, {.rows = reduce::rows_along_dim,
+                                                     .maps = true,
+                                                     .general = {"ops/norm/softmax.comp", extras},
+                                                     .dense = {"ops/norm/softmax_dense.comp", extras}}));
   return op;
 }
 

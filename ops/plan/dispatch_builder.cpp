@@ -44,12 +44,6 @@ std::vector<std::pair<int64_t, int64_t>> merged_dims(const View& view) {
 
 }  // namespace
 
-View View::of(const TensorDesc& desc) { return {desc.shape, desc.strides(), desc.layout.offset}; }
-
-View View::of(const TensorDesc& desc, const Shape& target) {
-  return {target, broadcast_strides(desc.shape, desc.strides(), target), desc.layout.offset};
-}
-
 DispatchBuilder::DispatchBuilder(std::string kernel, std::string shader_path) {
   dispatch_.recorded.kernel = std::move(kernel);
   dispatch_.recorded.shader.path = std::move(shader_path);

@@ -6,21 +6,9 @@
 
 #include "ops/graph/attrs.hpp"
 #include "ops/plan/plan.hpp"
+#include "ops/tensor/view.hpp"
 
 namespace opgate {
-
-/// How a shader addresses a tensor. `locate` in glsl/tensor.glsl maps a row-major index in `sizes` to the
-/// address `offset + dot(coordinates, strides)`. A stride may be zero or negative.
-struct View {
-  Shape sizes;
-  Strides strides;
-  int64_t offset = 0;
-
-  /// The tensor's own elements.
-  static View of(const TensorDesc& desc);
-  /// The tensor, broadcast to a shape.
-  static View of(const TensorDesc& desc, const Shape& target);
-};
 
 /// Builds a dispatch of an embedded shader that uses glsl/tensor.glsl. Binding 0 is the block `params`,
 /// and the tensors follow from 1. Call the methods in the order of the block's members.

@@ -3,13 +3,12 @@
 #include <array>
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
-#include "ops/graph/call.hpp"
+#include "ops/graph/graph.hpp"
 #include "ops/plan/plan.hpp"
 
 namespace opgate {
@@ -64,15 +63,6 @@ struct Kernel {
   bool mixed_floats = false;
   /// It honours `Request::workgroup`.
   bool any_workgroup = false;
-};
-
-/// Which kernel runs a node. If it is empty, the op's first suitable built-in kernel is used.
-struct KernelChoice {
-  std::string name;  ///< A built-in variant.
-  std::vector<int64_t> workgroup;
-  std::shared_ptr<const Kernel> user;  ///< A user's kernel, which replaces the built-in ones.
-
-  bool empty() const { return name.empty() && !user; }
 };
 
 /// A device or a kernel can't run a graph, and this is not a bug. `what()` names the missing feature or the

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "ops/graph/registry.hpp"
-#include "ops/plan/kernel.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "ops/plan/repack.hpp"
 #include "support/text/suggest.hpp"
 
@@ -51,7 +51,7 @@ Plan conversion(const TensorDesc& from, const TensorDesc& to, const DeviceTraits
   if (from.dtype == to.dtype) return {.dispatches = {repack(Binding::input(0), from, Binding::output(), to)}};
   const Op& cast = find_op("cast");
   const Call call{&cast, {{"dtype", std::string(name(to.dtype))}}, {from}, {to}};
-  return lower(call, {.name = cast.kernels.back().name}, device).plan;
+  return lower(call, {.name = builtin_kernels(cast).back().name}, device).plan;
 }
 
 /// Wraps the plan for `inner` in the conversions from and to the operands of `outer`.
@@ -87,11 +87,8 @@ Plan with_conversions(Plan plan, const Call& inner, const Call& outer, const Dev
 }
 
 const Kernel& named_kernel(const Op& op, const std::string& name) {
-  std::vector<std::string> known;
-  for (const Kernel& kernel : op.kernels) {
-    if (kernel.name == name) return kernel;
-    known.push_back(kernel.name);
-  }
+  if (const Kernel* kernel = find_kernel(op, name)) return *kernel;
+  const std::vector<std::string> known = kernel_names(op);
   throw Unsupported(fmt::format("{} has no kernel \"{}\" (it has {}){}", op.name, name,
                                 fmt::join(known, ", "), did_you_mean(name, known)));
 }
@@ -136,7 +133,8 @@ Lowered lower(const Call& call, const KernelChoice& choice, const DeviceTraits& 
   const Op& op = *call.op;
   Chooser chooser(call, choice, device);
   if (choice.user) return chooser.force(*choice.user);
-  if (op.kernels.empty()) throw Unsupported(op.name + " has no built-in kernel: give one with --kernel");
+  const std::span<const Kernel> kernels = builtin_kernels(op);
+  if (kernels.empty()) throw Unsupported(op.name + " has no built-in kernel: give one with --kernel");
   for (const std::optional<TensorDesc>& input : call.inputs) {
     if (!input || !input->format().is_block()) continue;
     throw Unsupported(
@@ -147,10 +145,10 @@ Lowered lower(const Call& call, const KernelChoice& choice, const DeviceTraits& 
     if (std::optional<Lowered> lowered = chooser.attempt(named_kernel(op, keep), false))
       return std::move(*lowered);
   }
-  for (size_t index = 0; index + 1 < op.kernels.size(); ++index) {
-    if (std::optional<Lowered> lowered = chooser.attempt(op.kernels[index], true)) return std::move(*lowered);
+  for (size_t index = 0; index + 1 < kernels.size(); ++index) {
+    if (std::optional<Lowered> lowered = chooser.attempt(kernels[index], true)) return std::move(*lowered);
   }
-  return chooser.force(op.kernels.back());
+  return chooser.force(kernels.back());
 }
 
 }  // namespace opgate

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,11 +29,23 @@ struct ShaderSource {
   bool operator==(const ShaderSource&) const = default;
 };
 
+/// The device address at which the storage of one of a dispatch's bindings starts.
+struct BufferAddress {
+  enum class Part : uint8_t { whole, low, high };
+
+  size_t binding = 0;       ///< An index into `Dispatch::Recorded::bindings`. The shader need not declare it.
+  Part part = Part::whole;  ///< `whole` fills a u64 field. `low` and `high` each fill a u32 field.
+
+  bool operator==(const BufferAddress&) const = default;
+};
+
 /// One scalar of a uniform block, of the push constants or among the specialization constants. A list of
 /// fields fills a block's scalars in order, at the shader's own offsets.
 struct Field {
   DType type = DType::u32;  ///< f32, f64, i32, i64, u32, u64 or bool.
   uint64_t bits = 0;
+  /// If set, the value is this address plus `bits`. Not for specialization constants.
+  std::optional<BufferAddress> address;
 
   static Field u32(int64_t value);
   static Field i32(int64_t value);
@@ -104,6 +117,7 @@ struct Contract {
   std::map<size_t, size_t> alias;  ///< Maps an output to the input whose memory it reuses.
   Robustness robust = Robustness::none;
   bool zero_padding = false;  ///< Its inputs' gaps and unused lanes must hold zeros.
+  std::set<size_t> omitted;   ///< The outputs that the kernel does not compute.
 
   bool operator==(const Contract&) const = default;
 };

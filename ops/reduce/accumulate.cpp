@@ -1,6 +1,8 @@
 #include <algorithm>
 
 #include "ops/numerics/sum.hpp"
+#include "ops/plan/dispatch_builder.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "ops/reduce/product.hpp"
 #include "ops/reduce/reduce.hpp"
 #include "ops/rows/fills.hpp"
@@ -79,9 +81,9 @@ Op summing_op(const std::string& op_name, DType (*result)(Call&), bool average) 
   op.attrs.push_back(kDTypeAttr);
   op.exact_fill = average ? moment_fill(reduced_rows) : sum_fill(reduced_rows);
   const auto extras = [average](DispatchBuilder& builder, const Call&) { builder.u32(average ? 1 : 0); };
-  op.kernels = row_kernels(op_name, {.rows = reduced_rows,
-                                     .general = {"ops/reduce/accumulate.comp", extras},
-                                     .dense = {"ops/reduce/sum_dense.comp", extras}});
+  register_kernels(op, row_kernels(op_name, {.rows = reduced_rows,
+                                             .general = {"ops/reduce/accumulate.comp", extras},
+                                             .dense = {"ops/reduce/sum_dense.comp", extras}}));
   return op;
 }
 
@@ -146,7 +148,8 @@ Op prod_op() {
   op.exact_fill = product_fill(reduced_rows);
   also_draw(op, draw_total_dtype);
   const auto extras = [](DispatchBuilder& builder, const Call&) { builder.define("PRODUCT").u32(0); };
-  op.kernels = row_kernels("prod", {.rows = reduced_rows, .general = {"ops/reduce/accumulate.comp", extras}});
+  register_kernels(
+      op, row_kernels("prod", {.rows = reduced_rows, .general = {"ops/reduce/accumulate.comp", extras}}));
   return op;
 }
 
@@ -165,8 +168,9 @@ Op cumsum_op() {
   op.exact_fill = sum_fill(rows_along_dim);
   op.generate = [](Random& random, DType dtype) { return draw_along_dim(random, dtype); };
   also_draw(op, draw_total_dtype);
-  op.kernels =
-      row_kernels("cumsum", {.rows = rows_along_dim, .maps = true, .general = {"ops/reduce/cumsum.comp"}});
+  register_kernels(
+      op,
+      row_kernels("cumsum", {.rows = rows_along_dim, .maps = true, .general = {"ops/reduce/cumsum.comp"}}));
   return op;
 }
 

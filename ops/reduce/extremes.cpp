@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "ops/plan/dispatch_builder.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "ops/reduce/order.hpp"
 #include "ops/reduce/reduce.hpp"
 #include "ops/rows/fills.hpp"
@@ -112,7 +114,8 @@ Op extreme_op(const std::string& op_name, Extreme extreme) {
     if (extreme.index) builder.define("INDEX");
     builder.u32(extreme.smallest ? 1 : 0);
   };
-  op.kernels = row_kernels(op_name, {.rows = reduced_rows, .general = {"ops/reduce/extreme.comp", extras}});
+  register_kernels(
+      op, row_kernels(op_name, {.rows = reduced_rows, .general = {"ops/reduce/extreme.comp", extras}}));
   return op;
 }
 

@@ -1,3 +1,5 @@
+#include "ops/plan/dispatch_builder.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "ops/reduce/order.hpp"
 #include "ops/reduce/reduce.hpp"
 #include "ops/rows/fills.hpp"
@@ -58,7 +60,8 @@ Op logical_op(const std::string& op_name, bool every) {
     return kind == ExactKind::small;
   };
   const auto extras = [every](DispatchBuilder& builder, const Call&) { builder.u32(every ? 1 : 0); };
-  op.kernels = row_kernels(op_name, {.rows = reduced_rows, .general = {"ops/reduce/logical.comp", extras}});
+  register_kernels(
+      op, row_kernels(op_name, {.rows = reduced_rows, .general = {"ops/reduce/logical.comp", extras}}));
   return op;
 }
 

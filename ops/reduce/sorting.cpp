@@ -1,6 +1,8 @@
 #include "ops/reduce/sorting.hpp"
 
+#include "ops/plan/kernel_table.hpp"
 #include "ops/reduce/reduce.hpp"
+#include "ops/reduce/sorting_kernels.hpp"
 #include "ops/rows/reduction.hpp"
 #include "support/error.hpp"
 
@@ -31,7 +33,7 @@ Op sorting_op(const std::string& op_name, DTypeSet dtypes, std::vector<AttrSpec>
   op.infer = infer_sorting;
   op.reference = sorting_reference();
   op.flops = flops_per_input(1);
-  op.kernels = sorting_kernels(op_name);
+  register_kernels(op, sorting_kernels(op_name));
   return op;
 }
 

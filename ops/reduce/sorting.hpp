@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "ops/graph/reference.hpp"
-#include "ops/plan/kernel.hpp"
 
 namespace opgate::reduce {
 
@@ -19,8 +18,5 @@ struct Sorting {
 Sorting sorting_of(const Call& call);
 
 Reference sorting_reference();
-
-/// NAME_short sorts a short row in one pass. NAME_merge sorts a row of any length.
-std::vector<Kernel> sorting_kernels(const std::string& name);
 
 }  // namespace opgate::reduce

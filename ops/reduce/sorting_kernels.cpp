@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/reduce/sorting.hpp"
+#include "ops/reduce/sorting_kernels.hpp"
 #include "ops/rows/reduction.hpp"
 #include "ops/rows/row_kernels.hpp"
 

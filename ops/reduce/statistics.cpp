@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "ops/plan/dispatch_builder.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "ops/reduce/reduce.hpp"
 #include "ops/rows/fills.hpp"
 #include "ops/rows/moments.hpp"
@@ -70,7 +72,8 @@ Op var_op() {
   const auto extras = [](DispatchBuilder& builder, const Call& call) {
     builder.scalar(working_dtype(call), degrees_of_freedom(call));
   };
-  op.kernels = row_kernels("var", {.rows = reduced_rows, .general = {"ops/reduce/var.comp", extras}});
+  register_kernels(op,
+                   row_kernels("var", {.rows = reduced_rows, .general = {"ops/reduce/var.comp", extras}}));
   return op;
 }
 
@@ -91,7 +94,8 @@ Op logsumexp_op() {
   };
   op.exact_fill = logit_fill(reduced_rows);
   op.flops = flops_per_input(4);
-  op.kernels = row_kernels("logsumexp", {.rows = reduced_rows, .general = {"ops/reduce/logsumexp.comp"}});
+  register_kernels(
+      op, row_kernels("logsumexp", {.rows = reduced_rows, .general = {"ops/reduce/logsumexp.comp"}}));
   return op;
 }
 

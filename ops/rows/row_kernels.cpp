@@ -1,4 +1,5 @@
 #include "ops/rows/row_kernels.hpp"
+#include "ops/plan/dispatch_builder.hpp"
 
 #include <fmt/format.h>
 

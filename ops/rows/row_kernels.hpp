@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "ops/plan/dispatch_builder.hpp"
 #include "ops/plan/kernel.hpp"
 #include "ops/rows/rows.hpp"
 

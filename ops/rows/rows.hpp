@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "ops/plan/dispatch_builder.hpp"
+#include "ops/tensor/view.hpp"
 
 namespace opgate::reduce {
 

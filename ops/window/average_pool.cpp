@@ -5,6 +5,8 @@
 
 #include "ops/graph/exact.hpp"
 #include "ops/numerics/sum.hpp"
+#include "ops/plan/dispatch_builder.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "ops/tensor/draw.hpp"
 #include "ops/window/kernels.hpp"
 #include "ops/window/records.hpp"
@@ -121,7 +123,7 @@ void define_average(Op& op, Shape (*shape)(Call&), GeometryRule geometry) {
     add_frame(builder, geometry(call), call.in(0), call.out());
     builder.u32(divisor.counts_padding ? 1 : 0).i32(divisor.fixed);
   };
-  op.kernels = fold_kernels({"avg_pool", "ops/window/average_pool.comp", geometry, describe});
+  register_kernels(op, fold_kernels({"avg_pool", "ops/window/average_pool.comp", geometry, describe}));
 }
 
 Shape averaged_shape(Call& call) {

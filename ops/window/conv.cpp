@@ -5,7 +5,9 @@
 #include <utility>
 #include <variant>
 
+#include "ops/plan/kernel_table.hpp"
 #include "ops/tensor/draw.hpp"
+#include "ops/window/kernels.hpp"
 #include "ops/window/records.hpp"
 #include "support/error.hpp"
 
@@ -53,7 +55,7 @@ void resolve_padding_word(Call& call) {
   const bool same = call.attrs.text("padding") == "same";
   Shape padding(spatial_dims(call));
   Shape extra = resolve_spatial(call, "end_padding", padding.size(), 0);
-  if (extra != padding) fail("end_padding goes with a padding that is given as numbers");
+  if (extra != padding) fail("end_padding can be used only if padding is given as numbers");
   for (size_t dim = 0; same && dim < padding.size(); ++dim) {
     if (call.attrs.integers("stride")[dim] != 1) fail("padding \"same\" needs a stride of 1");
     const int64_t total = (call.in(1).shape[2 + dim] - 1) * call.attrs.integers("dilation")[dim];
@@ -168,7 +170,10 @@ Op convolution_op(std::string name, int64_t dims, bool transposed) {
   } else {
     op.attrs[1].choices = {"valid", "same"};
     op.attrs.push_back({"end_padding", AttrType::integers, Shape{0}});
-    if (dims == 2) op.aliases = {"convolution"};
+  }
+  if (!transposed && dims == 2) {
+    op.overload = convolution_overload();
+    op.aliases = {op.overload->alias};
   }
   op.inputs = {{"input"}, {"weight"}, {"bias", Role::data, true}};
   op.bound = "K·ε·Σ|term| over the window's products and the bias, none where no order rounds; integers wrap";
@@ -179,7 +184,7 @@ Op convolution_op(std::string name, int64_t dims, bool transposed) {
     return draw_convolution(random, dtype, dims, transposed);
   };
   op.flops = [](const Call& call) { return 2 * tap_count(convolution_geometry(call)); };
-  op.kernels = convolution_kernels();
+  register_kernels(op, convolution_kernels());
   return op;
 }
 

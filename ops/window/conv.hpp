@@ -16,7 +16,7 @@ Reference convolution_reference();
 /// `Op::exact_fill` for those three ops.
 bool fill_convolution_exactly(const Call& call, ExactKind kind, Random random, std::span<Tensor> inputs);
 
-/// `conv_gemm`, `conv_direct` and `conv_shared`.
-std::vector<Kernel> convolution_kernels();
+/// How `aten.convolution` is resolved to one of those three ops.
+Overload convolution_overload();
 
 }  // namespace opgate::window

@@ -1,6 +1,7 @@
 #include <optional>
 #include <string>
 
+#include "ops/plan/dispatch_builder.hpp"
 #include "ops/window/conv.hpp"
 #include "ops/window/kernels.hpp"
 

@@ -3,6 +3,8 @@
 #include <limits>
 #include <utility>
 
+#include "ops/plan/dispatch_builder.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "ops/window/kernels.hpp"
 #include "ops/window/records.hpp"
 #include "support/os/parallel.hpp"
@@ -136,7 +138,8 @@ Op max_pool_op(bool with_indices) {
   op.reference = [](auto& e) { MaxPool(e).run(); };
   op.generate = [](Random& random, DType dtype) { return draw_pool(random, dtype, true); };
   op.flops = [](const Call& call) { return tap_count(pool_geometry(call)); };
-  op.kernels = fold_kernels({"max_pool", "ops/window/max_pool.comp", pool_geometry, describe_max_pool, true});
+  register_kernels(
+      op, fold_kernels({"max_pool", "ops/window/max_pool.comp", pool_geometry, describe_max_pool, true}));
   return op;
 }
 

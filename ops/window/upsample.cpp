@@ -7,6 +7,8 @@
 #include <cmath>
 #include <utility>
 
+#include "ops/plan/dispatch_builder.hpp"
+#include "ops/plan/kernel_table.hpp"
 #include "ops/tensor/draw.hpp"
 #include "ops/window/kernels.hpp"
 #include "ops/window/records.hpp"
@@ -120,7 +122,7 @@ Op nearest_op() {
   op.reference = nearest_reference();
   op.generate = draw_upsample;
   op.flops = [](const Call&) { return 0.0; };
-  op.kernels = {{.name = "upsample_nearest", .plan = plan_nearest}};
+  register_kernels(op, {{.name = "upsample_nearest", .plan = plan_nearest}});
   return op;
 }
 
@@ -138,7 +140,7 @@ Op bilinear_op() {
     return example;
   };
   op.flops = [](const Call& call) { return 9.0 * static_cast<double>(call.out().numel()); };
-  op.kernels = {{.name = "upsample_bilinear", .plan = plan_bilinear}};
+  register_kernels(op, {{.name = "upsample_bilinear", .plan = plan_bilinear}});
   return op;
 }
 

@@ -83,7 +83,7 @@ TEST(Convolution, TransposedSpreadsEachInput) {
       ElementsAre(10, 102, 20, 200));
 }
 
-TEST(Convolution, AnInfiniteWeightIsOpenOnlyOverPadding) {
+TEST(Convolution, AnInfiniteWeightIsUnconstrainedOnlyOverPadding) {
   const Expected y = expect_of("conv2d", {{"padding", Shape{0, 1}}}, {line({1, 2}), line({kInf, 1})})[0];
   EXPECT_TRUE(y.is_unconstrained(0));
   EXPECT_TRUE(y.admits(1, kInf));
@@ -163,7 +163,7 @@ TEST(Upsample, NearestFollowsAGivenScale) {
               ElementsAre(0, 0, 1, 1));
 }
 
-TEST(Upsample, NearestIsOpenOnlyWherePyTorchIs) {
+TEST(Upsample, NearestAllowsTwoAnswersOnlyWherePyTorchHasTwo) {
   // 41 * (2 / 82) is 1, but just under it in f32.
   const Expected y = expect_of("upsample_nearest2d", {{"output_size", Shape{1, 82}}}, {line({0, 1})})[0];
   EXPECT_TRUE(y.admits(41, 0));

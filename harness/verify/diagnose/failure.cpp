@@ -90,8 +90,7 @@ bool Failure::can_vary() const {
   const auto affordable = [](const Value& value) {
     return !value.desc.format().is_block() && value.desc.numel() <= 1 << 19;
   };
-  return call().op->reference && call().op == attempt.runner.graph().nodes().front().call.op &&
-         std::ranges::all_of(graph.values(), affordable);
+  return call().op->reference && std::ranges::all_of(graph.values(), affordable);
 }
 
 Variation Failure::unchanged() const {

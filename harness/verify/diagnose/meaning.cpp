@@ -33,7 +33,7 @@ std::vector<AttrValue> neutral_values(const AttrSpec& spec, const AttrValue& giv
   std::vector<AttrValue> values;
   if (spec.type == AttrType::boolean) values.emplace_back(false);
   if (spec.type == AttrType::real || spec.type == AttrType::scalar) {
-    values.emplace_back(spec.name == "eps" ? 0.0 : 1.0);
+    values.emplace_back(spec.name.ends_with("eps") ? 0.0 : 1.0);
   }
   const auto* list = std::get_if<std::vector<int64_t>>(&given);
   if (list != nullptr && !list->empty() && spec.fallback && *spec.fallback != kNone)

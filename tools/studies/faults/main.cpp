@@ -12,10 +12,10 @@
 #include "harness/gate/reproduce.hpp"
 #include "harness/verify/diagnose/diagnose.hpp"
 #include "harness/verify/inputs.hpp"
-#include "harness/verify/oracle.hpp"
 #include "harness/verify/poison.hpp"
 #include "harness/verify/runner.hpp"
 #include "harness/worker/serve.hpp"
+#include "ops/graph/evaluate_graph.hpp"
 #include "tests/faults/catalogue.hpp"
 #include "tools/studies/faults/usual_rules.hpp"
 

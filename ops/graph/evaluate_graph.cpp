@@ -1,10 +1,10 @@
-#include "harness/verify/oracle.hpp"
+#include "ops/graph/evaluate_graph.hpp"
 
 #include <algorithm>
 #include <map>
 #include <utility>
 
-#include "harness/verify/tolerance.hpp"
+#include "ops/graph/composite.hpp"
 #include "support/error.hpp"
 
 namespace opgate {
@@ -22,12 +22,32 @@ bool is_determined(const Expected& expected) {
   return true;
 }
 
+/// Expects exactly these values.
+Expected expect_exactly(const Tensor& tensor) {
+  Expected expected(tensor.dtype(), tensor.shape());
+  for (int64_t index = 0; index < tensor.numel(); ++index) {
+    if (is_float(tensor.dtype())) {
+      expected.set_interval(index, {tensor.real(index), tensor.real(index), tensor.real(index)});
+    } else {
+      expected.set_integer(index, tensor.integer(index));
+    }
+  }
+  return expected;
+}
+
+std::vector<Argument> as_arguments(std::span<const Tensor> tensors) {
+  std::vector<Argument> arguments;
+  arguments.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) arguments.push_back({&tensor});
+  return arguments;
+}
+
 /// Evaluates a graph's nodes in turn, and keeps only the values that are still to be used.
 class Chain {
  public:
-  Chain(const Graph& graph, std::span<const Tensor> inputs, bool carries)
+  Chain(const Graph& graph, std::span<const Argument> inputs, bool carries)
       : graph_(graph), carries_(carries), last_use_(last_uses(graph)) {
-    for (size_t index = 0; index < inputs.size(); ++index) given_[graph.inputs()[index]] = &inputs[index];
+    for (size_t index = 0; index < inputs.size(); ++index) given_[graph.inputs()[index]] = inputs[index];
   }
 
   void step(size_t index, const Precision& precision) {
@@ -57,7 +77,7 @@ class Chain {
     std::vector<Expected> outputs;
     for (const ValueId id : graph_.outputs()) {
       if (given_.contains(id)) {
-        outputs.push_back(within_tolerance(*given_[id], {}, outputs.size()));
+        outputs.push_back(expect_exactly(*given_[id].tensor));
       } else if (std::ranges::count(graph_.outputs(), id) > 1) {
         outputs.push_back(expected_.at(id));
       } else {
@@ -69,7 +89,7 @@ class Chain {
 
  private:
   Argument argument(ValueId id, size_t node) {
-    if (given_.contains(id)) return {given_[id]};
+    if (given_.contains(id)) return given_[id];
     const Expected& expected = expected_.at(id);
     if (!rounded_.contains(id)) rounded_[id] = expected.rounded();
     if (!carries_) return {&rounded_[id]};
@@ -81,16 +101,15 @@ class Chain {
 
   [[noreturn]] void needs_tolerance(size_t node) const {
     fail(
-        "no bound can be carried through {}, where an inexact value meets a discontinuity or a tie: give the "
-        "case a "
-        "tolerance",
+        "no error bound can be carried through {}, because an inexact value reaches a discontinuity or a tie "
+        "there: give the case a tolerance",
         graph_.describe(node));
   }
 
   const Graph& graph_;
   bool carries_;
   std::vector<size_t> last_use_;
-  std::map<ValueId, const Tensor*> given_;
+  std::map<ValueId, Argument> given_;
   std::map<ValueId, Expected> expected_;
   std::map<ValueId, Tensor> rounded_;
 };
@@ -110,6 +129,11 @@ std::vector<size_t> last_uses(const Graph& graph) {
 
 std::vector<Expected> expect_through(const Graph& graph, std::span<const Tensor> inputs,
                                      std::span<const Precision> precisions) {
+  return expect_through(graph, as_arguments(inputs), precisions);
+}
+
+std::vector<Expected> expect_through(const Graph& graph, std::span<const Argument> inputs,
+                                     std::span<const Precision> precisions) {
   Chain chain(graph, inputs, true);
   for (size_t node = 0; node < graph.nodes().size(); ++node) chain.step(node, precisions[node]);
   return chain.finish();
@@ -117,7 +141,8 @@ std::vector<Expected> expect_through(const Graph& graph, std::span<const Tensor>
 
 std::vector<Expected> expect_rounded(const Graph& graph, std::span<const Tensor> inputs,
                                      const Precision& precision) {
-  Chain chain(graph, inputs, false);
+  if (has_composites(graph)) return expect_rounded(inline_composites(graph), inputs, precision);
+  Chain chain(graph, as_arguments(inputs), false);
   for (size_t node = 0; node < graph.nodes().size(); ++node) chain.step(node, precision);
   return chain.finish();
 }

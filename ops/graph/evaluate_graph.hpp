@@ -12,6 +12,8 @@ namespace opgate {
 /// Throws Error if an inexact value reaches a discontinuous op, such as `floor`.
 std::vector<Expected> expect_through(const Graph& graph, std::span<const Tensor> inputs,
                                      std::span<const Precision> precisions);
+std::vector<Expected> expect_through(const Graph& graph, std::span<const Argument> inputs,
+                                     std::span<const Precision> precisions);
 
 /// The same, but each node is given the rounded results of those before it as if they were exact.
 std::vector<Expected> expect_rounded(const Graph& graph, std::span<const Tensor> inputs,

@@ -1,14 +1,21 @@
-#include "harness/cases/uses.hpp"
+#include "ops/graph/uses.hpp"
+#include "ops/graph/composite.hpp"
 
 #include <algorithm>
 
-namespace opgate::cases {
+namespace opgate {
 
 Role Use::role() const {
   return call != nullptr && call->op->reference ? call->op->input(operand).role : Role::data;
 }
 
 std::vector<Use> find_uses(const Graph& graph) {
+  if (has_composites(graph)) {
+    const auto inlined = std::make_shared<const Graph>(inline_composites(graph));
+    std::vector<Use> uses = find_uses(*inlined);
+    for (Use& use : uses) use.inlined = inlined;
+    return uses;
+  }
   std::vector<Use> of_value(graph.values().size());
   for (size_t index = 0; index < graph.nodes().size(); ++index) {
     const Node& node = graph.nodes()[index];
@@ -30,4 +37,4 @@ std::vector<Use> find_uses(const Graph& graph) {
   return uses;
 }
 
-}  // namespace opgate::cases
+}  // namespace opgate
