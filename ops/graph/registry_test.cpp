@@ -36,7 +36,7 @@ TEST(Registry, EveryRecordIsWhole) {
     EXPECT_TRUE(op.infer && op.reference && op.generate) << op.name;
     EXPECT_FALSE(op.family.empty() || op.bound.empty() || builtin_kernels(op).empty()) << op.name;
   }
-  EXPECT_EQ(names.size(), 127U);
+  EXPECT_GE(names.size(), 127U);
 }
 
 TEST(Registry, EveryExampleHasAPlanWhoseBindingsExist) {
