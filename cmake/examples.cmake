@@ -16,4 +16,4 @@ function(opgate_test_example name expected)
 endfunction()
 
 opgate_test_example(library "xor: 0 1 1 0\nxor: 1\nrecordings: 1\n" perceptron)
-opgate_test_example(ctest "100% tests passed[^\n]* out of 3" ${CMAKE_CTEST_COMMAND} -L opgate --output-on-failure)
+opgate_test_example(ctest "100% tests passed[^\n]* out of 4" ${CMAKE_CTEST_COMMAND} -L opgate --output-on-failure)

@@ -29,6 +29,7 @@ function(opgate_add_test)
     list(APPEND arguments --backend "${arg_BACKEND}")
   endif()
 
+  set(results "")
   foreach(shard RANGE 1 ${arg_SHARDS})
     set(name "${arg_NAME}")
     if(arg_SHARDS GREATER 1)
@@ -38,6 +39,13 @@ function(opgate_add_test)
     add_test(NAME "${name}" WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
              COMMAND opgate::program run ${arguments} --shard ${shard}/${arg_SHARDS} --out "${out}"
                      --json "${out}/results.json" ${arg_OPTIONS})
-    set_tests_properties("${name}" PROPERTIES LABELS opgate)
+    set_tests_properties("${name}" PROPERTIES LABELS opgate FIXTURES_SETUP "opgate.${arg_NAME}")
+    list(APPEND results "${out}/results.json")
   endforeach()
+
+  # A shard can't tell whether the other shards checked enough, so one more test judges them together.
+  if(arg_SHARDS GREATER 1)
+    add_test(NAME "${arg_NAME}.merged" COMMAND opgate::program report ${results})
+    set_tests_properties("${arg_NAME}.merged" PROPERTIES LABELS opgate FIXTURES_REQUIRED "opgate.${arg_NAME}")
+  endif()
 endfunction()

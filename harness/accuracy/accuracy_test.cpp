@@ -35,6 +35,18 @@ TEST(Accuracy, ShowsWhereAUsersKernelGoesWrong) {
   EXPECT_GT(std::abs(overall(outcome).worst_input), 40);
 }
 
+TEST(Accuracy, FailsIfOneOfTheKernelsWasNeverMeasured) {
+  const TempFolder folder;
+  folder.write("never.json", fmt::format(R"({{"op": "neg", "source": {}, "when": "in0.dtype == 'i32'",
+      "bindings": ["in0", "out0"], "push_constants": [{{"u32": "in0.numel"}}], "workgroups": [1]}})",
+                                         dump_json(source_path("tests/false_passes/good.comp"))));
+  const Outcome outcome =
+      shell(folder, "opgate accuracy neg --dtype f16 --jobs 1 --kernel map_scalar --kernel never.json");
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_THAT(outcome.out, ::testing::HasSubstr("neg f16: pass"));
+  EXPECT_THAT(outcome.err, ::testing::HasSubstr("never.json for neg: not one case ran"));
+}
+
 TEST(Accuracy, RefusesAnOpThatIsNotUnary) {
   for (const char* op : {"add", "isnan"})
     EXPECT_EQ(shell(TempFolder(), std::string("opgate accuracy ") + op).status, 2);

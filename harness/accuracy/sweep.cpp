@@ -98,7 +98,8 @@ Accuracy measure_accuracy(const AccuracySweep& sweep, Pool& pool) {
     return true;
   };
   const Ending ending = pool.run(size_t{1} << (bits - chunk_bits), make, take);
-  if (ending != Ending::finished && accuracy.result.status == Status::pass) {
+  accuracy.result.elements = accuracy.overall().inputs;
+  if (ending != Ending::finished && accuracy.result.message.empty()) {
     accuracy.result.status = Status::error;
     accuracy.result.message = "the sweep stopped early";
   } else if (const int64_t outside = accuracy.overall().outside; outside > 0) {
@@ -120,7 +121,7 @@ Reply accuracy_action(const Job& job, Session& session) {
   const NodeInfo& node = runner.executable().nodes().front();
   const std::vector<Expected> expected =
       expect_through(runner.graph(), {&inputs, 1}, {&node.contract.precision, 1});
-  Reply reply{{.kernels = node.kernels}};
+  Reply reply{{.status = Status::pass, .kernels = node.kernels}};
   for (const Errors& band : errors_by_band(inputs, seen.outputs[0], expected[0]))
     reply.data.push_back(to_json(band));
   return reply;

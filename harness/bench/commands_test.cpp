@@ -1,7 +1,7 @@
 // `bench`, `compare` and `report` as a user runs them. No test depends on how long anything took.
 #include <gmock/gmock.h>
 
-#include "reports/results/merge.hpp"
+#include "reports/results/results.hpp"
 #include "tests/helpers/program.hpp"
 
 namespace opgate {
@@ -54,7 +54,7 @@ TEST_F(BenchCommands, WriteGoogleBenchmarksJsonWithEveryRepetition) {
 
   const testing::Outcome few = run("opgate compare out.json out.json");
   EXPECT_EQ(few.status, 0);
-  EXPECT_THAT(few.out, HasSubstr("2 inconclusive"));
+  EXPECT_THAT(few.out, HasSubstr("INCONCLUSIVE  2 cases: 2 pass; against the baseline: 2 inconclusive"));
   EXPECT_EQ(run("opgate compare out.json out.json --strict").status, 1);
 }
 
@@ -97,10 +97,19 @@ TEST_F(BenchCommands, KeepTheTimesSoFarWhenWorkersStopStarting) {
 }
 
 TEST_F(BenchCommands, SayWhenTheBaselineKernelIsTheWrongOne) {
-  bench("--filter neg/n=64 --kernel neg.json --against 'neg.json#STRIDE=2' --repetitions 1");
+  bench("--filter neg/n=64 --kernel neg.json --against 'neg.json#STRIDE=2' --repetitions 5");
   const Result result = stored().results.at(0);
   EXPECT_EQ(result.change.value().trend, Trend::fixed);
   EXPECT_THAT(result.message, HasSubstr("the baseline has no time: fail"));
+}
+
+TEST_F(BenchCommands, FailAKernelThatDropsACaseWhichTheBaselineTakes) {
+  folder.write("narrow.json", R"({"name": "mine", "op": "neg", "source": "neg.comp", "defines": {"STRIDE": 1},
+      "when": "in0.numel == 64", "bindings": ["in0", "out0"], "workgroups": ["in0.numel", 1, 1]})");
+  const testing::Outcome outcome =
+      bench("--kernel narrow.json --against neg.json --repetitions 5 --threshold 1e9%");
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_THAT(outcome.out, HasSubstr("1 same, 1 dropped"));
 }
 
 TEST_F(BenchCommands, MergeShardsToTheVerdictsOfOneRun) {
@@ -125,6 +134,11 @@ TEST_F(BenchCommands, RefuseBadInputBeforeTimingAnything) {
            {"bench cases.json --kernel neg.json --tune STRIDE", "NAME=VALUE"},
            {"bench cases.json --kernel neg.json --tune STRID=1", "did you mean"},
            {"bench cases.json --against absent.json", "absent.json: cannot read"},
+           {"bench cases.json --kernel neg.json --against neg.json --repetitions 3",
+            "--repetitions 5 or more"},
+           {"bench cases.json --against ''", "the baseline is empty"},
+           {"bench cases.json --against neg.json --against neg.json", "only one baseline"},
+           {"bench cases.json --against matmul_tiled", "none of the ops"},
            {"compare cases.json cases.json", "cases.json: not a results file"}}) {
     const testing::Outcome outcome = run("opgate " + command);
     EXPECT_EQ(outcome.status, 2) << command;

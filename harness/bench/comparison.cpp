@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "harness/bench/interval.hpp"
 #include "reports/results/speed.hpp"
@@ -14,7 +15,7 @@ constexpr double kFamilyRisk = 0.01;
 
 Trend trend_of_status(Status before, Status after) {
   if (before == after) return Trend::same;
-  if (fails_gate(after)) return fails_gate(before) ? Trend::same : Trend::broken;
+  if (is_failure(after)) return is_failure(before) ? Trend::same : Trend::broken;
   if (after == Status::unsupported) return Trend::dropped;
   if (before == Status::unsupported) return Trend::added;
   if (after == Status::pass) return Trend::fixed;
@@ -101,7 +102,7 @@ Results compare_runs(const Results& before, Results after, ComparisonRule rule, 
   for (Result& result : after.results) {
     const auto match = unmatched.extract(result.id);
     if (match.empty()) {
-      result.change = Change{.trend = fails_gate(result.status) ? Trend::broken : Trend::added};
+      result.change = Change{.trend = is_failure(result.status) ? Trend::broken : Trend::added};
       continue;
     }
     pairs.emplace_back(match.mapped(), &result);
@@ -109,14 +110,20 @@ Results compare_runs(const Results& before, Results after, ComparisonRule rule, 
     check_same_method(*match.mapped(), result);
     ++rule.intervals;
   }
-  for (const auto& [old_result, result] : pairs) result->change = compare_case(*old_result, *result, rule);
+  for (const auto& [old_result, result] : pairs) {
+    result->change = compare_case(*old_result, *result, rule);
+    // A benchmark that failed both times has no time, so nothing is known about its speed.
+    if (after.context.command == "bench" && is_failure(old_result->status) && is_failure(result->status))
+      result->change->trend = Trend::inconclusive;
+  }
   for (const Result& result : before.results) {
     if (unmatched.contains(result.id) && result.status != Status::unsupported) {
       after.results.push_back(missing_case(result));
     }
   }
 
-  after.context.command = "compare";
+  after.context.compared = std::exchange(after.context.command, "compare");
+  after.context.baseline_incomplete = !before.context.complete;
   after.context.seconds = 0;
   after.context.threshold = rule.threshold;
   after.context.strict = rule.strict;

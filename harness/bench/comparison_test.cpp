@@ -8,6 +8,7 @@
 
 #include "harness/bench/interval.hpp"
 #include "harness/bench/rounds.hpp"
+#include "harness/gate/decide.hpp"
 
 namespace opgate {
 namespace {
@@ -30,7 +31,7 @@ class NoisyMachine {
 };
 
 Result timed_result(std::string id, const std::vector<double>& times) {
-  Result result{.id = std::move(id), .timing = Measurement{}};
+  Result result{.id = std::move(id), .status = Status::pass, .elements = 1, .timing = Measurement{}};
   for (const double time : times) result.timing->samples_us.push_back({time});
   return result;
 }
@@ -116,10 +117,11 @@ TEST(Comparison, DoesNotBlameTheCodeForASlowerMachine) {
 
 TEST(Comparison, OfRunsListsWhatChanged) {
   const auto outcome = [](Status before, std::optional<Status> after) {
-    Results later{.results = {{.id = "kept"}}};
+    Results later{.results = {timed_result("kept", {1, 1, 1, 1, 1})}};
     if (after) later.results.push_back({.id = "a", .status = *after});
     const Results compared =
-        compare_runs({.results = {{.id = "kept"}, {.id = "a", .status = before}}}, later, {}, false);
+        compare_runs({.results = {timed_result("kept", {1, 1, 1, 1, 1}), {.id = "a", .status = before}}},
+                     later, {}, false);
     return to_string(compared.results.at(1).change->trend) + (gate_passes(compared) ? "" : "!");
   };
   EXPECT_EQ(outcome(Status::pass, Status::crash), "broken!");
@@ -128,6 +130,27 @@ TEST(Comparison, OfRunsListsWhatChanged) {
   EXPECT_EQ(outcome(Status::fail, Status::pass), "fixed");
   EXPECT_EQ(outcome(Status::fail, Status::timeout), "same");
   EXPECT_EQ(outcome(Status::unsupported, Status::pass), "added");
+}
+
+TEST(Comparison, IsInconclusiveIfNothingWasTimedOrPassed) {
+  const auto outcome = [](const Results& before, const Results& after, bool strict) {
+    return decision_for(compare_runs(before, after, {.strict = strict}, false)).outcome;
+  };
+  const Result timed = timed_result("timed", {1, 1, 1, 1, 1});
+  const Result failed{.id = "failed", .status = Status::fail};
+  Results stopped_early = bench_of({timed});
+  stopped_early.context.complete = false;
+  const std::vector<std::pair<Results, Results>> undecided{
+      {bench_of({failed}), bench_of({failed})},
+      {bench_of({failed, timed}), bench_of({failed, timed})},
+      {bench_of({{.id = "timed", .status = Status::crash}}), bench_of({timed})},
+      {{.results = {failed}}, {.results = {failed}}},
+      {stopped_early, bench_of({timed})}};
+  for (const auto& [before, after] : undecided) {
+    EXPECT_EQ(outcome(before, after, false), Decision::Outcome::inconclusive) << dump_json(to_json(before));
+    EXPECT_EQ(outcome(before, after, true), Decision::Outcome::failed) << dump_json(to_json(before));
+  }
+  EXPECT_EQ(outcome(bench_of({timed}), bench_of({timed}), true), Decision::Outcome::passed);
 }
 
 TEST(Comparison, RefusesDifferentKindsOfMeasurement) {

@@ -4,9 +4,12 @@
 #include "harness/accuracy/render.hpp"
 #include "harness/cases/fields.hpp"
 #include "harness/cli/options.hpp"
+#include "harness/gate/outputs.hpp"
 #include "harness/select/workload.hpp"
 #include "ops/graph/registry.hpp"
+#include "reports/render/summary.hpp"
 #include "support/files/files.hpp"
+#include "support/text/tell.hpp"
 
 namespace opgate {
 namespace {
@@ -43,20 +46,22 @@ std::vector<AccuracySweep> sweeps_of(const AccuracyArguments& arguments) {
 }
 
 int run_accuracy(const AccuracyArguments& arguments) {
-  if (!arguments.json.empty()) check_writable(arguments.json);
+  check_reports({.json = arguments.json},
+                {.kernels = arguments.workload.kernels, .files = {arguments.pool.backend.backend}});
   const std::vector<AccuracySweep> sweeps = sweeps_of(arguments);
   Pool pool(arguments.pool);
   Json::Array reports;
-  bool any_ran = false;
-  bool any_failed = false;
+  Results results{.context = {.command = "accuracy"}};
   for (const AccuracySweep& sweep : sweeps) {
     const Accuracy accuracy = measure_accuracy(sweep, pool);
     std::FILE* console = arguments.json == "-" ? stderr : stdout;
     fmt::print(console, "{}\n", accuracy_text(sweep, accuracy));
     std::fflush(console);
     reports.push_back(accuracy_json(sweep, accuracy));
-    any_ran = any_ran || accuracy.result.status == Status::pass;
-    any_failed = any_failed || fails_gate(accuracy.result.status);
+    // Each op on each kernel must have been measured in at least one dtype.
+    results.results.push_back(accuracy.result);
+    results.results.back().kernel =
+        sweep.kernel.empty() ? sweep.op->name : sweep.kernel + " for " + sweep.op->name;
   }
   if (!arguments.json.empty()) {
     write_file(arguments.json, pretty_json(Json::Object{{"format", "opgate.accuracy"},
@@ -65,7 +70,9 @@ int run_accuracy(const AccuracyArguments& arguments) {
                                                         {"driver", pool.device().driver},
                                                         {"sweeps", reports}}));
   }
-  return any_ran && !any_failed ? kExitPassed : kExitFailed;
+  const Decision decision = decision_for(results);
+  for (const Shortfall& shortfall : decision.shortfalls) tell(describe_shortfall(shortfall));
+  return exit_status_for(decision);
 }
 
 }  // namespace
@@ -82,7 +89,8 @@ Command accuracy_command() {
   command.flag("--exhaustive", arguments->exhaustive, "Test all 2^32 inputs of f32 instead of a sample");
   add_kernel_options(command, arguments->workload);
   add_pool_options(command, arguments->pool);
-  command.text("--json", "FILE", arguments->json, "Write the measurements as JSON; - means standard output");
+  command.text("--json", "FILE", arguments->json, "Write the measurements as JSON; - means standard output")
+      .names_report = true;
   command.action = [arguments] { return run_accuracy(*arguments); };
   return command;
 }

@@ -9,11 +9,11 @@
 #include "harness/bench/rounds.hpp"
 #include "harness/cli/compare_options.hpp"
 #include "harness/cli/options.hpp"
+#include "harness/gate/conclude.hpp"
+#include "harness/gate/inputs.hpp"
 #include "harness/gate/run.hpp"
-#include "reports/render/render.hpp"
 #include "support/os/interrupt.hpp"
 #include "support/os/system.hpp"
-#include "support/text/tell.hpp"
 
 namespace opgate {
 namespace {
@@ -24,7 +24,7 @@ constexpr size_t kMaxTunedKernels = 1000;
 struct BenchArguments {
   WorkloadOptions workload{.benchmarks = true};
   BenchOptions bench;
-  GateOptions gate;
+  GateOptions gate{.command = "bench"};
   ReportPaths reports;
   std::string against;
   std::vector<std::string> tunings;
@@ -75,6 +75,33 @@ Baseline baseline_named(const std::string& other, PoolOptions workers) {
   return {workers, Candidate(other).argument()};
 }
 
+/// A case that the baseline's manifest takes must be compared, even if the new kernel does not take it. A
+/// built-in kernel has no `when`, so it does not say which cases the new kernel ought to take.
+WorkloadOptions with_cases_of(const Baseline& baseline, WorkloadOptions options) {
+  if (baseline.kernel.value_or("").empty()) return options;
+  const Candidate old(*baseline.kernel);
+  if (old.user() == nullptr) return options;
+  options.must_run = [old, seed = options.seed](const Entry& entry, const Candidate& /*kernel*/) {
+    return old.concerns(entry) && old.fit(entry, seed).objections.empty();
+  };
+  return options;
+}
+
+/// Refuses settings with which the comparison could never fail, or would be with the wrong kernel.
+void check_comparison(const BenchOptions& options, const Workload& workload) {
+  if (options.repetitions > 0 && options.repetitions < static_cast<int64_t>(kFewestRepetitions)) {
+    fail("--against needs --repetitions {} or more; with {}, no change in time could ever be decided",
+         kFewestRepetitions, options.repetitions);
+  }
+  if (options.against->kernel.value_or("").empty() || workload.size() == 0) return;
+  // A case of another op would run on that op's default kernel.
+  const Candidate old(*options.against->kernel);
+  for (size_t task = 0; task < workload.size(); ++task) {
+    if (old.user() != nullptr || old.concerns(workload.entry(task))) return;
+  }
+  fail("--against: the kernel {} runs none of the ops of the selected cases", old.name());
+}
+
 Results time_workload(const Workload& workload, const BenchOptions& options, const GateOptions& gate) {
   Pool device_query(options.workers);  // This pool only reports the device's name.
   Run run(workload, device_query, gate);
@@ -83,7 +110,7 @@ Results time_workload(const Workload& workload, const BenchOptions& options, con
 
   catch_interrupts();
   Timings timings = run_rounds(jobs, options, [&](size_t task, const Result& result) {
-    return gate.fail_fast && fails_gate(run.record(task, result).status);
+    return gate.fail_fast && is_failure(run.record(task, result).status);
   });
   for (size_t task = 0; task < jobs.size(); ++task) {
     if (!timings.results[task]) continue;
@@ -95,27 +122,33 @@ Results time_workload(const Workload& workload, const BenchOptions& options, con
 
   Results results = std::move(run).finish();
   Context& context = results.context;
-  context.command = "bench";
   context.complete = context.complete && timings.complete;
   set_peaks(context, timings.peaks);
   if (options.against) {
     context.threshold = options.rule.threshold;
     context.strict = options.rule.strict;
+    context.compared = "bench";
   }
   return results;
 }
 
 int bench_once(const BenchArguments& arguments) {
-  check_report_paths(arguments.reports);
   BenchOptions options = arguments.bench;
-  if (!arguments.against.empty()) options.against = baseline_named(arguments.against, options.workers);
-  const Workload workload(bench_workload(arguments));
+  WorkloadOptions selection = bench_workload(arguments);
+  CommandInputs inputs = inputs_of(selection, options.workers, arguments.reports);
+  if (!arguments.against.empty()) {
+    options.against = baseline_named(arguments.against, options.workers);
+    (options.against->kernel.value_or("").empty() ? inputs.files : inputs.kernels)
+        .push_back(arguments.against);
+    selection = with_cases_of(*options.against, std::move(selection));
+  }
+  check_reports(arguments.reports, inputs, selection, arguments.gate);
+  const Workload workload(arguments.gate.coverage.applied_to(selection));
+  if (options.against) check_comparison(options, workload);
 
-  const Results results = time_workload(workload, options, arguments.gate);
-  publish(results, arguments.reports, true, {},
-          arguments.reports.json.empty() ? Json() : google_benchmark_json(results));
-  for (const std::string& complaint : workload.complaints()) tell(complaint);
-  return gate_passes(results) && workload.complaints().empty() ? kExitPassed : kExitFailed;
+  Results results = time_workload(workload, options, arguments.gate);
+  return conclude(results, arguments.reports, true, {},
+                  arguments.reports.json.empty() ? Json() : google_benchmark_json(results));
 }
 
 }  // namespace
@@ -142,8 +175,16 @@ Command bench_command() {
   command.flag("--cold", bench.cold, "Empty the device's cache before each run");
   command.list("--tune", "NAME=V,V...", arguments->tunings,
                "Time the kernel with each value of a macro, a `let` name or a specialization constant");
-  command.text("--against", "OTHER", arguments->against,
-               "Also time a baseline (a kernel, a plugin or another opgate program), and compare with it");
+  const auto take_baseline = [&against = arguments->against](const std::string& other) {
+    // An unset shell variable must not turn the comparison off.
+    if (other.empty()) fail("the baseline is empty");
+    if (!against.empty()) fail("there can be only one baseline");
+    against = other;
+  };
+  command
+      .custom("--against", "OTHER", take_baseline,
+              "Also time a baseline (a kernel, a plugin or another opgate program), and compare with it")
+      .repeatable = true;
   add_comparison_options(command, bench.rule);
   add_gate_options(command, arguments->gate);
   add_report_options(command, arguments->reports);

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <cstdio>
 #include <utility>
 
 #include "backends/backend.hpp"
@@ -67,6 +68,7 @@ int exit_status_of(const std::function<int()>& action) {
   try {
     const int status = action();
     die_if_interrupted();
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail("standard output: cannot write");
     return status;
   } catch (const NoDevice& reason) {
     tell(reason.what());

@@ -5,12 +5,9 @@
 #include <string>
 #include <vector>
 
-namespace opgate {
+#include "harness/gate/decide.hpp"
 
-inline constexpr int kExitPassed = 0;
-inline constexpr int kExitFailed = 1;
-inline constexpr int kExitBadInput = 2;
-inline constexpr int kExitNoDevice = 3;
+namespace opgate {
 
 struct Option {
   std::string name;         ///< "--seed", or for a positional argument "PATH".
@@ -20,6 +17,7 @@ struct Option {
   std::function<void(const std::string&)> take;
   bool repeatable = false;
   bool required = false;
+  bool names_report = false;  ///< Its value is the path of a report.
 };
 
 /// A command as plain data, so that only main.cpp has to compile the parser.

@@ -4,8 +4,9 @@
 
 #include "harness/cli/compare_options.hpp"
 #include "harness/cli/options.hpp"
-#include "reports/render/render.hpp"
-#include "reports/results/merge.hpp"
+#include "harness/gate/conclude.hpp"
+#include "harness/gate/outputs.hpp"
+#include "reports/results/results.hpp"
 
 namespace opgate {
 namespace {
@@ -15,6 +16,7 @@ struct CompareArguments {
   std::string new_file;
   ComparisonRule rule;
   bool any_device = false;
+  bool allow_weak = false;
   ReportPaths reports;
 };
 
@@ -59,12 +61,13 @@ Command compare_command() {
   command.text("NEW", "FILE", arguments->new_file, "The new results file").required = true;
   add_comparison_options(command, arguments->rule);
   command.flag("--any-device", arguments->any_device, "Allow the two files to come from different devices");
+  add_allow_weak_option(command, arguments->allow_weak);
   add_report_options(command, arguments->reports);
   command.action = [arguments] {
-    check_report_paths(arguments->reports);
-    const Results compared = compare_files(*arguments);
-    publish(compared, arguments->reports);
-    return gate_passes(compared) ? kExitPassed : kExitFailed;
+    check_reports(arguments->reports, {.files = {arguments->old_file, arguments->new_file}});
+    Results compared = compare_files(*arguments);
+    compared.context.allow_weak = compared.context.allow_weak || arguments->allow_weak;
+    return conclude(compared, arguments->reports);
   };
   return command;
 }

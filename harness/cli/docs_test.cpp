@@ -28,7 +28,7 @@ std::vector<Step> steps_of(const std::string& page) {
     if (line.starts_with("```")) in_console = line == "```console";
     if (!in_console) continue;
     if (line.starts_with("$ ")) steps.push_back({line.substr(2)});
-    if (line.starts_with("PASSED") || line.starts_with("FAILED"))
+    if (line.starts_with("PASSED") || line.starts_with("INCONCLUSIVE") || line.starts_with("FAILED"))
       steps.back().verdict = line.substr(0, line.rfind(" ("));
   }
   return steps;

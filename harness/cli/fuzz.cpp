@@ -2,7 +2,9 @@
 
 #include "harness/cli/options.hpp"
 #include "harness/fuzz/campaign.hpp"
-#include "reports/render/render.hpp"
+#include "harness/gate/conclude.hpp"
+#include "harness/gate/outputs.hpp"
+#include "harness/gate/sources.hpp"
 #include "support/os/interrupt.hpp"
 
 namespace opgate {
@@ -14,15 +16,18 @@ struct FuzzArguments {
   FuzzOptions fuzz;
   PoolOptions pool;
   ReportPaths reports;
+  bool allow_weak = false;
 };
 
 int run_fuzz(const FuzzArguments& arguments) {
-  check_report_paths(arguments.reports);
+  check_reports(arguments.reports,
+                {.kernels = arguments.fuzz.workload.kernels, .files = {arguments.pool.backend.backend}});
   Pool pool(arguments.pool);
   catch_interrupts();
-  const Results results = fuzz(arguments.fuzz, pool);
-  publish(results, arguments.reports);
-  return gate_passes(results) ? kExitPassed : kExitFailed;
+  Results results = fuzz(arguments.fuzz, pool);
+  results.context.allow_weak = arguments.allow_weak;
+  attach_sources(results);
+  return conclude(results, arguments.reports);
 }
 
 }  // namespace
@@ -42,6 +47,7 @@ Command fuzz_command() {
   add_shrink_option(command, options.shrink_seconds);
   add_kernel_options(command, options.workload);
   add_pool_options(command, arguments->pool);
+  add_allow_weak_option(command, arguments->allow_weak);
   add_report_options(command, arguments->reports);
   command.action = [arguments] { return run_fuzz(*arguments); };
   return command;

@@ -1,7 +1,9 @@
 #include <filesystem>
 #include <memory>
+#include <set>
 
 #include "harness/cli/command.hpp"
+#include "harness/gate/outputs.hpp"
 #include "harness/gate/rerun.hpp"
 #include "harness/manifest/draft.hpp"
 #include "harness/manifest/manifest.hpp"
@@ -34,6 +36,8 @@ int write_draft(const InitArguments& arguments) {
   const std::string text = manifest::draft_manifest(
       {find_op(arguments.op), shader, parse_dtype(arguments.dtype), output.parent_path()});
   if (output != "-") {
+    const std::set<std::string> read = shader_files(shader.path, shader.include_dirs);
+    refuse_to_overwrite({output}, {.files = {read.begin(), read.end()}});
     // An empty file may be replaced, because the shell creates one for `opgate init ... > FILE`.
     if (!arguments.force && fs::is_regular_file(output) && !fs::is_empty(output)) {
       fail("{}: the file already exists; use --force to replace it, or --output to choose another",

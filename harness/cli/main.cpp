@@ -4,6 +4,7 @@
 
 #include "harness/cli/actions.hpp"
 #include "harness/cli/command.hpp"
+#include "harness/cli/earlier_reports.hpp"
 #include "harness/worker/serve.hpp"
 #include "support/error.hpp"
 #include "support/text/suggest.hpp"
@@ -62,6 +63,7 @@ void refuse_extras(const CLI::App& app, const std::vector<Command>& commands, co
 
 int dispatch_command(int argc, char** argv) {
   const std::vector<Command> commands = all_commands();
+  const EarlierReports earlier = set_aside_earlier_reports({argv + 1, argv + argc}, commands);
   CLI::App app("Conformance and benchmark harness for GPU tensor operators.", "opgate");
   app.allow_extras()->require_subcommand(0, 1);
   app.set_version_flag("--version", version_line(), "Print the version");

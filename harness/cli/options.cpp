@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "harness/gate/outputs.hpp"
 #include "harness/gate/run.hpp"
 #include "reports/render/render.hpp"
 #include "support/files/files.hpp"
@@ -80,8 +81,18 @@ void add_gate_options(Command& command, GateOptions& options) {
                "A file that lists known failures, which then do not fail the run");
   command.flag("--fail-fast", options.fail_fast, "Stop at the first failure");
   command.flag("--require-supported", options.require_supported, "Treat every unsupported case as a failure");
-  command.text("--coverage", "RESULTS", options.coverage_file,
-               "Fail each selected case that ran in this results file but can't run now");
+  const auto take_coverage = [&](const std::string& file) { options.coverage.add(file); };
+  command
+      .custom("--coverage", "RESULTS", take_coverage,
+              "Fail each selected case that ran in this results file but can't run now")
+      .repeatable = true;
+  add_allow_weak_option(command, options.allow_weak);
+}
+
+void add_allow_weak_option(Command& command, bool& allow_weak) {
+  command.flag(
+      "--allow-weak", allow_weak,
+      "Let the run pass even if all its cases are weak, which means that a wrong kernel could pass them");
 }
 
 void add_shrink_option(Command& command, int64_t& seconds) {
@@ -91,10 +102,37 @@ void add_shrink_option(Command& command, int64_t& seconds) {
 }
 
 void add_report_options(Command& command, ReportPaths& paths) {
-  command.text("--json", "FILE", paths.json, "Write the results as JSON; - means standard output");
-  command.text("--junit", "FILE", paths.junit, "Write a JUnit report");
-  command.text("--markdown", "FILE", paths.markdown, "Write a Markdown report");
-  command.text("--html", "FILE", paths.html, "Write an HTML report");
+  const auto add = [&](const char* option, std::string& path, const char* help) {
+    command.text(option, "FILE", path, help).names_report = true;
+  };
+  add("--json", paths.json, "Write the results as JSON; - means standard output");
+  add("--junit", paths.junit, "Write a JUnit report");
+  add("--markdown", paths.markdown, "Write a Markdown report");
+  add("--html", paths.html, "Write an HTML report");
+  add("--sarif", paths.sarif, "Write a SARIF report, for editors and code scanning");
+}
+
+CommandInputs inputs_of(const WorkloadOptions& workload, const PoolOptions& pool,
+                        const ReportPaths& reports) {
+  CommandInputs inputs{.cases = workload.paths.empty() ? std::vector{shipped_suite()} : workload.paths,
+                       .kernels = workload.kernels,
+                       .files = {pool.backend.backend, pool.program},
+                       .ignored = reports.wanted()};
+  inputs.ignored.push_back(workload.out);
+  return inputs;
+}
+
+void check_reports(const ReportPaths& reports, CommandInputs inputs, const WorkloadOptions& workload,
+                   const GateOptions& gate) {
+  inputs.files.insert(inputs.files.end(), gate.expectation_files.begin(), gate.expectation_files.end());
+  check_reports(reports, inputs);
+
+  // The results of a whole run may replace the earlier results that it used, as a rolling baseline.
+  ReportPaths others = reports;
+  if (workload.shards == 1) others.json.clear();
+  CommandInputs earlier{.files = gate.coverage.files()};
+  earlier.files.push_back(workload.timings_file);
+  refuse_to_overwrite(others.wanted(), earlier);
 }
 
 }  // namespace opgate

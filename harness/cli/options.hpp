@@ -4,6 +4,7 @@
 
 namespace opgate {
 
+struct CommandInputs;
 struct GateOptions;
 struct PoolOptions;
 struct ReportPaths;
@@ -18,11 +19,21 @@ void add_kernel_options(Command& command, WorkloadOptions& options);
 /// --backend, --device, --validate, --jobs and --timeout. If `devices` is not null, --device is repeatable
 /// and its values are stored there.
 void add_pool_options(Command& command, PoolOptions& options, std::vector<std::string>* devices = nullptr);
-/// --expectations, --fail-fast, --require-supported and --coverage.
+/// --expectations, --fail-fast, --require-supported, --coverage and --allow-weak.
 void add_gate_options(Command& command, GateOptions& options);
+/// --allow-weak.
+void add_allow_weak_option(Command& command, bool& allow_weak);
 /// --shrink.
 void add_shrink_option(Command& command, int64_t& seconds);
-/// --json, --junit, --markdown and --html.
+/// --json, --junit, --markdown, --html and --sarif.
 void add_report_options(Command& command, ReportPaths& paths);
+
+/// The files on which the results of a command with these options depend.
+CommandInputs inputs_of(const WorkloadOptions& workload, const PoolOptions& pool, const ReportPaths& reports);
+
+/// Throws Error if a report can't be written, or would replace one of `inputs` or a file that these options
+/// name.
+void check_reports(const ReportPaths& reports, CommandInputs inputs, const WorkloadOptions& workload,
+                   const GateOptions& gate);
 
 }  // namespace opgate

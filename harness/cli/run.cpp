@@ -5,7 +5,9 @@
 #include <memory>
 
 #include "harness/cli/options.hpp"
+#include "harness/gate/conclude.hpp"
 #include "harness/gate/journal.hpp"
+#include "harness/gate/outputs.hpp"
 #include "harness/gate/reproduce.hpp"
 #include "harness/gate/watch.hpp"
 #include "reports/render/render.hpp"
@@ -29,13 +31,8 @@ struct RunArguments {
   bool resume = false;
 };
 
-WatchList inputs_of(const RunArguments& arguments) {
-  const auto& [json, junit, markdown, html] = arguments.reports;
-  const WorkloadOptions& workload = arguments.workload;
-  return {.cases = workload.paths.empty() ? std::vector{shipped_suite()} : workload.paths,
-          .kernels = workload.kernels,
-          .files = {arguments.pool.backend.backend, arguments.pool.program},
-          .ignored = {workload.out, json, junit, markdown, html}};
+CommandInputs inputs_of_run(const RunArguments& arguments) {
+  return inputs_of(arguments.workload, arguments.pool, arguments.reports);
 }
 
 /// The devices that `--device` named, without repeats. A worker expands `all`, because that needs a driver.
@@ -53,7 +50,8 @@ std::vector<std::string> chosen_devices(const RunArguments& arguments) {
 }
 
 /// The key leaves out the expectations, because the journal stores results before they are applied.
-std::string journal_key(const WorkloadOptions& workload, Pool& pool) {
+std::string journal_key(const RunArguments& arguments, Pool& pool) {
+  const WorkloadOptions& workload = arguments.workload;
   const Selection& selection = workload.selection;
   const PoolOptions& options = pool.options();
   Json devices;
@@ -63,7 +61,8 @@ std::string journal_key(const WorkloadOptions& workload, Pool& pool) {
   return dump_json(Json::Array{std::filesystem::current_path().string(), workload.paths, selection.filters,
                                selection.excludes, selection.tags, workload.kernels, workload.seed,
                                workload.shard, workload.shards, options.backend.backend,
-                               options.backend.validate, options.timeout, devices});
+                               options.backend.validate, options.timeout, devices, arguments.gate.command,
+                               arguments.gate.retries});
 }
 
 /// The part of a run that is kept after its cases and workers are freed.
@@ -71,44 +70,47 @@ struct Finished {
   Results results;
   Ending ending;
   Journal journal;
-  std::vector<std::string> complaints;
 };
 
 Finished run_cases(const RunArguments& arguments) {
-  const auto begun = std::chrono::system_clock::now();
   // The pool starts first, so that the driver loads while the cases are checked.
   Pool pool(arguments.pool, chosen_devices(arguments));
-  const Workload workload(arguments.workload);
+  std::string contents = content_digest(inputs_of_run(arguments));
+  const Workload workload(arguments.gate.coverage.applied_to(arguments.workload));
   Run run(workload, pool, arguments.gate);
-  Journal journal(arguments.workload.out, workload.size() > 0 ? journal_key(arguments.workload, pool) : "",
-                  begun);
+  Journal journal(arguments.workload.out, workload.size() > 0 ? journal_key(arguments, pool) : "",
+                  std::move(contents));
   if (arguments.resume) {
-    const size_t taken = run.resume(journal.recover(Watch(inputs_of(arguments)).last_change()));
+    const size_t taken = run.resume(journal.recover());
     tell(taken > 0 ? fmt::format("resuming, with {} of {} cases done", taken, workload.size())
                    : "starting afresh: there is no unfinished run with the same options and files");
   }
   catch_interrupts();
   const Ending ending = run.verify_all([&](const Result& verdict) { journal.add(verdict); });
   run.reproduce_failures(arguments.shrink_seconds);
-  return {std::move(run).finish(), ending, std::move(journal), workload.complaints()};
+  return {std::move(run).finish(), ending, std::move(journal)};
 }
 
 int run_once(const RunArguments& arguments) {
-  check_report_paths(arguments.reports);
-  auto [results, ending, journal, complaints] = run_cases(arguments);
-  publish(results, arguments.reports, arguments.verbose);
+  check_reports(arguments.reports, inputs_of_run(arguments), arguments.workload, arguments.gate);
+  auto [results, ending, journal] = run_cases(arguments);
+  const int status = conclude(results, arguments.reports, arguments.verbose);
   if (ending == Ending::finished || ending == Ending::stopped) journal.discard();
-  for (const std::string& complaint : complaints) tell(complaint);
-  return gate_passes(results) ? kExitPassed : kExitFailed;
+  return status;
 }
 
 [[noreturn]] void run_on_each_change(const RunArguments& arguments) {
-  WatchList list = inputs_of(arguments);
+  CommandInputs list = inputs_of_run(arguments);
   list.files = arguments.gate.expectation_files;
   list.files.push_back(arguments.pool.backend.backend);
+  std::vector<std::string> stored_runs = arguments.gate.coverage.files();
+  stored_runs.push_back(arguments.workload.timings_file);
   while (true) {
     const Watch watch(list);  // Started before the run, so that it sees edits made during the run.
-    exit_status_of([&] { return run_once(arguments); });
+    exit_status_of([&] {
+      const EarlierReports earlier(arguments.reports.wanted(), stored_runs);
+      return run_once(arguments);
+    });
     tell("watching for changes; press Ctrl-C to stop");
     const std::string changed = watch.wait();
     die_if_interrupted();

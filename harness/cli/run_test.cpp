@@ -204,6 +204,7 @@ TEST_F(RunCommand, RefusesBadInputBeforeAnythingRuns) {
       {"--expectations missing.json", "missing.json"},
       {"--junit good.json/report.xml", "cannot write"},
       {"--out good.json/failures", "cannot write in"},
+      {"--coverage ''", "cannot read"},
       {"--timings good.json", "not a results file"},
       {"--device all", "Vulkan"},
       {"--backend cuda", "cuda"},

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "harness/fuzz/draw_case.hpp"
+#include "harness/gate/inputs.hpp"
 #include "harness/gate/rerun.hpp"
 #include "harness/verify/verify.hpp"
 #include "ops/graph/registry.hpp"
@@ -75,7 +76,8 @@ class Campaign {
                         .backend = pool.options().backend.backend,
                         .device = pool.device().name,
                         .driver = pool.device().driver,
-                        .seed = options.workload.seed};
+                        .seed = options.workload.seed,
+                        .kernels = named_kernels(kernels_)};
   }
 
   Results run() && {
@@ -124,8 +126,9 @@ class Campaign {
     const auto take = [&](size_t task, Reply reply) {
       Result& result = round[task] = std::move(reply.result);
       if (result.op.empty()) result = without_verdict(draw(subject(task), number(task)), result);
+      if (subject(task).kernel != nullptr) result.kernel = unique_name(*subject(task).kernel, kernels_);
       progress_.add(result);
-      return !out_of_time() && !(options_.fail_fast && fails_gate(result.status));
+      return !out_of_time() && !(options_.fail_fast && is_failure(result.status));
     };
     const Ending ending = pool_.run(
         subjects_.size() * count, [&](size_t task) { return job(subject(task), number(task)); }, take);

@@ -85,7 +85,9 @@ class GateTest : public ::testing::Test {
 
   Result partial_tile(const std::string& bug) const { return run_results(folder, with(bug)).results.at(1); }
 
-  static std::string explanation(const Result& result) { return result.message + "\n" + result.diagnosis; }
+  static std::string explanation(const Result& result) {
+    return result.message + "\n" + to_string(result.diagnosis.value_or(Diagnosis()));
+  }
 
   static pid_t first_child(pid_t parent) {
     pid_t child = 0;

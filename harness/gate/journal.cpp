@@ -2,23 +2,24 @@
 
 #include <xxhash.h>
 
+#include <utility>
+
 #include "support/text/tell.hpp"
 
 namespace opgate {
 
 namespace fs = std::filesystem;
 
-// The first line is the time at which the run began, in the clock's ticks. The line break is written before
+// The first line is the hash of the files that the run reads. The line break is written before
 // each result, not after it. So if a kill truncates a line, the next result still starts on a new line.
 
-Journal::Journal(const std::string& folder, std::string_view key, Time begun)
+Journal::Journal(const std::string& folder, std::string_view key, std::string contents)
     : path_(fs::path(folder) / fmt::format(".journal-{:016x}", XXH3_64bits(key.data(), key.size()))),
-      begun_(begun) {}
+      contents_(std::move(contents)) {}
 
-std::vector<Result> Journal::recover(Time last_change) {
+std::vector<Result> Journal::recover() {
   std::ifstream old(path_);
-  Time::rep ticks = 0;
-  if (!(old >> ticks) || ticks < last_change.time_since_epoch().count()) return {};
+  if (std::string first; !std::getline(old, first) || first != contents_) return {};
   std::vector<Result> results;
   for (std::string line; std::getline(old, line);) {
     try {
@@ -36,7 +37,7 @@ void Journal::create_file() {
   made_folder_ = fs::create_directories(path_.parent_path(), ignored);
   fs::remove(path_, ignored);  // A concurrent run keeps writing to the file that it has open.
   file_.open(path_);
-  file_ << begun_.time_since_epoch().count();
+  file_ << contents_;
 }
 
 void Journal::add(const Result& result) {

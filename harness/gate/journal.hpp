@@ -1,8 +1,8 @@
 #pragma once
 
-#include <chrono>
 #include <filesystem>
 #include <fstream>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -14,14 +14,12 @@ namespace opgate {
 /// can't be written, the run prints a warning and continues without it.
 class Journal {
  public:
-  using Time = std::chrono::system_clock::time_point;
+  /// The file is in `folder`, and its name is made from `key`, which must hold every option that affects the
+  /// results. `contents` is a hash of the files that the run reads.
+  Journal(const std::string& folder, std::string_view key, std::string contents);
 
-  /// It lies in `folder`, under a name made from `key`. That must hold all that the verdicts depend on, but
-  /// for the contents of files, none of which was read before `begun`.
-  Journal(const std::string& folder, std::string_view key, Time begun);
-
-  /// What an earlier run left, and `add` will then append to. Nothing if a file has changed since that began.
-  std::vector<Result> recover(Time last_change);
+  /// The results that an earlier run wrote, if it read the same contents. `add` then appends to them.
+  std::vector<Result> recover();
 
   void add(const Result& result);
 
@@ -32,7 +30,7 @@ class Journal {
   void create_file();
 
   std::filesystem::path path_;
-  Time begun_;
+  std::string contents_;
   std::ofstream file_;
   bool made_folder_ = false;
   bool given_up_ = false;

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "harness/cases/catalog.hpp"
-#include "harness/verify/diagnose/diagnose.hpp"
+#include "harness/manifest/settings.hpp"
 #include "harness/verify/poison.hpp"
 #include "harness/verify/shrink/shrink.hpp"
 #include "reports/render/prose.hpp"
@@ -22,17 +22,35 @@ namespace {
 constexpr int kShrunkPerCause = 2;
 constexpr int kRaceRepeats = 20;
 
+/// Relative paths name different files in different folders, and runs in those may share one --out.
+std::string absolute_if_file(const std::string& argument) {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(manifest::path_of(argument), error)) return argument;
+  return std::filesystem::absolute(argument, error).lexically_normal();
+}
+
+/// If the failing case was itself read from a reproducer, that file is not replaced.
+std::string reproducer_path(const std::string& out, const std::string& name, const Job& job) {
+  std::filesystem::path path = std::filesystem::path(out) / name;
+  std::error_code missing;
+  if (std::filesystem::equivalent(path, JsonReader(*job.the_case.find("file"), "a job").string(), missing))
+    path.replace_extension(".again.json");
+  return path;
+}
+
 void write_reproducer(const Failing& failing, Pool& pool, const std::string& out,
                       std::optional<std::chrono::steady_clock::time_point> deadline) {
   Result& result = *failing.result;
   Job job = failing.job();
+  const size_t device = pool.device_of(result);
+  const std::string path =
+      reproducer_path(out, reproducer_name(result.id, job, pool.options(device).backend), job);
   Case the_case = load_job(job.the_case);
   the_case.seed = the_case.seed.value_or(job.seed);
   the_case.poison = poison_of(the_case);
   // A race may appear in only some runs, or only when earlier cases have left data in memory.
-  const bool races = diagnosis_kind(result.diagnosis) == "race";
+  const bool races = result.diagnosis && result.diagnosis->kind == DiagnosisKind::race;
   if (deadline) {
-    const size_t device = pool.device_of(result);
     const Verdict verdict = [&](const Case& candidate) {
       job.the_case = case_job(candidate);
       return (races ? call_fresh(pool.options(device), job) : pool.call(job, device)).result;
@@ -42,8 +60,7 @@ void write_reproducer(const Failing& failing, Pool& pool, const std::string& out
   if (races) the_case.repeat = std::max(the_case.repeat, kRaceRepeats);
   Json json = to_json(the_case);
   json.set("description",
-           fmt::format("Reproduces: {}", result.diagnosis.empty() ? result.message : result.diagnosis));
-  const std::string path = std::filesystem::path(out) / reproducer_name(result.id);
+           fmt::format("Reproduces: {}", result.diagnosis ? to_string(*result.diagnosis) : result.message));
   write_file(path, pretty_json(json));
   result.reproducer = path;
 }
@@ -51,7 +68,7 @@ void write_reproducer(const Failing& failing, Pool& pool, const std::string& out
 }  // namespace
 
 bool is_reproducible(const Result& result) {
-  return fails_gate(result.status) && result.status != Status::xpass;
+  return is_failure(result.status) && result.status != Status::xpass;
 }
 
 void write_reproducers(std::span<const Failing> failures, Pool& pool, const std::string& out,
@@ -82,11 +99,13 @@ void write_reproducers(std::span<const Failing> failures, Pool& pool, const std:
   }
 }
 
-std::string reproducer_name(const std::string& id) {
+std::string reproducer_name(const std::string& id, const Job& job, const BackendOptions& backend) {
   constexpr size_t kLongest = 100;
   std::string name = id.substr(0, kLongest);
   std::ranges::replace_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
-  return fmt::format("{}-{:012x}.json", name, Random(0).fork(id).at(0) >> 16);
+  const Json key =
+      Json::Array{id, absolute_if_file(job.kernel), absolute_if_file(backend.backend), backend.device};
+  return fmt::format("{}-{:012x}.json", name, Random(job.seed).fork(dump_json(key)).at(0) >> 16);
 }
 
 }  // namespace opgate

@@ -25,7 +25,8 @@ bool is_reproducible(const Result& result);
 void write_reproducers(std::span<const Failing> failures, Pool& pool, const std::string& out,
                        int64_t shrink_seconds);
 
-/// A file name that is unique to a case's id, and is valid whatever characters the id has.
-std::string reproducer_name(const std::string& id);
+/// A file name that is unique to a case's id and to what it failed on: the job's kernel and seed, the backend
+/// and the device. It is valid whatever characters the id has.
+std::string reproducer_name(const std::string& id, const Job& job, const BackendOptions& backend);
 
 }  // namespace opgate

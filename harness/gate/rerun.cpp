@@ -50,12 +50,13 @@ std::string shell_command(const std::vector<std::string>& words) {
   return command;
 }
 
-std::string rerun_command(const Workload& workload, size_t task, const PoolOptions& pool) {
+std::string rerun_command(const Workload& workload, size_t task, const std::string& command,
+                          const PoolOptions& pool) {
   const Entry& entry = workload.entry(task);
   const Candidate* kernel = workload.kernel(task);
-  return rerun_command({entry.file(), entry.id, kernel != nullptr ? kernel->argument() : "",
-                        workload.options().seed, workload.options().benchmarks ? "bench" : "run"},
-                       pool);
+  return rerun_command(
+      {entry.file(), entry.id, kernel != nullptr ? kernel->argument() : "", workload.options().seed, command},
+      pool);
 }
 
 std::string rerun_command(const Rerun& rerun, const PoolOptions& pool) {

@@ -24,6 +24,7 @@ struct Rerun {
 std::string rerun_command(const Rerun& rerun, const PoolOptions& pool);
 
 /// The command that runs only this task again, from the current folder.
-std::string rerun_command(const Workload& workload, size_t task, const PoolOptions& pool);
+std::string rerun_command(const Workload& workload, size_t task, const std::string& command,
+                          const PoolOptions& pool);
 
 }  // namespace opgate

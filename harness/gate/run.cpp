@@ -8,29 +8,16 @@
 #include <unordered_map>
 #include <utility>
 
+#include "harness/gate/inputs.hpp"
 #include "harness/gate/reproduce.hpp"
 #include "harness/gate/rerun.hpp"
+#include "harness/gate/sources.hpp"
 #include "harness/verify/verify.hpp"
 #include "reports/render/progress.hpp"
-#include "reports/results/merge.hpp"
 #include "support/os/interrupt.hpp"
 #include "support/text/tell.hpp"
 
 namespace opgate {
-namespace {
-
-std::unordered_set<std::string> ids_that_ran(const std::string& file) {
-  StoredResults stored = open_results(file);
-  if (!stored.results.context.complete)
-    fail("{}: that run is incomplete, so its coverage is not known", file);
-  std::unordered_set<std::string> ids;
-  for (Result& result : stored.results.results) {
-    if (result.status != Status::unsupported) ids.insert(std::move(result.id));
-  }
-  return ids;
-}
-
-}  // namespace
 
 Run::Run(const Workload& workload, Pool& pool, GateOptions gate)
     : workload_(workload), pool_(pool), gate_(std::move(gate)) {
@@ -38,14 +25,18 @@ Run::Run(const Workload& workload, Pool& pool, GateOptions gate)
   for (const std::string& file : gate_.expectation_files) {
     std::ranges::move(read_expectations(JsonReader::open(file)), std::back_inserter(expectations));
   }
-  if (!gate_.coverage_file.empty()) covered_ = ids_that_ran(gate_.coverage_file);
   results_.results.resize(workload.size());
   Context& context = results_.context;
+  context.command = gate_.command;
   context.backend = pool.options().backend.backend;
   context.seed = workload.options().seed;
   context.shard = workload.options().shard;
   context.shards = workload.options().shards;
   context.selected = static_cast<int64_t>(workload.selected());
+  context.selection = workload.selection_digest();
+  context.kernels = named_kernels(workload.kernels());
+  context.complaints = workload.complaints();
+  context.allow_weak = gate_.allow_weak;
   if (workload.size() == 0) return;
   std::set<std::string> names;
   std::set<std::string> drivers;
@@ -73,12 +64,15 @@ size_t Run::resume(std::vector<Result> earlier) {
 
 Ending Run::verify_all(const std::function<void(const Result&)>& note) {
   const auto should_continue = [&](const Result& result) {
-    return !gate_.fail_fast || !fails_gate(result.status);
+    return !gate_.fail_fast || !is_failure(result.status);
   };
-  if (!std::ranges::all_of(results_.results, should_continue)) return Ending::stopped;
   std::vector<size_t> tasks;
   for (size_t task = 0; task < workload_.size(); ++task) {
-    if (result(task) == nullptr) tasks.push_back(task);
+    if (result(task) == nullptr) {
+      tasks.push_back(task);
+    } else if (!should_continue(*result(task))) {
+      return Ending::stopped;
+    }
   }
   Ending ending = Ending::finished;
   if (!tasks.empty()) {
@@ -116,7 +110,7 @@ Result Run::retried(size_t task, Result first) {
   Result judged{.id = workload_.id(task), .status = first.status};
   const size_t device = pool_.device_of(first);
   apply_expectations(expectations_[device], judged);
-  if (!fails_gate(first.status) || !fails_gate(judged.status)) return first;
+  if (!is_failure(first.status) || !is_failure(judged.status)) return first;
   for (int64_t retry = 1; retry <= gate_.retries && !interrupted(); ++retry) {
     Result again = call_fresh(pool_.options(device), workload_.job(task)).result;
     if (again.status != Status::pass) continue;
@@ -129,30 +123,36 @@ Result Run::retried(size_t task, Result first) {
   return first;
 }
 
-void Run::demand_support(Result& result) const {
-  if (result.status != Status::unsupported || !(gate_.require_supported || covered_.contains(result.id)))
+void Run::demand_support(size_t task, Result& result) const {
+  if (result.status != Status::unsupported) return;
+  if (gate_.require_supported) {
+    result.message = "unsupported, which --require-supported forbids: " + result.message;
+  } else if (const std::string* file = gate_.coverage.file_that_ran(workload_, task)) {
+    result.message = fmt::format("unsupported, though it ran in {}: {}", *file, result.message);
+  } else {
     return;
+  }
   result.status = Status::fail;
-  result.message =
-      gate_.require_supported
-          ? "unsupported, which --require-supported forbids: " + result.message
-          : fmt::format("unsupported, though it ran in {}: {}", gate_.coverage_file, result.message);
 }
 
 const Result& Run::record(size_t task, Result result) {
   if (result.op.empty()) result = without_verdict(workload_.entry(task).check(), result);
   result.id = workload_.id(task);
-  demand_support(result);
+  if (const Candidate* kernel = workload_.kernel(task))
+    result.kernel = unique_name(*kernel, workload_.kernels());
+  demand_support(task, result);
   const size_t device = pool_.device_of(result);
   apply_expectations(expectations_[device], result);
-  if (fails_gate(result.status)) result.rerun = rerun_command(workload_, task, pool_.options(device));
+  if (is_failure(result.status)) {
+    result.rerun = rerun_command(workload_, task, gate_.command, pool_.options(device));
+  }
   return results_.results[task] = std::move(result);
 }
 
 Results Run::finish() && {
   std::erase_if(results_.results, [](const Result& result) { return result.id.empty(); });
-  const bool kernel_left_out = workload_.size() > 0 && !workload_.complaints().empty();
-  results_.context.complete = results_.results.size() == workload_.size() && !kernel_left_out;
+  results_.context.complete = results_.results.size() == workload_.size();
+  attach_sources(results_);
   results_.context.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   return std::move(results_);
 }

@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <functional>
 #include <string>
-#include <unordered_set>
 #include <vector>
 
+#include "harness/gate/coverage.hpp"
 #include "harness/gate/expectations.hpp"
 #include "harness/select/workload.hpp"
 #include "harness/worker/pool.hpp"
@@ -20,8 +20,10 @@ struct GateOptions {
   std::vector<std::string> expectation_files;
   bool fail_fast = false;
   bool require_supported = false;  ///< An unsupported case fails.
-  std::string coverage_file;       ///< Stored results. An unsupported case fails if it ran there.
+  Coverage coverage;  ///< An unsupported case fails if it ran there. Apply it to the workload too.
   int64_t retries = 0;
+  bool allow_weak = false;
+  std::string command = "run";  ///< For the results, and for the commands that run a failure again.
 };
 
 /// One run of a workload. It collects the results, and applies retries and expectations to each.
@@ -56,13 +58,12 @@ class Run {
 
  private:
   Result retried(size_t task, Result first);
-  void demand_support(Result& result) const;
+  void demand_support(size_t task, Result& result) const;
 
   const Workload& workload_;
   Pool& pool_;
   GateOptions gate_;
   std::vector<std::vector<Expectation>> expectations_;  ///< For each device.
-  std::unordered_set<std::string> covered_;             ///< The ids that ran in `coverage_file`.
   Results results_;  ///< One for each task; a result that has not arrived has no id.
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };

@@ -12,19 +12,23 @@ using ::testing::EndsWith;
 TEST(Watch, SeesEveryFileThatARunReadsAndNoneThatItWrites) {
   const testing::TempFolder folder;
   folder.write("cases/a.json", R"({"inputs": [{"file": "data/x.npy"}]})");
+  folder.write(
+      "cases/swept.json",
+      R"({"op": "neg", "inputs": [{"shape": [1]}], "outputs": [{"file": "$g"}], "sweep": {"g": ["g.bin"]}})");
   folder.write("k/kernel.json", R"({"include_dirs": ["../lib"], "dispatches": [{"source": "main.comp"}]})");
   folder.write("k/main.comp", "#version 450\n  # include \"first.glsl\"\nsyntax error");
   folder.write("lib/first.glsl", "#include <missing.glsl>\n#include \"first.glsl\"");
-  const WatchList list{.cases = {folder.path("cases")},
-                       .kernels = {folder.path("k/kernel.json#N=1")},
-                       .ignored = {folder.path("cases/out"), folder.path("cases/results.json")}};
+  const CommandInputs list{.cases = {folder.path("cases")},
+                           .kernels = {folder.path("k/kernel.json#N=1")},
+                           .ignored = {folder.path("cases/out"), folder.path("cases/results.json")}};
   const auto changed_by = [&](const std::string& name) {
     const Watch watch(list);
     folder.write(name, (folder.has(name) ? folder.read(name) : "") + " ");
     return watch.changed();
   };
-  for (const char* name : {"cases/a.json", "cases/new/b.json", "cases/data/x.npy", "k/kernel.json",
-                           "k/main.comp", "lib/first.glsl", "lib/missing.glsl"}) {
+  for (const char* name :
+       {"cases/a.json", "cases/new/b.json", "cases/c.jsonc", "cases/data/x.npy", "cases/g.bin",
+        "k/kernel.json", "k/main.comp", "lib/first.glsl", "lib/missing.glsl"}) {
     EXPECT_THAT(changed_by(name), EndsWith(name));
   }
   for (const char* name : {"cases/out/failure.json", "cases/results.json", "cases/log.txt", "k/other.comp"}) {

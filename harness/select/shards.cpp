@@ -5,7 +5,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "reports/results/merge.hpp"
+#include "reports/results/results.hpp"
 #include "support/text/tell.hpp"
 
 namespace opgate {

@@ -1,5 +1,7 @@
 #include "harness/select/workload.hpp"
 
+#include <xxhash.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <map>
@@ -71,6 +73,10 @@ std::string shipped_suite() {
   return fs::canonical(folder);
 }
 
+const std::string& unique_name(const Candidate& kernel, std::span<const Candidate> kernels) {
+  return std::ranges::count(kernels, kernel.name(), &Candidate::name) > 1 ? kernel.argument() : kernel.name();
+}
+
 Workload::Workload(WorkloadOptions options)
     : options_(std::move(options)), kernels_(open_kernels(options_.kernels)) {
   Catalog catalog = find_selected(options_);
@@ -125,6 +131,17 @@ void Workload::add_tasks_of_kernel(size_t kernel) {
                     candidate.name(), kGuaranteedWorkgroups, counted(outgrown, "large case")));
   }
   if (tasks_.size() == before) complaints_.push_back(why_none_taken(candidate, concerned, objections));
+  if (options_.must_run && candidate.user() != nullptr) add_tasks_that_must_run(kernel, before);
+}
+
+/// The kernel's tasks so far start at `first_task`.
+void Workload::add_tasks_that_must_run(size_t kernel, size_t first_task) {
+  std::vector<bool> taken(entries_.size());
+  for (const Task& task : std::span(tasks_).subspan(first_task)) taken[task.entry] = true;
+  for (size_t entry = 0; entry < entries_.size(); ++entry) {
+    if (!taken[entry] && options_.must_run(entries_[entry], kernels_[kernel]))
+      tasks_.push_back({entry, kernel});
+  }
 }
 
 void Workload::order_tasks() {
@@ -143,6 +160,8 @@ void Workload::keep_shard() {
           : balance_shards(stored_costs(options_.timings_file, size(), id_of), options_.shards);
   std::vector<Task> own;
   for (size_t task = 0; task < size(); ++task) {
+    const std::string task_id = id(task);
+    selection_hash_ = XXH3_64bits_withSeed(task_id.data(), task_id.size(), selection_hash_);
     if (shards[task] == options_.shard) own.push_back(tasks_[task]);
   }
   tasks_ = std::move(own);
@@ -158,9 +177,7 @@ const Candidate* Workload::kernel(size_t task) const {
 
 std::string Workload::id(size_t task) const {
   if (!tasks_[task].shares_case) return entry(task).id;
-  const Candidate& own = *kernel(task);
-  const bool name_is_shared = std::ranges::count(kernels_, own.name(), &Candidate::name) > 1;
-  return entry(task).id + "/kernel=" + (name_is_shared ? own.argument() : own.name());
+  return entry(task).id + std::string(kKernelInId) + unique_name(*kernel(task), kernels_);
 }
 
 Job Workload::job(size_t task) const {

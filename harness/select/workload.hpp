@@ -2,7 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "harness/cases/catalog.hpp"
@@ -22,7 +25,16 @@ struct WorkloadOptions {
   int64_t shards = 1;
   std::string timings_file;  ///< Stored results, by which the shards are balanced.
   std::string out = "opgate-out";
+  /// If set, and true for a selected case that a manifest's kernel does not take, that case becomes a task
+  /// anyway. Its status is then `unsupported`.
+  std::function<bool(const Entry&, const Candidate&)> must_run;
 };
+
+/// If several kernels take a case, each task's id is the case's id, this text, and the kernel's name.
+inline constexpr std::string_view kKernelInId = "/kernel=";
+
+/// The kernel's name or, if another of the kernels has the same name, its argument.
+const std::string& unique_name(const Candidate& kernel, std::span<const Candidate> kernels);
 
 /// The folder of the shipped suite. Throws Error if it is not beside the program.
 std::string shipped_suite();
@@ -37,6 +49,9 @@ class Workload {
   size_t size() const { return tasks_.size(); }
   /// The number of tasks over all shards.
   size_t selected() const { return selected_; }
+  /// A hash of the ids of the tasks of all shards, in order.
+  std::string selection_digest() const { return fmt::format("{:016x}", selection_hash_); }
+  std::span<const Candidate> kernels() const { return kernels_; }
   /// Problems with the selection, such as a kernel that takes no case. Each one fails the run.
   const std::vector<std::string>& complaints() const { return complaints_; }
 
@@ -56,6 +71,7 @@ class Workload {
   };
 
   void add_tasks_of_kernel(size_t kernel);
+  void add_tasks_that_must_run(size_t kernel, size_t first_task);
   void order_tasks();
   void keep_shard();
 
@@ -64,6 +80,7 @@ class Workload {
   std::vector<Entry> entries_;
   std::vector<Task> tasks_;
   size_t selected_ = 0;
+  uint64_t selection_hash_ = 0;
   std::vector<std::string> complaints_;
 };
 

@@ -75,7 +75,8 @@ void ResultBuilder::judge_run(const Attempt& attempt, const Observation& seen,
   judge_memory(seen);
   if (failed()) {
     if (early_verdict_listener()) early_verdict_listener()(result_);
-    result_.diagnosis = diagnose(attempt, seen, expected);
+    const std::string found = diagnose(attempt, seen, expected);
+    if (!found.empty()) result_.diagnosis = read_diagnosis(found);
   }
   where_ = outer;
 }
@@ -98,7 +99,8 @@ void ResultBuilder::judge_goldens(const Graph& graph, std::span<const std::optio
     const std::string name = "the golden for " + output_name(graph, output);
     fail(share(judgement.wrong.size(), given[output], name) + " lie outside the derived bound");
     show(name, expected[output], given[output], judgement);
-    result_.diagnosis = "golden: the case's golden and the reference disagree, whatever the kernel does";
+    result_.diagnosis = {DiagnosisKind::golden,
+                         "the case's golden and the reference disagree, whatever the kernel does"};
   }
 }
 
@@ -110,7 +112,7 @@ void ResultBuilder::judge_same(const Graph& graph, std::span<const Tensor> got, 
     const std::string& name = output_name(graph, output);
     fail(fmt::format("{} differ {}", share(judgement.wrong.size(), got[output], name), how));
     show(name, within_tolerance(want[output], {}, output), got[output], judgement);
-    result_.diagnosis = diagnosis;
+    result_.diagnosis = read_diagnosis(diagnosis);
   }
 }
 

@@ -13,7 +13,7 @@ class ResultBuilder {
  public:
   explicit ResultBuilder(Result& result) : result_(result) {}
 
-  bool failed() const { return result_.status != Status::pass; }
+  bool failed() const { return result_.status == Status::fail; }
 
   /// Begins a set of inputs. `where` names it in a failure's message, and may be empty.
   void begin(std::string where);

@@ -231,6 +231,7 @@ Result verify(const Case& the_case, Backend& backend, const VerifyOptions& optio
   };
   try {
     Verifier(the_case, backend, options, result).run();
+    if (result.status != Status::fail) result.status = Status::pass;
   } catch (const Unsupported& reason) {
     stop(Status::unsupported, reason.what());
   } catch (const KernelFault& fault) {

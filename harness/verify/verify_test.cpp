@@ -194,7 +194,7 @@ TEST(Verify, TwoLiveTensorsInOneMemoryAreCaughtOnVulkan) {
   for (const size_t node : {0, 1}) diamond.graph.set_slot(diamond.graph.nodes()[node].outputs[0], 0);
   const Result result = verify(diamond, *vulkan, {});
   EXPECT_EQ(result.status, Status::fail);
-  EXPECT_THAT(result.diagnosis, HasSubstr("shared memory"));
+  EXPECT_EQ(result.diagnosis.value().kind, DiagnosisKind::graph);
 }
 
 }  // namespace

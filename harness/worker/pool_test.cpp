@@ -49,7 +49,9 @@ class PoolTest : public ::testing::Test {
     options.program = folder.write("worker", kScriptedWorker);
     std::filesystem::permissions(options.program, std::filesystem::perms::owner_all);
     folder.write("greeting", dump_json(to_json(DeviceInfo{.name = "scripted"})) + "\n");
-    folder.write("passed", dump_json(to_json(Reply{.result = {.op = "neg"}, .data = "PID"})) + "\n");
+    folder.write(
+        "passed",
+        dump_json(to_json(Reply{.result = {.op = "neg", .status = Status::pass}, .data = "PID"})) + "\n");
     folder.write("early", dump_json(Json::Array{to_json(failed_reply(Status::fail, "wrong"))}) + "\n");
     folder.write("lost", dump_json(to_json(failed_reply(Status::crash, "the device was lost"))) + "\n");
   }

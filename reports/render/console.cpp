@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "reports/render/bugs.hpp"
 #include "reports/render/prose.hpp"
 #include "reports/render/render.hpp"
+#include "reports/render/summary.hpp"
 #include "reports/render/tables.hpp"
 #include "reports/render/text.hpp"
 
@@ -61,6 +63,31 @@ class ConsoleWriter {
     if (group.size() > kConsoleIds + 1) line("    ...");
   }
 
+  void bug(const Bug& bug) {
+    const std::vector<std::string> lines = bug_lines(bug);
+    const Tone tone = bug.severity == Severity::error ? Tone::bad : Tone::doubtful;
+    line("");
+    for (size_t i = 0; i < lines.size(); ++i) line(paint({lines[i], i == 0 ? tone : Tone::plain}));
+  }
+
+  void summary(const Results& results) {
+    line("");
+    for (const Remark& remark : remarks_of(results)) line(remark.line());
+    for (const std::string& checked : describe_checked(results)) line(checked);
+
+    const Decision::Outcome outcome = results.decision.outcome;
+    Cell verdict{"FAILED", Tone::bad};
+    if (outcome == Decision::Outcome::inconclusive) verdict = {"INCONCLUSIVE", Tone::doubtful};
+    if (outcome == Decision::Outcome::passed) verdict = {"PASSED", Tone::good};
+    std::string text = paint(verdict) + "  " + describe_totals(results);
+    for (const Shortfall& shortfall : results.decision.shortfalls) {
+      // These are long, so `publish` prints them as separate messages.
+      if (shortfall.kind != Shortfall::Kind::bad_selection) text += "; " + describe_shortfall(shortfall);
+    }
+    const double seconds = results.context.seconds;
+    line(text + (seconds > 0 ? fmt::format(" ({:.1f} s)", seconds) : ""));
+  }
+
  private:
   bool color_;
   std::string out_;
@@ -90,10 +117,8 @@ std::string render_console(const Results& results, ConsoleStyle style) {
                          groups.size() - shown));
   }
 
-  const Cell verdict = gate_passes(results) ? Cell{"PASSED", Tone::good} : Cell{"FAILED", Tone::bad};
-  const double seconds = results.context.seconds;
-  out.line(fmt::format("\n{}  {}{}", out.paint(verdict), describe_totals(results),
-                       seconds > 0 ? fmt::format(" ({:.1f} s)", seconds) : ""));
+  for (const Bug& bug : bugs_of(results)) out.bug(bug);
+  out.summary(results);
   return out.take();
 }
 

@@ -1,12 +1,16 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <iterator>
 #include <map>
 #include <pugixml.hpp>
 #include <sstream>
 
+#include "reports/render/bugs.hpp"
 #include "reports/render/prose.hpp"
 #include "reports/render/render.hpp"
+#include "reports/render/summary.hpp"
 #include "reports/render/text.hpp"
 
 namespace opgate {
@@ -24,20 +28,59 @@ pugi::xml_node add_testcase(pugi::xml_node suite, std::string_view name, double 
   return test;
 }
 
-void add_result(pugi::xml_node suite, const Result& result, const Context& context) {
+/// The lines that each case prints for its findings. Only a bug's example prints the bug in full.
+std::map<const Result*, std::vector<std::string>> finding_lines(const Results& results) {
+  std::map<const Result*, std::vector<std::string>> lines;
+  for (const Bug& bug : bugs_of(results)) {
+    for (const Result* result : bug.cases) {
+      if (result == bug.example) {
+        std::ranges::move(bug_lines(bug), std::back_inserter(lines[result]));
+      } else if (result->fails_run && bug.severity == Severity::error) {
+        lines[result].push_back(fmt::format("the same bug ({}) as in the case {}",
+                                            to_string(bug.finding->kind), printable_line(bug.example->id)));
+      }
+    }
+  }
+  return lines;
+}
+
+void set_text(pugi::xml_node node, const std::vector<std::string>& lines) {
+  node.text().set(fmt::format("{}", fmt::join(lines, "\n")).c_str());
+}
+
+void add_result(pugi::xml_node suite, const Result& result, std::vector<std::string> lines) {
   pugi::xml_node test = add_testcase(suite, result.id, result.device_us.value_or(0));
-  if (fails_gate(result, context)) {
+  if (result.fails_run) {
     const Status status = result.status;
     const bool no_verdict = status == Status::crash || status == Status::timeout || status == Status::error;
     pugi::xml_node failure = test.append_child(no_verdict ? "error" : "failure");
-    set_attribute(failure, "type", failure_kind(result));
-    set_attribute(failure, "message", failure_headline(result));
-    failure.text().set(fmt::format("{}", fmt::join(failure_lines(result), "\n")).c_str());
-  } else if (result.status != Status::pass) {
-    set_attribute(test.append_child("skipped"), "message", to_string(result.status) + ": " + result.message);
-  } else if (result.flaky) {
-    test.append_child("system-out").text().set("flaky: it passed only when retried");
+    if (const Finding* finding = first_unallowed(result.findings)) {
+      set_attribute(failure, "type", to_string(finding->kind));
+      set_attribute(failure, "message", finding->message);
+    } else {
+      set_attribute(failure, "type", failure_kind(result));
+      set_attribute(failure, "message", failure_headline(result));
+      std::ranges::move(failure_lines(result), std::inserter(lines, lines.begin()));
+    }
+    set_text(failure, lines);
+    return;
   }
+  if (result.status != Status::pass) {
+    set_attribute(test.append_child("skipped"), "message", to_string(result.status) + ": " + result.message);
+  }
+  if (result.flaky) lines.emplace_back("flaky: it passed only when retried");
+  if (result.weak) lines.push_back(describe_weakness(result));
+  for (const std::string& note : result.notes) lines.push_back("note: " + printable_line(note));
+  if (!lines.empty()) set_text(test.append_child("system-out"), lines);
+}
+
+/// A CI server may read only this file, so it must show a failure whenever the exit status does.
+void add_shortfalls(pugi::xml_node suite, const Decision& decision) {
+  std::vector<std::string> reasons;
+  std::ranges::transform(decision.shortfalls, std::back_inserter(reasons), describe_shortfall);
+  const bool failed = decision.outcome == Decision::Outcome::failed;
+  set_attribute(add_testcase(suite, "the whole run", 0).append_child(failed ? "error" : "skipped"), "message",
+                fmt::format("{}{}", failed ? "" : "inconclusive: ", fmt::join(reasons, "; ")));
 }
 
 /// Sets the attributes of `node` that count the test cases below it.
@@ -70,13 +113,18 @@ std::string render_junit(const Results& results) {
     }
     return entry->second;
   };
+  const auto findings = finding_lines(results);
   for (const Result& result : results.results) {
-    add_result(suite_of(result.op.empty() ? "opgate" : "opgate." + result.op), result, results.context);
+    const auto own = findings.find(&result);
+    add_result(suite_of(result.op.empty() ? "opgate" : "opgate." + result.op), result,
+               own != findings.end() ? own->second : std::vector<std::string>());
   }
-  // A CI server may read only this file, so it must show a failure whenever the exit status does.
-  if (const std::string reason = shortfall(results); !reason.empty()) {
-    set_attribute(add_testcase(suite_of("opgate"), "the whole run", 0).append_child("error"), "message",
-                  reason);
+  if (!results.decision.shortfalls.empty()) add_shortfalls(suite_of("opgate"), results.decision);
+  if (!suites.empty()) {  // The format has no place for text outside a suite.
+    std::vector<std::string> summary = describe_checked(results);
+    for (const std::string& note : results.context.notes) summary.push_back(printable_line(note));
+    summary.push_back("in the whole run, " + describe_totals(results));
+    set_text(root.first_child().append_child("system-out"), summary);
   }
 
   for (const auto& [name, suite] : suites) add_counts(suite, true);

@@ -21,7 +21,7 @@ Progress::~Progress() {
 
 void Progress::add(const Result& result) {
   ++done_;
-  if (fails_gate(result.status)) ++failed_;
+  if (is_failure(result.status)) ++failed_;
   const auto now = Clock::now();
   if (!visible_ || now - drawn_ < kRedrawPeriod) return;
   drawn_ = now;

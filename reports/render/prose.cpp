@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <sstream>
 #include <utility>
 
+#include "reports/render/bugs.hpp"
 #include "reports/render/text.hpp"
 
 namespace opgate {
@@ -56,30 +58,23 @@ std::string describe_change(const Change& change) {
     case Trend::dropped: return "it ran before, and is no longer supported";
     default: break;
   }
-  if (!change.ratio) return "";
+  if (!change.ratio) return change.trend == Trend::inconclusive ? "it has no time on either side" : "";
   const std::string interval = change.low && change.high
                                    ? format_change(*change.low) + " to " + format_change(*change.high)
                                    : "too few repetitions for an interval";
   return fmt::format("its time changed by {} ({})", format_change(*change.ratio), interval);
 }
 
-/// Removes the numbers. Failures with the same cause usually have messages that differ only in numbers.
-std::string without_numbers(std::string text) {
-  std::erase_if(text,
-                [](char c) { return std::string_view("0123456789.,+- ").find(c) != std::string_view::npos; });
-  return text;
-}
-
 /// One bug can get several diagnoses, and the most common kind is the most likely to be right. So groups are
 /// sorted by how common their kind is, then by size. A group with no diagnosis counts only its own cases.
 std::vector<std::vector<const Result*>> most_common_first(std::vector<std::vector<const Result*>> groups) {
   const auto kind = [](const auto& group) {
-    return group[0]->diagnosis.substr(0, group[0]->diagnosis.find(':'));
+    return group[0]->diagnosis ? std::optional(group[0]->diagnosis->kind) : std::nullopt;
   };
-  std::map<std::string, size_t> failures;
+  std::map<std::optional<DiagnosisKind>, size_t> failures;
   for (const auto& group : groups) failures[kind(group)] += group.size();
   std::ranges::stable_sort(groups, std::greater(), [&](const auto& group) {
-    return std::pair(kind(group).empty() ? group.size() : failures[kind(group)], group.size());
+    return std::pair(kind(group) ? failures[kind(group)] : group.size(), group.size());
   });
   return groups;
 }
@@ -87,7 +82,8 @@ std::vector<std::vector<const Result*>> most_common_first(std::vector<std::vecto
 }  // namespace
 
 std::string cause_of(const Result& result) {
-  const std::string symptom = result.diagnosis.empty() ? failure_headline(result) : result.diagnosis;
+  if (const Finding* finding = first_unallowed(result.findings)) return bug_key(*finding);
+  const std::string symptom = result.diagnosis ? to_string(*result.diagnosis) : failure_headline(result);
   return fmt::format("{} {} {} {}", failure_kind(result), result.op, fmt::join(result.kernels, " "),
                      without_numbers(symptom));
 }
@@ -103,36 +99,15 @@ std::vector<std::string> describe_run(const Results& results) {
   return lines;
 }
 
-std::string describe_totals(const Results& results) {
-  std::map<Status, int64_t> statuses;
-  std::map<Trend, int64_t> trends;
-  std::map<std::string, int64_t> flags;
-  for (const Result& result : results.results) {
-    ++statuses[result.status];
-    if (result.change) ++trends[result.change->trend];
-    if (result.weak) ++flags["weak"];
-    if (result.flaky) ++flags["flaky"];
-  }
-  std::string line = counted(std::ssize(results.results), "case");
-  const auto append = [&](const char* separator, const auto& counts, const auto& name) {
-    for (const auto& [key, count] : counts) {
-      line += fmt::format("{} {} {}", std::exchange(separator, ","), count, name(key));
-    }
-  };
-  append(":", statuses, [](Status status) { return to_string(status); });
-  append(";", flags, [](const std::string& flag) { return flag; });
-  append("; against the baseline:", trends, [](Trend trend) { return to_string(trend); });
-  if (const std::string reason = shortfall(results); !reason.empty()) line += "; " + reason;
-  return line;
-}
-
 const std::string& failure_kind(const Result& result) {
   const bool by_change =
-      result.change && (!fails_gate(result.status) || result.change->trend == Trend::missing);
+      result.change && (!is_failure(result.status) || result.change->trend == Trend::missing);
   return by_change ? to_string(result.change->trend) : to_string(result.status);
 }
 
 std::string failure_headline(const Result& result) {
+  if (const Finding* finding = first_unallowed(result.findings); finding != nullptr && result.message.empty())
+    return printable_line(finding->message);
   const std::vector<std::string> lines = failure_lines(result);
   return lines.empty() ? to_string(result.status) : lines.front();
 }
@@ -157,7 +132,8 @@ std::vector<std::string> failure_lines(const Result& result) {
   }
   if (!result.error_map.empty()) add("", "map of the wrong elements (#):");
   for (const std::string& row : result.error_map) add("  ", row);
-  add("diagnosis: ", result.diagnosis);
+  if (result.diagnosis) add("diagnosis: ", to_string(*result.diagnosis));
+  for (const std::string& note : result.notes) add("note: ", note);
   add("reproducer: ", result.reproducer.value_or(""));
   add("run again: ", result.rerun);
   return lines;
@@ -166,7 +142,7 @@ std::vector<std::string> failure_lines(const Result& result) {
 std::vector<std::vector<const Result*>> failure_groups(const Results& results) {
   std::vector<std::vector<const Result*>> singles;
   for (const Result& result : results.results) {
-    if (fails_gate(result, results.context)) singles.push_back({&result});
+    if (result.fails_run && !fails_with_finding(result)) singles.push_back({&result});
   }
   if (singles.size() <= kFewFailures) return most_common_first(std::move(singles));
 

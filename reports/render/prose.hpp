@@ -12,9 +12,6 @@ namespace opgate {
 /// Lines that name the device and the seed, and say how any times were measured.
 std::vector<std::string> describe_run(const Results& results);
 
-/// "44 cases: 43 pass, 1 fail", then any changes, then any shortfall.
-std::string describe_totals(const Results& results);
-
 /// The label of a case that fails the gate: its status, or its trend if the comparison failed it.
 const std::string& failure_kind(const Result& result);
 
@@ -28,7 +25,8 @@ std::vector<std::string> failure_lines(const Result& result);
 /// A key that is equal for failures that seem to share a cause.
 std::string cause_of(const Result& result);
 
-/// The cases that fail the gate. When there are many, those that seem to share a cause form one group.
+/// The cases that fail the run, except those that are shown with a finding. When there are many, those that
+/// seem to share a cause form one group.
 std::vector<std::vector<const Result*>> failure_groups(const Results& results);
 
 }  // namespace opgate

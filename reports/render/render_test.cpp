@@ -35,10 +35,11 @@ fail  mm/tail
   map of the wrong elements (#):
     ....##
     ....##
-  diagnosis: only the last 2 columns
+  diagnosis: tail: only the last 2 columns
   reproducer: opgate-out/tail.json
   run again: opgate run --filter mm/tail
 
+checked 19 output elements in 3 cases; 1 more may hold any value
 FAILED  3 cases: 2 pass, 1 fail
 )");
 }
@@ -47,9 +48,9 @@ TEST(Console, SummarisesALargeRunByOpAndGroupsSimilarFailures) {
   Results run = sample_run(300);
   for (int i = 0; i < 399; ++i) {
     run.results.push_back(sample_failure(fmt::format("mm/more={}", i)));
-    run.results.back().diagnosis = fmt::format("only the last {} columns", i);
+    run.results.back().diagnosis->text = fmt::format("only the last {} columns", i);
   }
-  run.results.push_back({.id = "mm/hang", .op = "mm", .status = Status::timeout});
+  run.results.push_back({.id = "mm/hang", .op = "mm", .status = Status::timeout, .fails_run = true});
   const std::string text = render_console(run);
   EXPECT_THAT(text, ::testing::ContainsRegex("\nmm +100 +400 +1 "));
   EXPECT_THAT(text, HasSubstr("and 399 more cases with a similar failure"));
@@ -64,7 +65,7 @@ TEST(Console, ShowsTheMostCommonKindOfDiagnosisFirst) {
        {std::pair{"unwritten: all", 5}, {"tail: rows", 2}, {"tail: columns", 4}}) {
     for (int i = 0; i < count; ++i) {
       run.results.push_back(sample_failure(fmt::format("mm/{}", run.results.size())));
-      run.results.back().diagnosis = diagnosis;
+      run.results.back().diagnosis = read_diagnosis(diagnosis);
     }
   }
   const std::string text = render_console(run);
@@ -98,7 +99,8 @@ TEST(Speed, UsesTheMedianRepetitionAndTheLimitingPeak) {
 TEST(Junit, CountsEachKindOfOutcome) {
   Results run = sample_run(2);
   for (const Status status : {Status::unsupported, Status::xfail, Status::crash, Status::xpass}) {
-    run.results.push_back({.id = to_string(status), .op = "mm", .status = status});
+    run.results.push_back(
+        {.id = to_string(status), .op = "mm", .status = status, .fails_run = is_failure(status)});
   }
   pugi::xml_document document;
   ASSERT_TRUE(document.load_string(render_junit(run).c_str()));
@@ -108,7 +110,8 @@ TEST(Junit, CountsEachKindOfOutcome) {
 }
 
 TEST(Junit, HasAnErrorWhenNoCaseRan) {
-  EXPECT_THAT(render_junit({.results = {{.id = "a", .status = Status::unsupported}}}),
+  EXPECT_THAT(render_junit({.results = {{.id = "a", .status = Status::unsupported}},
+                            .decision = {.shortfalls = {{Shortfall::Kind::no_case_ran}}}}),
               HasSubstr("<error message=\"not one case ran\""));
 }
 
@@ -127,7 +130,12 @@ TEST(Markdown, AlwaysFitsInAPullRequestComment) {
     Result result = sample_failure(std::string(300, 'x') + std::to_string(i));
     result.op = result.id;
     result.change = Change{.trend = Trend::broken};
+    if (i % 2 == 0) {
+      result.findings = {sample_race()};
+      result.findings[0].places = {{.file = result.id}};
+    }
     run.results.push_back(result);
+    run.context.notes.push_back(result.id);
   }
   const std::string text = render_markdown(run);
   EXPECT_LT(text.size(), 65536U);
@@ -141,6 +149,35 @@ TEST(Markdown, KeepsAUsersTextInCode) {
   EXPECT_THAT(text, HasSubstr("\n    </script>"));
   EXPECT_THAT(text, HasSubstr("| `` </script>"));
   EXPECT_THAT(text, HasSubstr("`a\\|b`"));
+}
+
+TEST(EveryFormat, ShowsWeakCasesAndHowMuchWasChecked) {
+  Results run = sample_run(200);
+  run.results.pop_back();
+  run.results[7].weak = true;
+  run.results[7].weakness = Weakness::wide_bound;
+  run.context.notes = {"two devices were skipped"};
+  for (const std::string& text :
+       {render_console(run), render_junit(run), render_markdown(run), render_html(run), render_sarif(run)}) {
+    EXPECT_THAT(text, HasSubstr("weak: the error bound is much larger than the values"));
+    EXPECT_THAT(text, HasSubstr("mm/n=7"));
+    EXPECT_THAT(text, HasSubstr("checked 800 output elements in 200 cases; 1 weak case"));
+    EXPECT_THAT(text, HasSubstr("two devices were skipped"));
+  }
+}
+
+TEST(EveryFormat, ShowsTheGatesDecisionAndMakesNoneOfItsOwn) {
+  Results run = sample_run(1);
+  run.results.pop_back();
+  run.decision = {Decision::Outcome::inconclusive, {{Shortfall::Kind::only_weak, "mine"}}};
+  EXPECT_THAT(render_console(run),
+              HasSubstr("INCONCLUSIVE  1 case: 1 pass; kernel mine: every case that ran is weak"));
+  for (const std::string& text :
+       {render_junit(run), render_markdown(run), render_html(run), render_sarif(run)}) {
+    EXPECT_THAT(text, HasSubstr("inconclusive"));
+    EXPECT_THAT(text, HasSubstr("kernel mine: every case that ran is weak"));
+  }
+  EXPECT_THAT(render_json(run), HasSubstr(R"("outcome": "inconclusive")"));
 }
 
 TEST(Text, IsShortenedByCharacters) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "reports/render/summary.hpp"
 #include "reports/render/text.hpp"
 #include "reports/results/speed.hpp"
 
@@ -16,7 +17,7 @@ using enum Column::Holds;
 constexpr size_t kNoteWidth = 100;
 
 Tone status_tone(Status status) {
-  if (fails_gate(status)) return Tone::bad;
+  if (is_failure(status)) return Tone::bad;
   return status == Status::pass ? Tone::good : Tone::doubtful;
 }
 
@@ -69,7 +70,7 @@ std::vector<Cell> speed_cells(const Result& result, const Context& context,
 }
 
 /// Old time, change, interval and verdict.
-std::vector<Cell> change_cells(const Result& result, const Context& context) {
+std::vector<Cell> change_cells(const Result& result) {
   std::vector<Cell> cells(4);
   if (!result.change) return cells;
   const Change& change = *result.change;
@@ -80,14 +81,16 @@ std::vector<Cell> change_cells(const Result& result, const Context& context) {
   cells[3] = {to_string(change.trend)};
   if (change.trend == Trend::faster || change.trend == Trend::fixed) cells[3].tone = Tone::good;
   if (change.trend == Trend::inconclusive) cells[3].tone = Tone::doubtful;
-  if (fails_gate(result, context)) cells[3].tone = Tone::bad;
+  if (result.fails_run) cells[3].tone = Tone::bad;
   return cells;
 }
 
 Cell note_cell(const Result& result) {
   if (result.flaky) return {"flaky: it passed only when retried", Tone::doubtful};
-  if (result.weak) return {"weak: it could hardly have failed", Tone::doubtful};
-  if (fails_gate(result.status)) return {};  // The failure is shown in full below the table.
+  if (result.weak) return {describe_weakness(result), Tone::doubtful};
+  if (is_failure(result.status)) return {};  // The failure is shown in full below the table.
+  if (result.message.empty() && result.unconstrained > 0)
+    return {fmt::format("{} of {} elements are unconstrained", result.unconstrained, result.elements)};
   return {shortened(printable_line(result.message.substr(0, result.message.find('\n'))), kNoteWidth)};
 }
 
@@ -112,7 +115,7 @@ Table case_table(const std::vector<const Result*>& cases, const Context& context
     std::vector<Cell> row{{to_string(result->status), status_tone(result->status)},
                           {printable_line(result->id)}};
     for (const Cell& cell : speed_cells(*result, context, best)) row.push_back(cell);
-    for (const Cell& cell : change_cells(*result, context)) row.push_back(cell);
+    for (const Cell& cell : change_cells(*result)) row.push_back(cell);
     row.push_back(note_cell(*result));
     table.rows.push_back(std::move(row));
   }
@@ -156,8 +159,7 @@ std::vector<const Result*> notable_cases(const Results& results) {
     const bool changed = result.change && result.change->trend != Trend::same;
     if (result.timing || changed || result.flaky) cases.push_back(&result);
   }
-  std::stable_partition(cases.begin(), cases.end(),
-                        [&](const Result* result) { return fails_gate(*result, results.context); });
+  std::stable_partition(cases.begin(), cases.end(), [](const Result* result) { return result->fails_run; });
   return cases;
 }
 

@@ -48,6 +48,12 @@ std::string shortened(std::string_view text, size_t width) {
   return std::string(text.substr(0, end)) + "…";
 }
 
+std::string without_numbers(std::string text) {
+  std::erase_if(text,
+                [](char c) { return std::string_view("0123456789.,+- ").find(c) != std::string_view::npos; });
+  return text;
+}
+
 std::string format_figure(double value) {
   if (!(value > 0) || std::isinf(value)) return fmt::format("{}", value);
   const int decimals = std::clamp(2 - static_cast<int>(std::floor(std::log10(value))), 0, 6);

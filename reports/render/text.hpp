@@ -18,6 +18,9 @@ size_t text_width(std::string_view text);
 /// At most `width` characters of UTF-8 text, ending in an ellipsis if any were dropped.
 std::string shortened(std::string_view text, size_t width);
 
+/// Removes the numbers. Messages with the same cause usually differ only in their numbers.
+std::string without_numbers(std::string text);
+
 /// Three significant digits, or more if the integer part needs them: "0.0123", "12.3", "1234".
 std::string format_figure(double value);
 /// "12.3 us", "1.23 ms", "12.3 s".

@@ -22,7 +22,20 @@ const std::vector<std::string>& trend_names() {
 const std::string& to_string(Status status) { return status_names()[static_cast<size_t>(status)]; }
 const std::string& to_string(Trend trend) { return trend_names()[static_cast<size_t>(trend)]; }
 
-bool fails_gate(Status status) {
+const std::vector<std::string>& weakness_names() {
+  static const std::vector<std::string> names{"none", "zeros_pass", "wide_bound", "unconstrained",
+                                              "inexact_fill"};
+  return names;
+}
+
+const std::string& to_string(Weakness weakness) { return weakness_names()[static_cast<size_t>(weakness)]; }
+
+const std::string& to_string(Decision::Outcome outcome) {
+  static const std::array<std::string, 3> names{"failed", "inconclusive", "passed"};
+  return names[static_cast<size_t>(outcome)];
+}
+
+bool is_failure(Status status) {
   return status != Status::pass && status != Status::unsupported && status != Status::xfail;
 }
 
@@ -39,37 +52,11 @@ int64_t count_status(const Results& results, Status status) {
                        [&](const Result& result) { return result.status == status; });
 }
 
-bool fails_gate(const Result& result, const Context& context) {
-  if (result.change) {
-    switch (result.change->trend) {
-      case Trend::slower:
-      case Trend::broken:
-      case Trend::missing:
-      case Trend::dropped: return true;
-      case Trend::inconclusive: return context.strict;
-      default: break;
-    }
-  }
-  return context.command != "compare" && fails_gate(result.status);
-}
-
-std::string shortfall(const Results& results) {
-  if (!results.context.complete) return "the run is incomplete";
-  if (results.context.threshold) {
-    const bool compared = std::any_of(
-        results.results.begin(), results.results.end(),
-        [](const Result& result) { return result.change && result.change->trend != Trend::added; });
-    if (!compared) return "not one case could be compared";
-  }
-  const bool ran = std::any_of(results.results.begin(), results.results.end(),
-                               [](const Result& result) { return result.status != Status::unsupported; });
-  return ran ? "" : "not one case ran";
-}
-
-bool gate_passes(const Results& results) {
-  return shortfall(results).empty() &&
-         std::none_of(results.results.begin(), results.results.end(),
-                      [&](const Result& result) { return fails_gate(result, results.context); });
+void Checked::add(const Result& result) {
+  cases += result.elements > result.unconstrained ? 1 : 0;
+  elements += result.elements - result.unconstrained;
+  unconstrained += result.unconstrained;
+  weak += result.weak ? 1 : 0;
 }
 
 }  // namespace opgate

@@ -7,6 +7,9 @@
 #include <vector>
 
 #include "reports/results/boxed.hpp"
+#include "reports/results/decision.hpp"
+#include "reports/results/diagnosis.hpp"
+#include "reports/results/finding.hpp"
 #include "support/json/reader.hpp"
 
 namespace opgate {
@@ -17,7 +20,18 @@ enum class Status { pass, fail, unsupported, crash, timeout, error, xfail, xpass
 const std::vector<std::string>& status_names();
 const std::string& to_string(Status status);
 /// True for fail, crash, timeout, error and xpass.
-bool fails_gate(Status status);
+bool is_failure(Status status);
+
+/// Why a case that passed is weak.
+enum class Weakness : uint8_t {
+  none,           ///< It is not weak, or the results file does not say why.
+  zeros_pass,     ///< An output of all zeros would pass too.
+  wide_bound,     ///< The error bound is much larger than the values.
+  unconstrained,  ///< Many output elements may hold any value.
+  inexact_fill,   ///< The case asked for the exact fill, but its results can't be exact.
+};
+const std::vector<std::string>& weakness_names();
+const std::string& to_string(Weakness weakness);
 
 /// One wrong element. Values are stored as text, which keeps 64-bit integers and NaN exact.
 struct Mismatch {
@@ -57,7 +71,7 @@ struct Change {
 struct Result {
   std::string id;
   std::string op;
-  Status status = Status::pass;
+  Status status = Status::error;  ///< A case passes only when whoever judges it says so.
   std::string message;
   std::vector<std::string> kernels;  ///< The kernels that were dispatched.
   double budget_used = 0;            ///< The largest ratio of an element's error to its allowed error.
@@ -71,7 +85,7 @@ struct Result {
   int64_t wrong = 0;
   int64_t unconstrained = 0;
   std::vector<Mismatch> worst;
-  std::string diagnosis;
+  std::optional<Diagnosis> diagnosis;
   std::vector<std::string> error_map;  ///< Rows of '.' for right and '#' for wrong.
   std::string rerun;                   ///< The command line that runs this case again.
   bool flaky = false;                  ///< It passed only when retried.
@@ -80,12 +94,26 @@ struct Result {
 
   Boxed<Measurement> timing;
   Boxed<Change> change;
+
+  std::string kernel;  ///< Which of Context::kernels it tested; empty if no kernel was named.
+  Weakness weakness = Weakness::none;
+  std::vector<std::string> notes;  ///< Sentences about how it was judged. They are shown even if it passed.
+  std::vector<Finding> findings;
+
+  bool fails_run = false;  ///< Part of the gate's decision. It is not stored.
 };
 
 /// opgate's own version.
 std::string_view program_version();
 /// The time now, in UTC, as ISO 8601.
 std::string current_date();
+
+/// A kernel that the user named with `--kernel`.
+struct NamedKernel {
+  std::string name;      ///< Unique within a run.
+  std::string manifest;  ///< Its path; empty for a built-in kernel.
+  std::string digest;    ///< A hash of the manifest, its settings, its shaders and their includes.
+};
 
 /// The settings of a run, and the device that it used.
 struct Context {
@@ -106,29 +134,65 @@ struct Context {
   std::optional<double> peak_gflop_per_s;
   std::optional<double> peak_matrix_gflop_per_s;  ///< With f16 cooperative matrices.
 
-  std::optional<double> threshold;  ///< In a comparison, the smallest relative change in time that matters.
-  bool strict = false;              ///< An inconclusive change fails the gate.
+  std::optional<double> threshold;   ///< In a comparison, the smallest relative change in time that matters.
+  bool strict = false;               ///< An inconclusive change fails the gate.
+  std::string compared;              ///< In a comparison, the command that ran both sides.
+  bool baseline_incomplete = false;  ///< In a comparison, the baseline's run stopped early.
+
+  std::vector<NamedKernel> kernels;
+  std::string selection;    ///< A hash of the ids of the cases selected, over all shards.
+  bool allow_weak = false;  ///< The run may pass even if all its cases are weak.
+  /// Selected cases that were not run because the budget of steps was used up. They have no result.
+  int64_t left_out = 0;
+  std::vector<std::string> complaints;  ///< Why no case was selected, for the run or for a kernel.
+  std::vector<std::string> notes;       ///< Sentences that every report shows above its summary.
+};
+
+/// The text of a shader that a finding refers to.
+struct SourceFile {
+  std::string file;
+  std::string text;
 };
 
 /// The one document from which every report is rendered.
 struct Results {
   Context context;
   std::vector<Result> results;
+  std::vector<SourceFile> sources;
+  Decision decision;  ///< It is not read from a results file: the gate decides again.
 };
 
 int64_t count_status(const Results& results, Status status);
-/// By its status or by its change. `compare` judges changes alone: it passes what failed before too.
-bool fails_gate(const Result& result, const Context& context);
-/// Why the run fails whatever its cases did: it was cut short, or not one case ran. Empty if neither.
-std::string shortfall(const Results& results);
-/// True if no case fails the gate and there is no shortfall.
-bool gate_passes(const Results& results);
 
+/// How much some results checked.
+struct Checked {
+  int64_t cases = 0;     ///< Those in which at least one output element was compared with a bound.
+  int64_t elements = 0;  ///< Output elements that were compared with a bound.
+  int64_t unconstrained = 0;
+  int64_t weak = 0;  ///< Cases.
+
+  void add(const Result& result);
+};
+
+/// The document with an empty list of results, which is its last member.
+Json document_frame(const Results& results);
 Json to_json(const Result& result);
 Json to_json(const Results& results);
 Result read_result(const JsonReader& reader);
 /// Reads a results document, or the one inside `bench`'s JSON. Throws Error if it is another kind of file, or
 /// has a newer version.
 Results read_results(const JsonReader& reader);
+
+struct StoredResults {
+  std::string file;
+  Results results;
+};
+
+/// Reads a results file. A run that has fewer results than it selected is marked incomplete. Throws Error,
+/// naming the file and the cause, if it is truncated, of another kind or version, or has one id twice.
+StoredResults open_results(const std::string& file);
+
+/// Whether the file starts like a report that opgate wrote, in any format.
+bool is_report_file(const std::string& path);
 
 }  // namespace opgate

@@ -3,8 +3,7 @@
 #include <cmath>
 #include <type_traits>
 
-#include "reports/render/render.hpp"
-#include "support/json/long_list.hpp"
+#include "reports/results/results.hpp"
 
 namespace opgate {
 namespace {
@@ -46,6 +45,40 @@ void each_field(std::type_identity<Change> /*type*/, Visit visit) {
 }
 
 template <class Visit>
+void each_field(std::type_identity<SourcePlace> /*type*/, Visit visit) {
+  visit("file", &SourcePlace::file, Presence::always);
+  visit("line", &SourcePlace::line, Presence::always);
+  visit("column", &SourcePlace::column, Presence::if_set);
+  visit("source", &SourcePlace::source, Presence::if_set);
+  visit("instruction", &SourcePlace::instruction, Presence::if_set);
+  visit("note", &SourcePlace::note, Presence::if_set);
+}
+
+template <class Visit>
+void each_field(std::type_identity<Finding> /*type*/, Visit visit) {
+  visit("kind", &Finding::kind, Presence::required);
+  visit("message", &Finding::message, Presence::always);
+  visit("places", &Finding::places, Presence::always);
+  visit("variable", &Finding::variable, Presence::if_set);
+  visit("invocation", &Finding::invocation, Presence::if_set);
+  visit("device", &Finding::device, Presence::if_set);
+  visit("allowed", &Finding::allowed, Presence::if_set);
+}
+
+template <class Visit>
+void each_field(std::type_identity<NamedKernel> /*type*/, Visit visit) {
+  visit("name", &NamedKernel::name, Presence::required);
+  visit("manifest", &NamedKernel::manifest, Presence::if_set);
+  visit("digest", &NamedKernel::digest, Presence::if_set);
+}
+
+template <class Visit>
+void each_field(std::type_identity<SourceFile> /*type*/, Visit visit) {
+  visit("file", &SourceFile::file, Presence::required);
+  visit("text", &SourceFile::text, Presence::required);
+}
+
+template <class Visit>
 void each_field(std::type_identity<Result> /*type*/, Visit visit) {
   visit("id", &Result::id, Presence::required);
   visit("op", &Result::op, Presence::always);
@@ -70,6 +103,10 @@ void each_field(std::type_identity<Result> /*type*/, Visit visit) {
   visit("seconds", &Result::seconds, Presence::if_set);
   visit("timing", &Result::timing, Presence::if_set);
   visit("change", &Result::change, Presence::if_set);
+  visit("kernel", &Result::kernel, Presence::if_set);
+  visit("weakness", &Result::weakness, Presence::if_set);
+  visit("notes", &Result::notes, Presence::if_set);
+  visit("findings", &Result::findings, Presence::always);
 }
 
 template <class Visit>
@@ -91,6 +128,14 @@ void each_field(std::type_identity<Context> /*type*/, Visit visit) {
   visit("peak_matrix_gflop_per_s", &Context::peak_matrix_gflop_per_s, Presence::if_set);
   visit("threshold", &Context::threshold, Presence::if_set);
   visit("strict", &Context::strict, Presence::if_set);
+  visit("compared", &Context::compared, Presence::if_set);
+  visit("baseline_incomplete", &Context::baseline_incomplete, Presence::if_set);
+  visit("kernels", &Context::kernels, Presence::if_set);
+  visit("selection", &Context::selection, Presence::if_set);
+  visit("allow_weak", &Context::allow_weak, Presence::if_set);
+  visit("left_out", &Context::left_out, Presence::if_set);
+  visit("complaints", &Context::complaints, Presence::if_set);
+  visit("notes", &Context::notes, Presence::if_set);
 }
 
 template <class T>
@@ -109,7 +154,7 @@ bool is_set(const T& value) {
 
 template <class T>
 Json encode(const T& value) {
-  if constexpr (std::is_enum_v<T>) {
+  if constexpr (std::is_enum_v<T> || std::is_same_v<T, Diagnosis>) {
     return to_string(value);
   } else if constexpr (Optional<T>) {
     return value ? encode(*value) : Json();
@@ -139,6 +184,13 @@ void decode(const JsonReader& reader, Status& value) {
 void decode(const JsonReader& reader, Trend& value) {
   value = static_cast<Trend>(reader.choice("trend", trend_names()));
 }
+void decode(const JsonReader& reader, Weakness& value) {
+  value = static_cast<Weakness>(reader.choice("weakness", weakness_names()));
+}
+void decode(const JsonReader& reader, FindingKind& value) {
+  value = static_cast<FindingKind>(reader.choice("kind of finding", finding_kind_names()));
+}
+void decode(const JsonReader& reader, Diagnosis& value) { value = read_diagnosis(reader.string()); }
 
 template <class T>
 void decode(const JsonReader& reader, T& value) {
@@ -154,20 +206,27 @@ void decode(const JsonReader& reader, T& value) {
   }
 }
 
-/// The document, with its list of results left empty.
+}  // namespace
+
 Json document_frame(const Results& results) {
   Json summary;
   for (size_t status = 0; status < status_names().size(); ++status) {
     summary.set(status_names()[status], count_status(results, static_cast<Status>(status)));
   }
-  return Json::Object{{"format", kResultsFormat},
-                      {"version", kResultsVersion},
-                      {"context", encode(results.context)},
-                      {"summary", summary},
-                      {"results", Json::Array{}}};
+  Checked checked;
+  for (const Result& result : results.results) checked.add(result);
+  Json frame = Json::Object{{"format", kResultsFormat},
+                            {"version", kResultsVersion},
+                            {"context", encode(results.context)},
+                            {"outcome", to_string(results.decision.outcome)},
+                            {"summary", summary},
+                            {"checked", Json::Object{{"cases", checked.cases},
+                                                     {"elements", checked.elements},
+                                                     {"unconstrained", checked.unconstrained},
+                                                     {"weak", checked.weak}}}};
+  if (!results.sources.empty()) frame.set("sources", encode(results.sources));
+  return frame.set("results", Json::Array{});
 }
-
-}  // namespace
 
 Json to_json(const Result& result) {
   Json object = encode(result);
@@ -179,13 +238,6 @@ Json to_json(const Results& results) {
   Json list = Json::Array{};
   for (const Result& result : results.results) list.push_back(to_json(result));
   return document_frame(results).set("results", std::move(list));
-}
-
-std::string render_json(const Results& results, const Json& envelope) {
-  Json frame = document_frame(results);
-  if (!envelope.is_null()) frame = Json(envelope).set("opgate", frame);
-  return json_with_long_list(frame, results.results.size(),
-                             [&](size_t i) { return to_json(results.results[i]); });
 }
 
 Result read_result(const JsonReader& reader) {
@@ -216,6 +268,7 @@ Results read_results(const JsonReader& reader) {
   }
   Results results{.context = {.opgate_version = "", .date = ""}};
   decode(reader.at("context"), results.context);
+  if (const auto sources = reader.find("sources")) decode(*sources, results.sources);
   for (const JsonReader& result : reader.at("results").elements())
     results.results.push_back(read_result(result));
   return results;

@@ -4,9 +4,9 @@
 
 #include <cmath>
 #include <filesystem>
+#include <fstream>
 
 #include "reports/render/render.hpp"
-#include "reports/results/merge.hpp"
 #include "support/files/files.hpp"
 #include "tests/helpers/samples.hpp"
 #include "tests/helpers/temp_folder.hpp"
@@ -19,8 +19,10 @@ using ::testing::HasSubstr;
 Results read_text(const std::string& text) { return read_results(JsonReader::parse(text, "r.json")); }
 
 TEST(Results, RoundTripThroughJson) {
-  for (const Results& results : {sample_run(2), sample_bench(), Results{}}) {
-    const Results again = read_text(render_json(results));
+  for (const Results& results : {sample_run(2), sample_bench(), sample_check(), Results{}}) {
+    Results again = read_text(render_json(results));
+    for (size_t i = 0; i < again.results.size(); ++i)
+      again.results[i].fails_run = results.results[i].fails_run;
     EXPECT_EQ(render_json(again), render_json(results));
     EXPECT_EQ(render_console(again), render_console(results));
   }
@@ -30,13 +32,49 @@ TEST(Results, StoreAnInfiniteBudgetAsANumber) {
   EXPECT_EQ(dump_json(*to_json(Result{.budget_used = INFINITY}).find("budget_used")), "1e+30");
 }
 
+TEST(Results, DoNotPassUntilTheyAreJudged) {
+  EXPECT_TRUE(is_failure(Result().status));
+  EXPECT_EQ(Results().decision.outcome, Decision::Outcome::failed);
+}
+
+TEST(Results, StoreADiagnosisAsItsKindAndText) {
+  EXPECT_EQ(*to_json(sample_failure("a")).find("diagnosis"), Json("tail: only the last 2 columns"));
+  ASSERT_EQ(diagnosis_kind_names().size(), static_cast<size_t>(DiagnosisKind::other) + 1);
+  EXPECT_EQ(read_diagnosis("race: a: b"), (Diagnosis{DiagnosisKind::race, "a: b"}));
+  EXPECT_EQ(to_string(read_diagnosis("a_later_kind: text")), "a_later_kind: text");
+}
+
+TEST(Results, OpenFromAFileLargerThanTheLimitForOtherJson) {
+  const testing::TempFolder folder;
+  Results run = sample_run(0);
+  run.results[0].message = "MESSAGE";
+  std::string text = render_json(run);
+  text.insert(text.find("MESSAGE"), "long ").insert(text.rfind(']'), kMaxJsonBytes, ' ');
+  std::ofstream(folder.path("large.json")) << text;
+  EXPECT_EQ(open_results(folder.path("large.json")).results.results.at(0).message, "long MESSAGE");
+}
+
+TEST(Results, InAFileAreRefusedAtTheirPlace) {
+  const testing::TempFolder folder;
+  const auto refusal = [&](const std::string& head, const std::string& second) {
+    const std::string text =
+        "{" + head + R"(, "context": {}, "results": [{"id": "a", "status": "pass"}, )" + second + "]}";
+    return message_of([&] { open_results(folder.write("r.json", text)); });
+  };
+  const std::string head = R"("format": "opgate.results", "version": 1)";
+  EXPECT_THAT(refusal(head, R"({"id": "b", "status": 3})"), HasSubstr("r.json: /results/1/status"));
+  EXPECT_THAT(refusal(head, R"({"id": "b", "id": "c"})"), HasSubstr("/results/1/id: the key"));
+  EXPECT_THAT(refusal(head, R"({"id": "a", "status": "pass"})"), HasSubstr("appears twice"));
+  EXPECT_THAT(refusal(R"("format": "other")", "3"), HasSubstr("not a results file"));
+}
+
 TEST(Results, OfTheFirstVersionStillOpen) {
   const Results results = read_text(R"({"format": "opgate.results", "version": 1,
     "context": {"device": "d", "driver": "v", "seed": 0}, "summary": {"pass": 1},
     "results": [{"id": "a", "op": "sub", "status": "pass", "message": "", "kernels": ["k"], "budget_used": 0.31,
                  "weak": false, "device_us": 12.4, "reproducer": null, "added_later": 1}]})");
   EXPECT_EQ(results.results.at(0).device_us, 12.4);
-  EXPECT_TRUE(gate_passes(results));
+  EXPECT_EQ(results.results.at(0).status, Status::pass);
 }
 
 TEST(Results, BadFilesAreRefusedWithTheirNameAndTheCause) {
@@ -69,9 +107,19 @@ void expect_same_keys(const JsonReader& schema, const JsonReader& value) {
 TEST(Results, AgreeWithTheirSchema) {
   Results full = sample_bench();
   full.context.peak_matrix_gflop_per_s = 1;
-  full.context.strict = true;
+  full.context.strict = full.context.baseline_incomplete = full.context.allow_weak = true;
+  full.context.compared = full.context.selection = "x";
+  full.context.kernels = {{"k", "k.json", "0"}};
+  full.context.left_out = 1;
+  full.context.complaints = full.context.notes = {"x"};
+  full.sources = sample_check().sources;
   Result result = sample_failure("a");
   result.flaky = true;
+  result.kernel = "k";
+  result.weakness = Weakness::zeros_pass;
+  result.notes = {"x"};
+  result.findings = {sample_race()};
+  result.findings[0].allowed = result.findings[0].places[0].instruction = "x";
   result.device = "1: Test GPU";
   result.seconds = 0.5;
   result.change = full.results[0].change;
@@ -82,54 +130,10 @@ TEST(Results, AgreeWithTheirSchema) {
   expect_same_keys(schema, JsonReader::parse(render_json(full), "r.json"));
   const JsonReader fields = schema.at("properties").at("results").at("items").at("properties");
   EXPECT_EQ(fields.at("status").at("enum").strings(), status_names());
+  EXPECT_EQ(fields.at("weakness").at("enum").strings(), weakness_names());
+  EXPECT_EQ(fields.at("findings").at("items").at("properties").at("kind").at("enum").strings(),
+            finding_kind_names());
   EXPECT_EQ(fields.at("change").at("properties").at("trend").at("enum").strings(), trend_names());
-}
-
-TEST(Gate, NeedsAWholeRunInWhichSomethingRanAndNothingFailed) {
-  EXPECT_TRUE(gate_passes({.results = {{.status = Status::xfail}, {.status = Status::unsupported}}}));
-  EXPECT_FALSE(gate_passes({}));
-  EXPECT_FALSE(gate_passes({.results = {{.status = Status::unsupported}}}));
-  EXPECT_FALSE(gate_passes({.results = {{.status = Status::pass}, {.status = Status::xpass}}}));
-  EXPECT_FALSE(gate_passes({.context = {.complete = false}, .results = {{.status = Status::pass}}}));
-}
-
-StoredResults shard_of_three(int64_t index) {
-  return {
-      fmt::format("{}.json", index),
-      {.context = {.shard = index, .shards = 3, .selected = 3}, .results = {{.id = std::to_string(index)}}}};
-}
-
-TEST(Merge, JoinsShardsInAnyOrder) {
-  const auto runs = merge_results({shard_of_three(3), shard_of_three(1), shard_of_three(2)}, false);
-  ASSERT_EQ(runs.size(), 1U);
-  EXPECT_EQ(runs[0].results.size(), 3U);
-  EXPECT_TRUE(gate_passes(runs[0]));
-}
-
-TEST(Merge, RefusesShardsThatAreNotOneWholeRun) {
-  const auto refusal = [](const auto& damage) {
-    std::vector<StoredResults> shards{shard_of_three(1), shard_of_three(2), shard_of_three(3)};
-    damage(shards);
-    return message_of([&] { merge_results(shards, false); });
-  };
-  EXPECT_THAT(refusal([](auto& all) { all.pop_back(); }), HasSubstr("shard 3/3 is missing"));
-  EXPECT_THAT(refusal([](auto& all) { all.push_back(all[1]); }), HasSubstr("shard 2/3 is repeated"));
-  EXPECT_THAT(refusal([](auto& all) { all[1].results.context.complete = false; }),
-              HasSubstr("2.json: shard 2/3 is incomplete"));
-  EXPECT_THAT(refusal([](auto& all) { all[2].results.context.seed = 7; }), HasSubstr("their seeds, 0 and 7"));
-  EXPECT_THAT(refusal([](auto& all) { all[2].results.results[0].id = "1"; }),
-              HasSubstr("both hold the case"));
-  EXPECT_THAT(refusal([](auto& all) { all[2].results.results.clear(); }), HasSubstr("2 of the 3 selected"));
-  EXPECT_FALSE(gate_passes(merge_results({shard_of_three(1)}, true).at(0)));
-}
-
-TEST(Merge, OrdersRunsOfOneDeviceByDate) {
-  StoredResults early{"a", sample_run(1)};
-  StoredResults late{"b", sample_run(2)};
-  early.results.context.date = "2020-01-01T00:00:00Z";
-  EXPECT_EQ(merge_results({late, early}, false).at(1).results.size(), 3U);
-  late.results.context.device = "Other GPU";
-  EXPECT_THAT(message_of([&] { merge_results({late, early}, false); }), HasSubstr("their devices"));
 }
 
 TEST(Files, AreReplacedWholeThroughALinkWithNothingLeftBehind) {

@@ -37,13 +37,22 @@ bool is_stream(const std::string& path) {
   return fs::is_other(path, ignored);
 }
 
+/// Follows symbolic links, even to a file that does not exist yet.
+fs::path behind_links(fs::path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code error;
+  for (int links = 0; links < kMostLinks && fs::is_symlink(path, error); ++links)
+    path = path.parent_path() / fs::read_symlink(path, error);
+  return path;
+}
+
 /// A temporary file in the folder of the file that it will replace. It is removed unless `commit` succeeds.
 class Replacement {
  public:
   explicit Replacement(const std::string& path) : path_(path) {
     std::error_code error;
     if (fs::is_directory(path, error) || path.ends_with('/')) fail_to("write", path, EISDIR);
-    target_ = fs::weakly_canonical(path, error);
+    target_ = fs::weakly_canonical(behind_links(path), error);
     if (!error && target_.has_parent_path()) fs::create_directories(target_.parent_path(), error);
     if (error) fail_to("write", path, error.value());
     draft_ =

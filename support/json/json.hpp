@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -90,6 +91,16 @@ inline constexpr size_t kMaxJsonDepth = 64;
 /// Accepts comments and a byte-order mark. Throws Error, naming `file` and the place, for bad syntax, a
 /// repeated key, or text past the limits above.
 Json parse_json(std::string_view text, std::string_view file);
+
+/// Lists that are too long to keep in memory as Json.
+struct LongLists {
+  std::vector<std::string> pointers;  ///< Where they are, at most two levels below the root.
+  std::function<void(Json element, const std::string& pointer)> take;
+};
+
+/// Like parse_json, with no limit on the text's size. The elements of the long lists are passed to `take` in
+/// order, and those lists are empty in the result.
+Json parse_long_json(std::string_view text, std::string_view file, const LongLists& lists);
 
 /// One line, with no spaces. Doubles read back exactly. Non-finite ones become "nan", "inf" and "-inf".
 /// Bytes that are not UTF-8 become U+FFFD.

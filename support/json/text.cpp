@@ -12,7 +12,8 @@ namespace {
 /// Builds a Json from nlohmann's parse events.
 class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
  public:
-  TreeBuilder(std::string_view text, std::string_view file) : text_(text), file_(file) {}
+  TreeBuilder(std::string_view text, std::string_view file, const LongLists& lists)
+      : text_(text), file_(file), lists_(lists) {}
   Json take() { return std::move(root_); }
 
   bool null() override { return add(nullptr); }
@@ -82,8 +83,10 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
     std::string path;
     for (size_t level = 0; level + 1 < open_.size(); ++level) {
       const auto* array = open_[level].get_if<Json::Array>();
-      path = child_pointer(path, array != nullptr ? std::to_string(array->size())
-                                                  : open_[level].get_if<Json::Object>()->back().first);
+      path = child_pointer(
+          path, array != nullptr
+                    ? std::to_string(level + 1 == long_list_.depth ? long_list_.taken : array->size())
+                    : open_[level].get_if<Json::Object>()->back().first);
     }
     return path;
   }
@@ -91,10 +94,16 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
   bool open(Json container) {
     if (open_.size() == kMaxJsonDepth) fail("{}: nested more than {} levels deep", file_, kMaxJsonDepth);
     open_.push_back(std::move(container));
+    constexpr size_t kDeepestLongList = 3;
+    if (!lists_.pointers.empty() && open_.size() <= kDeepestLongList && open_.back().is_array() &&
+        std::ranges::count(lists_.pointers, pointer()) > 0) {
+      long_list_ = {open_.size(), pointer()};
+    }
     return true;
   }
 
   bool close() {
+    if (open_.size() == long_list_.depth) long_list_ = {};
     Json container = std::move(open_.back());
     open_.pop_back();
     return add(std::move(container));
@@ -103,6 +112,8 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
   bool add(Json value) {
     if (open_.empty()) {
       root_ = std::move(value);
+    } else if (open_.size() == long_list_.depth) {
+      lists_.take(std::move(value), child_pointer(long_list_.pointer, std::to_string(long_list_.taken++)));
     } else if (open_.back().is_array()) {
       open_.back().push_back(std::move(value));
     } else {
@@ -113,6 +124,12 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
 
   std::string_view text_;
   std::string_view file_;
+  const LongLists& lists_;
+  struct {
+    size_t depth = 0;  ///< 0 if no long list is open.
+    std::string pointer;
+    size_t taken = 0;
+  } long_list_;
   std::vector<Json> open_;
   Json root_;
 };
@@ -164,11 +181,15 @@ void append_text(const Json& value, const std::string& margin, std::string& out)
 
 Json parse_json(std::string_view text, std::string_view file) {
   if (text.size() > kMaxJsonBytes) fail("{}: larger than the limit of {} MiB", file, kMaxJsonBytes >> 20);
+  return parse_long_json(text, file, {});
+}
+
+Json parse_long_json(std::string_view text, std::string_view file, const LongLists& lists) {
   // nlohmann treats a null byte as the end of the text, and would drop what follows.
   if (text.find('\0') != std::string_view::npos) {
     fail("{}: holds null bytes, as binary and UTF-16 files do; JSON must be saved as UTF-8", file);
   }
-  TreeBuilder builder(text, file);
+  TreeBuilder builder(text, file, lists);
   nlohmann::json::sax_parse(text.data(), text.data() + text.size(), &builder,
                             nlohmann::json::input_format_t::json,
                             /*strict=*/true, /*ignore_comments=*/true);

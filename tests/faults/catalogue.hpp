@@ -88,7 +88,7 @@ class Trial {
       Result result = pool.call(job(specimen, task)).result;
       passed += result.status == Status::pass ? 1 : 0;
       result.id = workload_.id(task);
-      if (fails_gate(result.status)) caught.push_back({task, std::move(result)});
+      if (is_failure(result.status)) caught.push_back({task, std::move(result)});
       if (caught.size() == most) break;
     }
     return caught;

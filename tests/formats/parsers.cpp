@@ -8,10 +8,12 @@
 #include "harness/bench/comparison.hpp"
 #include "harness/bench/google_json.hpp"
 #include "harness/cases/catalog.hpp"
+#include "harness/gate/decide.hpp"
 #include "harness/gate/expectations.hpp"
+#include "harness/gate/merge.hpp"
 #include "harness/manifest/planning.hpp"
 #include "reports/render/render.hpp"
-#include "reports/results/merge.hpp"
+#include "reports/results/results.hpp"
 #include "support/files/files.hpp"
 #include "tests/helpers/folder.hpp"
 
@@ -71,7 +73,7 @@ void read_manifest_text(const std::string& text) {
   for (const Entry& entry : cases.entries) {
     const Case the_case = entry.check();
     const Call& call = the_case.graph.nodes()[0].call;
-    if (!kernel.runs(call.op)) continue;
+    if (std::ranges::count(kernel.ops, call.op) == 0) continue;
     manifest::Scope scope(kernel, call, scalars, &device);
     if (manifest::objections(kernel, scope).empty()) manifest::make_plan(kernel, scope);
   }
@@ -90,11 +92,12 @@ void read_expression_text(const std::string& text) {
 }
 
 void read_results_text(const std::string& text) {
-  const Results results =
-      merge_results({{"input", read_results(JsonReader::parse(text, "input"))}}, true).back();
+  Results results = merge_results({{"input", read_results(JsonReader::parse(text, "input"))}}, true).back();
   demand_round_trip(to_json(results),
                     [](const Json& json) { return to_json(read_results({json, "input"})); });
+  decide(results);
   render_console(results);
+  render_sarif(results);
   render_junit(results);
   render_markdown(results);
   render_html(results, {&results, 1});

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "reports/results/merge.hpp"
+#include "reports/results/results.hpp"
 #include "tests/helpers/program.hpp"
 
 namespace opgate {

@@ -51,7 +51,8 @@ Results run_results(const TempFolder& folder, const std::string& arguments) {
   const Outcome outcome = shell(folder, "opgate run --jobs 1 --shrink 0 --json - " + arguments);
   if (outcome.out.empty()) fail("exit status {}, and no results: {}", outcome.status, outcome.err);
   Results results = read_results(JsonReader::parse(outcome.out, "standard output"));
-  if (outcome.status != (gate_passes(results) ? 0 : 1))
+  decide(results);
+  if (outcome.status != exit_status_for(results.decision))
     fail("exit status {}, after: {}", outcome.status, outcome.err);
   return results;
 }

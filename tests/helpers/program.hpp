@@ -6,7 +6,7 @@
 #include <ostream>
 #include <string>
 
-#include "reports/results/results.hpp"
+#include "harness/gate/decide.hpp"
 #include "tests/helpers/folder.hpp"
 
 namespace opgate::testing {

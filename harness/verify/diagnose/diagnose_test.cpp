@@ -19,7 +19,8 @@ std::string kernel(const std::string& name) {
 
 std::string diagnosis_of(const std::string& name, const std::string& json) {
   const TempFolder folder;
-  return run_results(folder, folder.write("case.json", json) + kernel(name)).results.at(0).diagnosis;
+  const Results results = run_results(folder, folder.write("case.json", json) + kernel(name));
+  return to_string(results.results.at(0).diagnosis.value_or(Diagnosis()));
 }
 
 TEST(Diagnosis, NamesATailOnlyAtARoundNumber) {
@@ -106,7 +107,7 @@ TEST(Reproducer, EveryFailureGetsOneAndTheyAreGroupedAsOneCause) {
 }
 
 TEST(Reproducer, IdsThatLookAlikeGetDifferentFiles) {
-  EXPECT_NE(reproducer_name("a/b"), reproducer_name("a_b"));
+  EXPECT_NE(reproducer_name("a/b", {}, {}), reproducer_name("a_b", {}, {}));
 }
 
 }  // namespace

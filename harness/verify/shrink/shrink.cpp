@@ -87,7 +87,7 @@ class Shrinker {
     if (!is_new(candidate)) return false;
     const Result result = verdict_(candidate);
     const bool same_kind =
-        failure_.diagnosis.empty() || diagnosis_kind(result.diagnosis) == diagnosis_kind(failure_.diagnosis);
+        !failure_.diagnosis || (result.diagnosis && result.diagnosis->kind == failure_.diagnosis->kind);
     if (result.status != failure_.status || !same_kind) return false;
     best_ = std::move(candidate);
     return true;

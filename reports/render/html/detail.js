@@ -17,7 +17,7 @@ function verdictLine(item) {
     item.wrong && `${item.wrong} of ${item.elements} elements wrong`,
     item.unconstrained && `${item.unconstrained} unconstrained`,
     item.status === "pass" && `${percent(item.budget_used, 0)} of the error bound used`,
-    item.weak && "weak: it could hardly have failed",
+    item.weak && item.weakness,
     item.flaky && "flaky: it passed only when retried",
     !item.speed && item.device_us !== null && duration(item.device_us),
   ];
@@ -51,6 +51,8 @@ function caseDetail(item, report) {
     verdictLine(item),
     ...part("Message", verbatim(item.message)),
     ...part("Diagnosis", verbatim(item.diagnosis)),
+    ...part("Findings", ...item.findings.map((finding) => findingCard(finding, severityIn(item, finding), report))),
+    ...part("Notes", verbatim(item.notes?.join("\n"))),
     ...part("Error map", item.error_map && errorMap(item.error_map)),
     ...part("Worst elements", item.worst && worstTable(item.worst)),
     ...(item.change ? changeParts(item, report.context.threshold) : []),

@@ -1,10 +1,13 @@
 // The HTML report: the results as JSON, and the scripts that draw them. A user's text never becomes markup.
 #include <algorithm>
+#include <iterator>
 #include <map>
 
+#include "reports/render/bugs.hpp"
 #include "reports/render/html/assets.hpp"
 #include "reports/render/prose.hpp"
 #include "reports/render/render.hpp"
+#include "reports/render/summary.hpp"
 #include "reports/results/speed.hpp"
 #include "support/json/long_list.hpp"
 
@@ -33,7 +36,8 @@ std::map<std::string, Json> case_histories(std::span<const Results> history, con
 /// The stored result, plus the figures that the other reports compute from it.
 Json page_case(const Result& result, const Context& context) {
   Json entry = to_json(result);
-  if (fails_gate(result, context)) entry.set("failure", failure_headline(result));
+  if (result.fails_run) entry.set("failure", failure_headline(result));
+  if (result.weak) entry.set("weakness", describe_weakness(result));
   if (result.timing) {
     const Speed speed = speed_of(result, context);
     entry.set("speed", Json::Object{{"median_us", speed.median_us},
@@ -46,12 +50,41 @@ Json page_case(const Result& result, const Context& context) {
   return entry;
 }
 
+/// Each bug refers to its example and its cases by their indices in the results.
+Json page_bugs(const Results& results) {
+  Json bugs = Json::Array{};
+  const auto index_of = [&](const Result* result) { return result - results.results.data(); };
+  for (const Bug& bug : bugs_of(results)) {
+    Json cases;
+    for (const Result* result : bug.cases) cases.push_back(index_of(result));
+    bugs.push_back(Json::Object{{"severity", to_string(bug.severity)},
+                                {"example", index_of(bug.example)},
+                                {"finding", bug.finding - bug.example->findings.data()},
+                                {"cases", cases}});
+  }
+  return bugs;
+}
+
+/// The lines below the totals.
+std::vector<std::string> page_summary(const Results& results) {
+  std::vector<std::string> lines;
+  std::ranges::transform(results.decision.shortfalls, std::back_inserter(lines), describe_shortfall);
+  for (const Remark& remark : remarks_of(results)) lines.push_back(remark.line());
+  std::ranges::move(describe_checked(results), std::back_inserter(lines));
+  return lines;
+}
+
 std::string page_data(const Results& results, std::span<const Results> history) {
   Json dates = Json::Array{};
   for (const Results& run : history) dates.push_back(run.context.date);
   dates.push_back(results.context.date);
+  Json sources = Json::Array{};
+  for (const auto& [file, text] : results.sources) sources.push_back(Json::Array{file, text});
   const Json frame = Json::Object{{"context", *to_json(Results{results.context}).find("context")},
-                                  {"passed", gate_passes(results)},
+                                  {"outcome", to_string(results.decision.outcome)},
+                                  {"summary", page_summary(results)},
+                                  {"bugs", page_bugs(results)},
+                                  {"sources", sources},
                                   {"totals", describe_totals(results)},
                                   {"about", describe_run(results)},
                                   {"dates", dates},

@@ -58,8 +58,11 @@ class Html : public ::testing::Test {
 
 TEST_F(Html, FiltersCasesAndOpensAFailure) {
   Results run = sample_run(600);
-  run.results.push_back(
-      {.id = awkward_text(), .op = awkward_text(), .status = Status::error, .message = "<!--<script>"});
+  run.results.push_back({.id = awkward_text(),
+                         .op = awkward_text(),
+                         .status = Status::error,
+                         .message = "<!--<script>",
+                         .fails_run = true});
   const JsonReader seen = browse(render_html(run), R"(
     const rows = () => all(".cases tbody tr").length;
     seen.rows = [rows()];
@@ -87,6 +90,23 @@ TEST_F(Html, FiltersCasesAndOpensAFailure) {
   EXPECT_EQ(seen.at("marks").integer(), 4);
   EXPECT_THAT(seen.at("awkward").string(), HasSubstr("img src=x onerror"));
   EXPECT_EQ(seen.at("images").integer(), 0);
+}
+
+TEST_F(Html, OpensOnTheFindingsAndShowsTheSourceAsText) {
+  const JsonReader seen = browse(render_html(sample_check()), R"(
+    seen.cards = all("#view .finding").length;
+    seen.marked = all("#view .marked").map((line) => `${line.dataset.line}:${line.textContent}`);
+    seen.text = byId("view").textContent;
+    seen.bold = all("b").length;
+    press("#view button", "sum/n=0");
+    seen.detail = byId("detail").textContent;)");
+  EXPECT_EQ(seen.at("cards").integer(), 1);
+  EXPECT_THAT(seen.at("marked").strings(),
+              ::testing::ElementsAre("3:  partial[i] = x;", "4:  y = partial[0];"));
+  EXPECT_THAT(seen.at("text").string(),
+              ::testing::AllOf(HasSubstr("void main() {"), HasSubstr("and 2 more")));
+  EXPECT_EQ(seen.at("bold").integer(), 0);
+  EXPECT_THAT(seen.at("detail").string(), HasSubstr("sum.comp:3:3: written here"));
 }
 
 TEST_F(Html, PlotsTimingsAndHistory) {

@@ -25,24 +25,33 @@ function filteredCases(cases, statuses) {
     hasStatus(item) && facets.every(([key, value]) => item[key] === value) && words.every((word) => item.text.includes(word)));
 }
 
-function drawHeading({ passed, totals, about, context }) {
-  const verdict = passed ? "passed" : "failed";
-  document.title = `opgate: ${verdict} on ${context.device}`;
-  filled(byId("verdict"), { class: passed ? "good" : "bad" }, [verdict]);
+function drawHeading({ outcome, totals, summary, about, context }) {
+  document.title = `opgate: ${outcome} on ${context.device}`;
+  filled(byId("verdict"), { class: { passed: "good", inconclusive: "doubtful" }[outcome] ?? "bad" }, [outcome]);
+  byId("summary").append(...summary.map((line) => html("p", {}, line)));
   byId("totals").textContent = totals;
   byId("about").textContent = [...about, context.date, `opgate ${context.opgate_version}`].filter(Boolean).join(" · ");
 }
 
 function start() {
   const report = JSON.parse(byId("data").textContent);
-  const cases = report.cases.sort((a, b) => (b.failure !== undefined) - (a.failure !== undefined));
-  for (const item of cases) item.text = [item.id, item.message, item.diagnosis, ...item.kernels].join(" ").toLowerCase();
+  report.sources = new Map(report.sources.map(([file, text]) => [file, text.split(/\r?\n/)]));
+  // Bugs refer to cases by their indices in report.cases, so a copy is sorted.
+  const cases = [...report.cases].sort((a, b) => (b.failure !== undefined) - (a.failure !== undefined));
+  for (const item of cases) {
+    const findings = item.findings.flatMap(({ kind, message }) => [kind, message]);
+    item.text = [item.id, item.message, item.diagnosis, ...item.kernels, ...findings].join(" ").toLowerCase();
+  }
   const statuses = statusFilters(cases);
 
   const views = new Map([["Cases", casesView], ["Matrix", matrixView]]);
+  if (report.bugs.length > 0) views.set("Findings", findingsView);
   if (cases.some((item) => item.speed)) views.set("Timings", timingsView);
   if (report.dates.length > 1) views.set("History", historyView);
-  let current = !report.passed ? "Cases" : views.has("Timings") ? "Timings" : "Matrix";
+  let current = report.outcome === "failed" ? "Cases" : views.has("Timings") ? "Timings" : "Matrix";
+  if (report.bugs.some(({ severity }) => severity === "error" || (severity === "warning" && current !== "Cases"))) {
+    current = "Findings";
+  }
 
   const page = {
     report,

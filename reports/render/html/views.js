@@ -19,7 +19,7 @@ const trendColumn = ["verdict", trendTone, (item) => item.change?.trend];
 
 function casesView(items, page) {
   const note = (item) =>
-    item.diagnosis || item.failure || item.message.split("\n")[0] || (item.weak && "weak") || (item.flaky && "flaky");
+    item.diagnosis || item.failure || item.message.split("\n")[0] || (item.weak && item.weakness) || (item.flaky && "flaky");
   return caseTable(items, [
     statusColumn,
     idColumn,
@@ -60,7 +60,7 @@ const sortedNames = (groups) =>
 function matrixCell(items, choose) {
   if (!items) return html("td", {});
   const failed = items.filter((item) => statusTone(item.status) === "bad").length;
-  const passed = items.filter((item) => item.status === "pass").length;
+  const passed = items.filter((item) => item.status === "pass" && !item.weak).length;
   const title = [...groupBy(items, "status")].map(([status, some]) => `${some.length} ${status}`).join(", ");
   let [tone, text] = ["good", `${passed}`];
   if (passed < items.length) [tone, text] = ["doubtful", `${passed}/${items.length}`];
@@ -79,7 +79,7 @@ function matrixView(items, page) {
         return [html("th", {}), ...names.map((name) => matrixCell(cells.get(name), () => page.choose({ op, [key]: name })))];
       })));
   return [
-    html("p", { class: "quiet" }, "A number counts the cases that passed. n/m means that the rest are unsupported or expected to fail. ✗ counts failures."),
+    html("p", { class: "quiet" }, "A number counts the cases that passed. n/m means that the rest are weak, unsupported or expected to fail. ✗ counts failures."),
     html("table", { class: "matrix" },
       html("tr", {}, html("th", {}), html("th", {}),
         axes.flatMap(([key, names]) => [html("th", {}), html("th", { colspan: names.length }, key)])),

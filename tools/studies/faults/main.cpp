@@ -80,7 +80,11 @@ struct Options {
   bool reproducers = true;
 };
 
-struct Finding {
+std::string kind_of(const Result& result) {
+  return result.diagnosis ? to_string(result.diagnosis->kind) : "";
+}
+
+struct Examined {
   std::optional<testing::Caught> first;
   std::optional<testing::Caught> leading;  ///< The smallest failure of the commonest kind.
   std::map<std::string, int> votes;        ///< By kind.
@@ -95,7 +99,7 @@ class Examination {
   Examination(const testing::Specimen& specimen, const testing::Trial& trial, Pool& pool)
       : specimen_(specimen), trial_(trial), pool_(pool) {}
 
-  Finding run(const Options& options) && {
+  Examined run(const Options& options) && {
     if (options.usual_rules) apply_usual_rules();
     const std::vector<testing::Caught> caught = trial_.failures(specimen_, trial_.order(), 1, pool_, passed_);
     if (caught.empty()) return std::move(finding_);
@@ -125,10 +129,10 @@ class Examination {
     std::vector<testing::Caught> voters = trial_.failures(specimen_, later, kVoters - 1, pool_, passed_);
     voters.push_back(first);
     for (const testing::Caught& voter : voters) {
-      if (!voter.result.diagnosis.empty()) ++finding_.votes[diagnosis_kind(voter.result.diagnosis)];
+      if (voter.result.diagnosis) ++finding_.votes[kind_of(voter.result)];
     }
     return std::ranges::min(voters, {}, [&](const testing::Caught& voter) {
-      const auto votes = finding_.votes.find(diagnosis_kind(voter.result.diagnosis));
+      const auto votes = finding_.votes.find(kind_of(voter.result));
       return std::pair(votes == finding_.votes.end() ? 0 : -votes->second, voter.task);
     });
   }
@@ -149,13 +153,13 @@ class Examination {
   const testing::Specimen& specimen_;
   const testing::Trial& trial_;
   Pool& pool_;
-  Finding finding_;
+  Examined finding_;
   int64_t passed_ = 0;
 };
 
 void print_tables(const Options& options, const std::vector<testing::Specimen>& specimens,
-                  const std::vector<Finding>& findings) {
-  const auto count = [&](bool faulty, const std::function<bool(const Finding&, const std::string&)>& holds) {
+                  const std::vector<Examined>& findings) {
+  const auto count = [&](bool faulty, const std::function<bool(const Examined&, const std::string&)>& holds) {
     int total = 0;
     for (size_t index = 0; index < specimens.size(); ++index) {
       total +=
@@ -164,48 +168,48 @@ void print_tables(const Options& options, const std::vector<testing::Specimen>& 
     return total;
   };
   const auto any = [](auto&&...) { return true; };
-  const auto failed = [](const Finding& finding, auto&&) { return finding.first.has_value(); };
+  const auto failed = [](const Examined& finding, auto&&) { return finding.first.has_value(); };
   fmt::print("\n| pass rule | cases | faults caught, of {} | false alarms, of {} twins |\n", count(true, any),
              count(false, any));
   fmt::print("| --- | --- | --- | --- |\n| opgate | shipped | {} | {} |\n", count(true, failed),
              count(false, failed));
   for (size_t bit = 0; options.usual_rules && bit < 2 * kRules; ++bit) {
-    const auto alarmed = [bit](const Finding& finding, auto&&) { return finding.alarms[bit]; };
+    const auto alarmed = [bit](const Examined& finding, auto&&) { return finding.alarms[bit]; };
     fmt::print("| {} | {} | {} | {} |\n", kUsualRules[bit % kRules].name,
                bit < kRules ? "shipped" : "ordinary", count(true, alarmed), count(false, alarmed));
   }
   fmt::print("\n| diagnosis | right | wrong | silent |\n| --- | --- | --- | --- |\n");
-  for (const auto& row : {std::pair{"that the report leads with", &Finding::leading},
-                          {"of the first failure", &Finding::first}}) {
-    const auto kind = [&](const Finding& finding) {
+  for (const auto& row : {std::pair{"that the report leads with", &Examined::leading},
+                          {"of the first failure", &Examined::first}}) {
+    const auto kind = [&](const Examined& finding) {
       const std::optional<testing::Caught>& caught = finding.*row.second;
-      return caught ? diagnosis_kind(caught->result.diagnosis) : "";
+      return caught ? kind_of(caught->result) : "";
     };
-    const int named = count(true, [&](const Finding& finding, auto&&) { return !kind(finding).empty(); });
-    const int right =
-        count(true, [&](const Finding& finding, const std::string& fault) { return kind(finding) == fault; });
+    const int named = count(true, [&](const Examined& finding, auto&&) { return !kind(finding).empty(); });
+    const int right = count(
+        true, [&](const Examined& finding, const std::string& fault) { return kind(finding) == fault; });
     fmt::print("| {} | {} | {} | {} |\n", row.first, right, named - right, count(true, failed) - named);
   }
   if (!options.reproducers) return;
   fmt::print("\nReproducers: {} fail on their own; {} have at most {} elements a tensor.\n",
-             count(true, [](const Finding& finding, auto&&) { return finding.reproduces; }),
-             count(true, [](const Finding& finding,
+             count(true, [](const Examined& finding, auto&&) { return finding.reproduces; }),
+             count(true, [](const Examined& finding,
                             auto&&) { return finding.reproduces && finding.largest_tensor <= kSmallTensor; }),
              kSmallTensor);
 }
 
 int run(const Options& options) {
   const std::vector<testing::Specimen> specimens = testing::read_catalogue(options.folder, options.globs);
-  std::vector<Finding> findings(specimens.size());
+  std::vector<Examined> findings(specimens.size());
   testing::on_every_core(specimens, {}, [&](size_t index, const testing::Trial& trial, Pool& pool) {
     const testing::Specimen& specimen = specimens[index];
     const auto start = std::chrono::steady_clock::now();
-    const Finding& finding = findings[index] = Examination(specimen, trial, pool).run(options);
+    const Examined& finding = findings[index] = Examination(specimen, trial, pool).run(options);
     const Result failure = finding.leading ? finding.leading->result : Result{};
     fmt::print(stderr, "{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{:.1f} s\n", specimen.name(),
                specimen.fault.empty() ? "twin" : specimen.fault, to_string(failure.status),
-               finding.reproduces ? finding.largest_tensor : -1, failure.diagnosis, failure.id,
-               failure.message, finding.votes,
+               finding.reproduces ? finding.largest_tensor : -1,
+               to_string(failure.diagnosis.value_or(Diagnosis())), failure.id, failure.message, finding.votes,
                std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   });
   print_tables(options, specimens, findings);
