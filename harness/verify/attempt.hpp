@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
 #include "harness/verify/runner.hpp"
+#include "reports/results/results.hpp"
 
 namespace opgate {
 
@@ -26,5 +28,16 @@ struct Attempt {
 
   Observation run() const { return runner.run(feeds, PoisonPlan::all(poison)); }
 };
+
+/// An attempt whose outputs were wrong, or that wrote where it must not.
+struct FailedRun {
+  const Attempt& attempt;
+  const Observation& seen;
+  std::span<const Expected> expected;
+};
+
+/// Adds a diagnosis to the result of a failed run. The result already has its status and message. A diagnosis
+/// runs a faulty kernel again, which may crash or hang the process.
+using Diagnoser = std::function<void(const FailedRun&, Result&)>;
 
 }  // namespace opgate

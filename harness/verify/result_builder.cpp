@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "harness/verify/diagnose/diagnose.hpp"
-#include "harness/verify/early_verdict.hpp"
 #include "harness/verify/error_map.hpp"
 #include "harness/verify/tolerance.hpp"
 
@@ -73,11 +71,7 @@ void ResultBuilder::judge_run(const Attempt& attempt, const Observation& seen,
   }
   zeros_pass_ = zeros_pass_ || zeros_would_pass(expected);
   judge_memory(seen);
-  if (failed()) {
-    if (early_verdict_listener()) early_verdict_listener()(result_);
-    const std::string found = diagnose(attempt, seen, expected);
-    if (!found.empty()) result_.diagnosis = read_diagnosis(found);
-  }
+  if (failed() && diagnose_) diagnose_({attempt, seen, expected}, result_);
   where_ = outer;
 }
 
@@ -99,20 +93,19 @@ void ResultBuilder::judge_goldens(const Graph& graph, std::span<const std::optio
     const std::string name = "the golden for " + output_name(graph, output);
     fail(share(judgement.wrong.size(), given[output], name) + " lie outside the derived bound");
     show(name, expected[output], given[output], judgement);
-    result_.diagnosis = {DiagnosisKind::golden,
-                         "the case's golden and the reference disagree, whatever the kernel does"};
+    result_.diagnosis = {DiagnosisKind::golden, "the case's golden and the reference disagree, whatever the kernel does"};
   }
 }
 
 void ResultBuilder::judge_same(const Graph& graph, std::span<const Tensor> got, std::span<const Tensor> want,
-                               const std::string& how, const std::string& diagnosis) {
+                               const std::string& how, const Diagnosis& diagnosis) {
   for (size_t output = 0; output < got.size(); ++output) {
     const Judgement judgement{.wrong = differing_elements(got[output], want[output])};
     if (judgement.wrong.empty()) continue;
     const std::string& name = output_name(graph, output);
     fail(fmt::format("{} differ {}", share(judgement.wrong.size(), got[output], name), how));
     show(name, within_tolerance(want[output], {}, output), got[output], judgement);
-    result_.diagnosis = read_diagnosis(diagnosis);
+    result_.diagnosis = diagnosis;
   }
 }
 

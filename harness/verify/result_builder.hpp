@@ -11,7 +11,8 @@ namespace opgate {
 /// Collects the judgements of all of a case's runs into its result.
 class ResultBuilder {
  public:
-  explicit ResultBuilder(Result& result) : result_(result) {}
+  /// `diagnose` may be empty.
+  ResultBuilder(Result& result, const Diagnoser& diagnose) : result_(result), diagnose_(diagnose) {}
 
   bool failed() const { return result_.status == Status::fail; }
 
@@ -30,7 +31,7 @@ class ResultBuilder {
                      std::span<const Expected> expected);
   /// Fails the case if two runs' outputs differ. `how` ends the message "N elements of out0 differ".
   void judge_same(const Graph& graph, std::span<const Tensor> got, std::span<const Tensor> want,
-                  const std::string& how, const std::string& diagnosis);
+                  const std::string& how, const Diagnosis& diagnosis);
 
  private:
   void fail(const std::string& message);
@@ -38,6 +39,7 @@ class ResultBuilder {
             const Judgement& judgement);
 
   Result& result_;
+  const Diagnoser& diagnose_;
   std::string where_;
   bool any_strong_ = false;
   // These describe the current set of inputs.

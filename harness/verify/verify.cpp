@@ -34,7 +34,7 @@ class Verifier {
         backend_(backend),
         options_(options),
         result_(result),
-        builder_(result),
+        builder_(result, options.diagnose),
         graph_(the_case.graph),
         runner_(backend, graph_),
         all_given_(std::ranges::all_of(the_case.sources,
@@ -123,7 +123,7 @@ class Verifier {
     for (int turn = 1; turn < case_.repeat && !builder_.failed(); ++turn) {
       const Observation again = attempt.run();
       builder_.judge_same(graph_, again.outputs, seen.outputs, fmt::format("between runs 1 and {}", turn + 1),
-                          "race: the result differs between runs on the same inputs");
+                          {DiagnosisKind::race, "the result differs between runs on the same inputs"});
       builder_.judge_memory(again);
     }
     builder_.end();

@@ -6,6 +6,7 @@
 
 #include "backends/backend.hpp"
 #include "harness/cases/case.hpp"
+#include "harness/verify/attempt.hpp"
 #include "reports/results/results.hpp"
 
 namespace opgate {
@@ -14,6 +15,8 @@ struct VerifyOptions {
   uint64_t seed = 0;
   /// Also run every kind of exact fill that suits the op, whatever the case's own fill is.
   bool with_exact_fills = false;
+  /// Called for the first run that fails. If it is empty, the failure is not diagnosed.
+  Diagnoser diagnose;
   /// Called after every check has passed, with the case's own inputs loaded at its first shapes. The outputs
   /// that it leaves are checked again.
   std::function<void(Executable&)> measure;

@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <optional>
 
-#include "harness/verify/early_verdict.hpp"
 #include "harness/worker/protocol.hpp"
 #include "harness/worker/session.hpp"
 
@@ -68,9 +67,8 @@ int serve(Reply (*act)(const Job&, Session&)) {
   }
   if (!channel.send(to_json(backend->device()))) return EXIT_FAILURE;
 
-  // A reply in a list of one stands if this process is lost before it gives the job its own.
-  early_verdict_listener() = [&](const Result& result) { channel.send(Json::Array{to_json(Reply{result})}); };
-  Session session(*backend);
+  // A provisional reply is sent in a list of one. It stands if this process is lost before the final reply.
+  Session session(*backend, [&](const Result& result) { channel.send(Json::Array{to_json(Reply{result})}); });
   while (const auto job = channel.receive()) {
     os::ParentChannel::discard_output();  // So that a crash shows only what this job printed.
     const auto start = std::chrono::steady_clock::now();

@@ -2,11 +2,16 @@
 
 #include "harness/cases/catalog.hpp"
 #include "harness/manifest/candidate.hpp"
+#include "harness/verify/diagnose/diagnose.hpp"
 
 namespace opgate {
 
 LoadedCase Session::load(const Job& job) {
   LoadedCase loaded{load_job(job.the_case), {.seed = job.seed}};
+  loaded.options.diagnose = [this](const FailedRun& run, Result& result) {
+    send_provisional_(result);
+    result.diagnosis = diagnose_by_experiments(run);
+  };
   if (job.kernel.empty()) return loaded;
   auto& candidate = candidates_[job.kernel];
   if (!candidate) candidate = std::make_shared<const Candidate>(job.kernel);

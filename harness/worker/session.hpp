@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "harness/cases/case.hpp"
 #include "harness/verify/verify.hpp"
@@ -21,7 +23,11 @@ struct LoadedCase {
 /// What a worker keeps from job to job.
 class Session {
  public:
-  explicit Session(Backend& backend) : backend_(backend) {}
+  /// Receives a failure before it is diagnosed, in case the diagnosis crashes or hangs the worker.
+  using SendProvisional = std::function<void(const Result&)>;
+
+  Session(Backend& backend, SendProvisional send_provisional)
+      : backend_(backend), send_provisional_(std::move(send_provisional)) {}
 
   Backend& backend() const { return backend_; }
 
@@ -31,6 +37,7 @@ class Session {
 
  private:
   Backend& backend_;
+  SendProvisional send_provisional_;
   std::map<std::string, std::shared_ptr<const Candidate>> candidates_;
 };
 

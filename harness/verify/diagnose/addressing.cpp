@@ -66,7 +66,7 @@ std::optional<int64_t> moves_with(const Failure& failure, const Slice& slice) {
 
 }  // namespace
 
-std::string mishandles_layout(const Failure& failure) {
+Conclusion mishandles_layout(const Failure& failure) {
   const Call& call = failure.call();
   Variation dense = failure.unchanged();
   std::string culprit;
@@ -83,11 +83,11 @@ std::string mishandles_layout(const Failure& failure) {
     if (right_as(failure, dense)) culprit = fmt::format("out{}", output);
   }
   if (culprit.empty() || only_leaks_padding(failure)) return {};
-  return fmt::format("addressing: it is right when {} is contiguous, so look at its strides and offset",
+  return conclude(Kind::addressing, "it is right when {} is contiguous, so look at its strides and offset",
                      culprit);
 }
 
-std::string mishandles_broadcast(const Failure& failure) {
+Conclusion mishandles_broadcast(const Failure& failure) {
   Variation full = failure.unchanged();
   for (size_t input = 0; input < full.inputs.size(); ++input) {
     std::optional<TensorDesc>& desc = full.descs[input];
@@ -97,24 +97,24 @@ std::string mishandles_broadcast(const Failure& failure) {
     *desc = {desc->dtype, expanded->shape(), desc->is_texture() ? desc->layout : Layout{}};
     full.inputs[input] = std::move(*expanded);
     if (right_as(failure, full)) {
-      return fmt::format("addressing: it is right when {} is given at full size, so look at its broadcasting",
+      return conclude(Kind::addressing, "it is right when {} is given at full size, so look at its broadcasting",
                          failure.input_name(input));
     }
   }
   return {};
 }
 
-std::string narrows_an_index(const Failure& failure) {
+Conclusion narrows_an_index(const Failure& failure) {
   const std::vector<Operand>& outputs = failure.call().op->outputs;
   if (outputs[std::min(failure.output, outputs.size() - 1)].role != Role::index) return {};
   const bool wrapped = failure.all_wrong(
       [](double got, double want) { return got != want && std::fmod(want - got, 65536) == 0; });
   return wrapped
-             ? "addressing: each wrong index is right in its low 16 bits, so look at the type that holds it"
-             : "";
+             ? conclude(Kind::addressing, "each wrong index is right in its low 16 bits, so look at the type that holds it")
+             : std::nullopt;
 }
 
-std::string reads_a_foreign_slice(const Failure& failure) {
+Conclusion reads_a_foreign_slice(const Failure& failure) {
   // With special values, a true result may stay the same by chance, for example when a weight has
   // underflowed. A boolean result may stay the same by chance with any values.
   if (!failure.ordinary || failure.got().dtype() == DType::boolean) return {};
@@ -123,8 +123,7 @@ std::string reads_a_foreign_slice(const Failure& failure) {
       slice.start = place;
       slice.end = place + 1;
       if (const std::optional<int64_t> index = moves_with(failure, slice)) {
-        return fmt::format(
-            "addressing: out{}{} changes with the {} of the {} of {}, which it should not read",
+        return conclude(Kind::addressing, "out{}{} changes with the {} of the {} of {}, which it should not read",
             failure.output, to_string(unravel(*index, failure.got().shape())), place == 0 ? "first" : "last",
             slice.axis.noun.starts_with("along") ? "slices " + slice.axis.noun : slice.axis.noun,
             failure.input_name(slice.input));
@@ -134,7 +133,7 @@ std::string reads_a_foreign_slice(const Failure& failure) {
   return {};
 }
 
-std::string misplaces_values(const Failure& failure) {
+Conclusion misplaces_values(const Failure& failure) {
   constexpr size_t kEnough = 4;
   const Tensor right = failure.wanted().rounded();
   std::unordered_set<uint64_t> values;
@@ -146,7 +145,7 @@ std::string misplaces_values(const Failure& failure) {
   }
   // Among few distinct values, or in a narrow integer, a wrong one would match some right one by chance.
   if (moved.size() < kEnough || !is_float(right.dtype()) || 2 * std::ssize(values) < right.numel()) return {};
-  return "addressing: every wrong element holds the right value of another element";
+  return conclude(Kind::addressing, "every wrong element holds the right value of another element");
 }
 
 }  // namespace opgate::diagnosis

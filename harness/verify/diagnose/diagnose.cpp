@@ -54,26 +54,26 @@ constexpr std::array<Step, 22> kValueSteps{{
     {computes_something_else},
 }};
 
-std::string first_that_holds(std::span<const Step> steps, const Failure& failure) {
+Conclusion first_that_holds(std::span<const Step> steps, const Failure& failure) {
   const bool can_vary = failure.can_vary();
   for (const Step& step : steps) {
-    std::string found = step.varies && !can_vary ? "" : step.hypothesis(failure);
-    if (!found.empty()) return found;
+    if (step.varies && !can_vary) continue;
+    if (Conclusion found = step.hypothesis(failure)) return found;
   }
   return {};
 }
 
-std::string diagnose_stray_write(const StrayWrite& stray_write) {
+Conclusion diagnose_stray_write(const StrayWrite& stray_write) {
   switch (stray_write.kind) {
-    case StrayWrite::Kind::guard: return "out_of_bounds: it writes outside a tensor";
-    case StrayWrite::Kind::gap: return "padding: it writes between a tensor's elements";
-    default: return "changed_input: it writes to an input";
+    case StrayWrite::Kind::guard: return conclude(Kind::out_of_bounds, "it writes outside a tensor");
+    case StrayWrite::Kind::gap: return conclude(Kind::padding, "it writes between a tensor's elements");
+    default: return conclude(Kind::changed_input, "it writes to an input");
   }
 }
 
 /// Diagnoses the same call on ordinary random values, because NaNs and huge numbers hide patterns in the
 /// errors. Returns nothing if the kernel passes on ordinary values.
-std::optional<std::string> on_ordinary_values(const Failure& failure, std::span<const Step> steps) {
+std::optional<Conclusion> on_ordinary_values(const Failure& failure, std::span<const Step> steps) {
   if (!failure.can_vary()) return std::nullopt;
   const Variation variation = failure.with_ordinary_values();
   const std::optional<std::vector<Expected>> expected = failure.expect(variation);
@@ -91,34 +91,34 @@ std::optional<std::string> on_ordinary_values(const Failure& failure, std::span<
   Failure plain(attempt, seen, *expected, failure.budget);
   if (plain.wrong.empty()) return std::nullopt;
   plain.ordinary = true;
-  return first_that_holds(steps, plain);
+  return std::make_optional(first_that_holds(steps, plain));
 }
 
-std::string explain(const Failure& failure) {
+Conclusion explain(const Failure& failure) {
   const std::vector<StrayWrite>& stray_writes = failure.seen.stray_writes;
   if (!stray_writes.empty()) {
     // If there are wrong elements as well as a stray write, a wrong stride may cause both.
-    const std::string found = !failure.wrong.empty() && failure.can_vary() ? mishandles_layout(failure) : "";
-    return found.empty() ? diagnose_stray_write(stray_writes.front()) : found;
+    const Conclusion found = !failure.wrong.empty() && failure.can_vary() ? mishandles_layout(failure) : std::nullopt;
+    return found ? found : diagnose_stray_write(stray_writes.front());
   }
   if (failure.wrong.empty()) return {};
-  std::string found = first_that_holds(kMemorySteps, failure);
-  if (diagnosis_kind(found) == "padding") {
+  Conclusion found = first_that_holds(kMemorySteps, failure);
+  if (found && found->kind == Kind::padding) {
     // A wrong address may point into the padding by accident.
-    std::string foreign = on_ordinary_values(failure, std::array{Step{reads_a_foreign_slice}}).value_or("");
-    if (!foreign.empty()) return foreign;
+    if (Conclusion foreign = on_ordinary_values(failure, std::array{Step{reads_a_foreign_slice}}).value_or(Conclusion{}))
+      return foreign;
   }
-  if (!found.empty()) return found;
-  const std::optional<std::string> plain = on_ordinary_values(failure, kValueSteps);
+  if (found) return found;
+  const std::optional<Conclusion> plain = on_ordinary_values(failure, kValueSteps);
   return plain ? *plain : first_that_holds(kValueSteps, failure);
 }
 
 }  // namespace
 }  // namespace diagnosis
 
-std::string diagnose(const Attempt& attempt, const Observation& seen, std::span<const Expected> expected) {
+std::optional<Diagnosis> diagnose_by_experiments(const FailedRun& run) {
   diagnosis::ExperimentBudget budget;
-  return diagnosis::explain({attempt, seen, expected, budget});
+  return diagnosis::explain({run.attempt, run.seen, run.expected, budget});
 }
 
 }  // namespace opgate

@@ -1,19 +1,14 @@
 #pragma once
 
-#include <span>
-#include <string>
+#include <optional>
 
 #include "harness/verify/attempt.hpp"
+#include "reports/results/diagnosis.hpp"
 
 namespace opgate {
 
-/// What is known of why an attempt failed, as "KIND: what was seen", or nothing. It runs the kernel again
-/// under changed conditions, so the runner holds other data afterwards.
-std::string diagnose(const Attempt& attempt, const Observation& seen, std::span<const Expected> expected);
-
-/// The word before a diagnosis's colon.
-inline std::string diagnosis_kind(const std::string& diagnosis) {
-  return diagnosis.substr(0, diagnosis.find(':'));
-}
+/// Looks for the cause of a failure by running the kernel again with one thing changed at a time. The
+/// attempt's runner holds other data afterwards. Returns nothing if no experiment finds evidence.
+std::optional<Diagnosis> diagnose_by_experiments(const FailedRun& run);
 
 }  // namespace opgate

@@ -71,14 +71,14 @@ std::string attr_text(const AttrValue& value) {
 
 }  // namespace
 
-std::string ignores_an_argument(const Failure& failure) {
+Conclusion ignores_an_argument(const Failure& failure) {
   const Call& call = failure.call();
   for (const AttrSpec& spec : call.op->attrs) {
     for (const AttrValue& value : likely_substitutes(spec, call.attrs.get(spec.name))) {
       Variation variation = failure.unchanged();
       variation.spec.attrs.set(spec.name, value);
       if (failure.explained_by(variation)) {
-        return fmt::format("meaning: equal to the result with {} = {}, so look at how that is used",
+        return conclude(Kind::meaning, "equal to the result with {} = {}, so look at how that is used",
                            spec.name, attr_text(value));
       }
     }
@@ -88,12 +88,12 @@ std::string ignores_an_argument(const Failure& failure) {
     Variation variation = failure.unchanged();
     variation.descs[input].reset();
     if (failure.explained_by(variation))
-      return fmt::format("meaning: equal to the result without {}", failure.input_name(input));
+      return conclude(Kind::meaning, "equal to the result without {}", failure.input_name(input));
   }
   return {};
 }
 
-std::string breaks_ties_otherwise(const Failure& failure) {
+Conclusion breaks_ties_otherwise(const Failure& failure) {
   const std::vector<Operand>& outputs = failure.call().op->outputs;
   if (outputs[std::min(failure.output, outputs.size() - 1)].role != Role::index) return {};
   Variation untied = failure.unchanged();
@@ -113,11 +113,11 @@ std::string breaks_ties_otherwise(const Failure& failure) {
     values.set_real(order[place], static_cast<double>(static_cast<int64_t>(place) - negatives));
   }
   return failure.fixed_by(untied)
-             ? "meaning: it is right when no two values are equal, so look at its rule for ties"
-             : "";
+             ? conclude(Kind::meaning, "it is right when no two values are equal, so look at its rule for ties")
+             : std::nullopt;
 }
 
-std::string misuses_an_attribute(const Failure& failure) {
+Conclusion misuses_an_attribute(const Failure& failure) {
   // Any change of scale may remove an overflow, which says nothing about the attribute.
   if (!std::isfinite(failure.relative_error(1))) return {};
   const Call& call = failure.call();
@@ -126,7 +126,7 @@ std::string misuses_an_attribute(const Failure& failure) {
       Variation variation = failure.unchanged();
       variation.spec.attrs.set(spec.name, value);
       if (bounds_would_show_the_errors(failure, variation) && failure.fixed_by(variation)) {
-        return fmt::format("meaning: it is right with {} = {}, so look at how that is used", spec.name,
+        return conclude(Kind::meaning, "it is right with {} = {}, so look at how that is used", spec.name,
                            attr_text(value));
       }
     }
@@ -134,7 +134,7 @@ std::string misuses_an_attribute(const Failure& failure) {
   return {};
 }
 
-std::string is_off_by_a_factor(const Failure& failure) {
+Conclusion is_off_by_a_factor(const Failure& failure) {
   if (!failure.ordinary || failure.wrong.size() < 3 ||
       4 * std::ssize(failure.wrong) < 3 * failure.got().numel())
     return {};
@@ -146,21 +146,20 @@ std::string is_off_by_a_factor(const Failure& failure) {
     return std::abs(got / want - factor) < std::min(std::abs(factor - 1), std::abs(factor)) / 32;
   });
   return scaled && !alike
-             ? fmt::format(
-                   "meaning: each result is {:.6g} times the true one, so look at a scale or a divisor",
+             ? conclude(Kind::meaning, "each result is {:.6g} times the true one, so look at a scale or a divisor",
                    factor)
-             : "";
+             : std::nullopt;
 }
 
-std::string flips_signs(const Failure& failure) {
+Conclusion flips_signs(const Failure& failure) {
   const bool flipped = failure.all_wrong(
       [](double got, double want) { return got == -want || std::abs(got + want) < std::abs(want) / 256; });
   return flipped && is_float(failure.got().dtype())
-             ? "meaning: the wrong elements have the right magnitude and the wrong sign"
-             : "";
+             ? conclude(Kind::meaning, "the wrong elements have the right magnitude and the wrong sign")
+             : std::nullopt;
 }
 
-std::string wrong_at_special_inputs(const Failure& failure) {
+Conclusion wrong_at_special_inputs(const Failure& failure) {
   const Variation given = failure.unchanged();
   for (size_t input = 0; input < given.inputs.size() && !failure.ordinary && failure.wrong.size() >= 3;
        ++input) {
@@ -173,17 +172,16 @@ std::string wrong_at_special_inputs(const Failure& failure) {
              2 * std::ranges::count_if(std::views::iota(int64_t{0}, values.numel()), at) < values.numel();
     };
     if (only_where([](double value) { return value == 0; }))
-      return fmt::format("meaning: it is wrong only where {} is 0", failure.input_name(input));
+      return conclude(Kind::meaning, "it is wrong only where {} is 0", failure.input_name(input));
     if (only_where([](double value) { return std::abs(std::fmod(value, 1)) == 0.5; })) {
-      return fmt::format(
-          "meaning: it is wrong only where {} is halfway between integers, so look at its rule for ties",
+      return conclude(Kind::meaning, "it is wrong only where {} is halfway between integers, so look at its rule for ties",
           failure.input_name(input));
     }
   }
   return {};
 }
 
-std::string mishandles_special_values(const Failure& failure) {
+Conclusion mishandles_special_values(const Failure& failure) {
   if (failure.ordinary || !is_float(failure.call().data_dtype())) return {};
   Random random(0);
   const std::optional<Variation> nudged = failure.mapped([&](double value) {
@@ -191,22 +189,22 @@ std::string mishandles_special_values(const Failure& failure) {
     return value == 0 ? step : value * (1 - step);
   });
   return nudged && bounds_would_show_the_errors(failure, *nudged) && failure.fixed_by(nudged)
-             ? "meaning: it is right when the inputs are changed slightly, so look at its rule for zeros, "
+             ? conclude(Kind::meaning, "it is right when the inputs are changed slightly, so look at its rule for zeros, "
                "ties "
-               "and whole numbers"
-             : "";
+               "and whole numbers")
+             : std::nullopt;
 }
 
-std::string mishandles_signs(const Failure& failure) {
+Conclusion mishandles_signs(const Failure& failure) {
   const std::optional<Variation> positive = failure.mapped([&](double value) {
     return value >= 0 ? value : is_float(failure.call().data_dtype()) ? -value : std::fmod(-value, 127);
   });
   return positive && bounds_would_show_the_errors(failure, *positive) && failure.fixed_by(positive)
-             ? "meaning: it is right when no input is negative, so look at its rule for signs"
-             : "";
+             ? conclude(Kind::meaning, "it is right when no input is negative, so look at its rule for signs")
+             : std::nullopt;
 }
 
-std::string computes_something_else(const Failure& failure) {
+Conclusion computes_something_else(const Failure& failure) {
   // In a large case, a bug that depends on the size is just as likely. One wrong element is too little
   // evidence.
   constexpr int64_t kSmall = 1 << 13;
@@ -220,9 +218,9 @@ std::string computes_something_else(const Failure& failure) {
   for (const int64_t size : input_sizes(failure)) {
     if (size > kWithinASubgroup && failure.fixed_by(resized(failure, size, kWithinASubgroup))) return {};
   }
-  return "meaning: it is always wrong on ordinary values, at every layout and size that was tried, so look "
+  return conclude(Kind::meaning, "it is always wrong on ordinary values, at every layout and size that was tried, so look "
          "at "
-         "its formula";
+         "its formula");
 }
 
 }  // namespace opgate::diagnosis

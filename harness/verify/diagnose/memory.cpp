@@ -29,34 +29,35 @@ bool is_plainly_unwritten(const Failure& failure) {
          holds_its_poison(failure);
 }
 
-std::string describe_unwritten(const Failure& failure) {
+Conclusion describe_unwritten(const Failure& failure) {
   const std::string tail = tail_of(failure.got().shape(), failure.wrong);
-  if (!tail.empty()) return "tail: " + tail + ", never written";
+  if (!tail.empty()) return conclude(Kind::tail, "{}, never written", tail);
   // A tensor that is smaller than one tile lies wholly in a partial tile.
   const bool whole = std::ssize(failure.wrong) == failure.got().numel() && failure.can_vary();
-  const std::string tiles = whole ? needs_whole_tiles(failure) : "";
-  return tiles.empty() ? "unwritten: the wrong elements were never written" : tiles + ": nothing was written";
+  if (const Conclusion tiles = whole ? needs_whole_tiles(failure) : std::nullopt)
+    return conclude(tiles->kind, "{}: nothing was written", tiles->text);
+  return conclude(Kind::unwritten, "the wrong elements were never written");
 }
 
 }  // namespace
 
-std::string differs_between_runs(const Failure& failure) {
+Conclusion differs_between_runs(const Failure& failure) {
   for (int turn = 0; turn < 2 && !is_plainly_unwritten(failure); ++turn) {
     if (differs(failure, failure.attempt.run()))
-      return "race: the result differs between runs on the same inputs";
+      return conclude(Kind::race, "the result differs between runs on the same inputs");
   }
   return {};
 }
 
-std::string remembers_the_last_run(const Failure& failure) {
+Conclusion remembers_the_last_run(const Failure& failure) {
   // A device that runs a workgroup's invocations in a fixed order repeats a race exactly. But a value that is
   // read too early is left over from earlier work, so it changes with that work.
   if (!failure.run(failure.with_ordinary_values()) || !differs(failure, failure.attempt.run())) return {};
-  return "race: the result changes with what ran before it, so look for shared memory that is read before a "
-         "barrier";
+  return conclude(Kind::race, "the result changes with what ran before it, so look for shared memory that is read before a "
+         "barrier");
 }
 
-std::string never_written(const Failure& failure) {
+Conclusion never_written(const Failure& failure) {
   if (failure.attempt.runner.works_in_place()) return {};
   if (is_plainly_unwritten(failure)) return describe_unwritten(failure);
   const Poison poison = failure.attempt.poison;
@@ -66,24 +67,24 @@ std::string never_written(const Failure& failure) {
   if (holds_its_poison(failure) && std::ranges::all_of(failure.wrong, still_zero))
     return describe_unwritten(failure);
   return all_pass(failure.expected, cleared.outputs)
-             ? "unwritten: it is right only if the output starts as zeros, so it adds to what was there"
-             : "";
+             ? conclude(Kind::unwritten, "it is right only if the output starts as zeros, so it adds to what was there")
+             : std::nullopt;
 }
 
-std::string reads_padding(const Failure& failure) {
+Conclusion reads_padding(const Failure& failure) {
   const Poison poison = failure.attempt.poison;
   const auto has_gaps = [](const Value& value) { return !value.desc.is_contiguous(); };
   if (std::ranges::any_of(failure.attempt.graph.values(), has_gaps) &&
       differs(failure, run_with_poison(failure, {poison, std::nullopt, poison}))) {
-    return "padding: an input's padding was read: the result changes with what its gaps or unused lanes hold";
+    return conclude(Kind::padding, "an input's padding was read: the result changes with what its gaps or unused lanes hold");
   }
   return {};
 }
 
-std::string reads_past_an_end(const Failure& failure) {
+Conclusion reads_past_an_end(const Failure& failure) {
   const Poison poison = failure.attempt.poison;
   if (differs(failure, run_with_poison(failure, {std::nullopt, poison, poison}))) {
-    return "out_of_bounds: it reads past an input's end: the result changes with the values stored there";
+    return conclude(Kind::out_of_bounds, "it reads past an input's end: the result changes with the values stored there");
   }
   return {};
 }

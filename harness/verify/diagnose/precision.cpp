@@ -25,7 +25,7 @@ double typical_size(const Expected& wanted) {
 
 }  // namespace
 
-std::string passes_integers_through_floats(const Failure& failure) {
+Conclusion passes_integers_through_floats(const Failure& failure) {
   if (failure.ordinary || is_float(failure.call().data_dtype()) || is_float(failure.got().dtype())) return {};
   // Small enough for their sums to be exact in a float too.
   const auto shortened = [](double value) {
@@ -33,11 +33,11 @@ std::string passes_integers_through_floats(const Failure& failure) {
   };
   return failure.relative_error(typical_size(failure.wanted())) <= 0x1p-16 ||
                  failure.fixed_by(failure.mapped(shortened))
-             ? "precision: it is wrong only for large integers, as if they passed through a float"
-             : "";
+             ? conclude(Kind::precision, "it is wrong only for large integers, as if they passed through a float")
+             : std::nullopt;
 }
 
-std::string cancels(const Failure& failure) {
+Conclusion cancels(const Failure& failure) {
   if (failure.ordinary || !failure.is_data(0) || !is_float(failure.call().in(0).dtype)) return {};
   Variation centred = failure.unchanged();
   Tensor& values = centred.inputs.front();
@@ -48,13 +48,13 @@ std::string cancels(const Failure& failure) {
     if (!(std::abs(offset) < std::abs(origin) / 2)) return {};
     values.set_real(index, offset);
   }
-  return failure.fixed_by(centred) ? "precision: it is right when the inputs are centred on 0, so look for a "
+  return failure.fixed_by(centred) ? conclude(Kind::precision, "it is right when the inputs are centred on 0, so look for a "
                                      "difference of large sums, as "
-                                     "in a one-pass variance"
-                                   : "";
+                                     "in a one-pass variance")
+                                   : std::nullopt;
 }
 
-std::string loses_precision(const Failure& failure) {
+Conclusion loses_precision(const Failure& failure) {
   constexpr double kClose = 0x1p-6;
   if (!is_float(failure.got().dtype())) return {};
   // The bounds of f16 are loose enough to admit many wrong formulas, so on ordinary values they are evidence
@@ -70,12 +70,12 @@ std::string loses_precision(const Failure& failure) {
   // An error far below f16's rounding error does not come from f16.
   if (error >= 0x1p-14 && size_of(failure.call().data_dtype()) > 2 &&
       failure.explained_by(failure.unchanged(), rounded))
-    return "precision: the error fits operands or steps that are cut to 11 bits, as in f16 or tf32";
+    return conclude(Kind::precision, "the error fits operands or steps that are cut to 11 bits, as in f16 or tf32");
   if (error >= 0x1p-14 && failure.explained_by(failure.unchanged(), narrow))
-    return "precision: the error fits an f16 accumulator";
+    return conclude(Kind::precision, "the error fits an f16 accumulator");
   return error <= kClose
-             ? fmt::format("precision: the results are close, with a relative error of {:.1e}", error)
-             : "";
+             ? conclude(Kind::precision, "the results are close, with a relative error of {:.1e}", error)
+             : std::nullopt;
 }
 
 }  // namespace opgate::diagnosis

@@ -38,35 +38,35 @@ std::optional<Variation> moderated(const Failure& failure, int top) {
 
 }  // namespace
 
-std::string stops_short_of_a_limit(const Failure& failure) {
+Conclusion stops_short_of_a_limit(const Failure& failure) {
   const DType dtype = failure.got().dtype();
   if (is_float(dtype)) {
     const double largest = float_format(dtype).max;
     const bool clamped = failure.all_wrong(
         [&](double got, double want) { return std::abs(got) == largest && want / got > 1; });
-    return clamped ? "range: it gives the largest finite number where the result should be infinite" : "";
+    return clamped ? conclude(Kind::range, "it gives the largest finite number where the result should be infinite") : std::nullopt;
   }
   const bool at_limit = dtype != DType::boolean && failure.all_wrong([&](double, double want) {
     return want == static_cast<double>(highest_integer(dtype)) ||
            (want < 0 && want == static_cast<double>(lowest_integer(dtype)));
   });
-  return at_limit ? "range: it is wrong only where the result is at a limit of its dtype" : "";
+  return at_limit ? conclude(Kind::range, "it is wrong only where the result is at a limit of its dtype") : std::nullopt;
 }
 
-std::string mishandles_nan(const Failure& failure) {
+Conclusion mishandles_nan(const Failure& failure) {
   if (failure.fixed_by(
           failure.mapped([](double value) { return std::isnan(value) ? kOrdinaryValue : value; }))) {
     return failure.all_wrong([](double, double want) { return std::isnan(want); })
-               ? "nan: it gives a number where the result should be NaN"
-               : "nan: it is right when the inputs hold no NaN";
+               ? conclude(Kind::nan, "it gives a number where the result should be NaN")
+               : conclude(Kind::nan, "it is right when the inputs hold no NaN");
   }
   const auto finite = [](double value) { return std::isfinite(value) ? value : kOrdinaryValue; };
   return failure.fixed_by(failure.mapped(finite))
-             ? "nan: it is right when the inputs hold no infinity or NaN, so look for inf - inf or 0 * inf"
-             : "";
+             ? conclude(Kind::nan, "it is right when the inputs hold no infinity or NaN, so look for inf - inf or 0 * inf")
+             : std::nullopt;
 }
 
-std::string starts_at_zero(const Failure& failure) {
+Conclusion starts_at_zero(const Failure& failure) {
   const auto selected = [&] {
     const Tensor& input = failure.attempt.inputs.front();
     const double want = true_value(failure.wanted(), failure.wrong.front());
@@ -79,13 +79,13 @@ std::string starts_at_zero(const Failure& failure) {
     if (!stuck || !selected() ||
         !failure.fixed_by(failure.mapped([&](double value) { return sign * value < 0 ? -value : value; })))
       continue;
-    return sign > 0 ? "range: it gives 0 for every negative result, as a maximum that starts at 0 does"
-                    : "range: it gives 0 for every positive result, as a minimum that starts at 0 does";
+    return sign > 0 ? conclude(Kind::range, "it gives 0 for every negative result, as a maximum that starts at 0 does")
+                    : conclude(Kind::range, "it gives 0 for every positive result, as a minimum that starts at 0 does");
   }
   return {};
 }
 
-std::string leaves_its_range(const Failure& failure) {
+Conclusion leaves_its_range(const Failure& failure) {
   constexpr double kGross = 0.5;
   // A wrong boolean always has a large relative error, however small the cause is.
   if (failure.got().dtype() == DType::boolean) return {};
@@ -97,9 +97,9 @@ std::string leaves_its_range(const Failure& failure) {
       failure.all_wrong([](double got, double) { return got == 0 || !std::isfinite(got); });
   return failure.fixed_by(moderated(failure, kModerate)) ||
                  (collapsed && failure.fixed_by(moderated(failure, 0)))
-             ? "range: it is right when the inputs are moderate in size, so look for an overflow or an "
-               "underflow"
-             : "";
+             ? conclude(Kind::range, "it is right when the inputs are moderate in size, so look for an overflow or an "
+               "underflow")
+             : std::nullopt;
 }
 
 }  // namespace opgate::diagnosis

@@ -92,15 +92,15 @@ std::string tail_of(const Shape& shape, std::span<const int64_t> wrong) {
   return {};
 }
 
-std::string wrong_in_a_tail(const Failure& failure) {
+Conclusion wrong_in_a_tail(const Failure& failure) {
   // A few wrong elements may lie at an end by chance, or because the case puts its special values there.
   const bool is_evidence = failure.wrong.size() >= 4 && (failure.ordinary || !failure.can_vary()) &&
                            failure.all_wrong([](double got, double) { return std::isfinite(got); });
   const std::string tail = is_evidence ? tail_of(failure.got().shape(), failure.wrong) : "";
-  return tail.empty() ? "" : "tail: " + tail;
+  return tail.empty() ? std::nullopt : conclude(Kind::tail, "{}", tail);
 }
 
-std::string ignores_a_tail(const Failure& failure) {
+Conclusion ignores_a_tail(const Failure& failure) {
   for (const Slice& whole : input_axes(failure)) {
     const int64_t size = whole.end;
     Probe probe(failure, whole);
@@ -116,14 +116,14 @@ std::string ignores_a_tail(const Failure& failure) {
         fmt::format("the last {} {} of {}", size - start, whole.axis.noun, failure.input_name(whole.input));
     if (failure.budget.ran_out()) return {};
     if (failure.explained_by(disturbed(failure, probe.part(start, size), 0)))
-      return fmt::format("tail: equal to the result without {}{}", tail, reason);
+      return conclude(Kind::tail, "equal to the result without {}{}", tail, reason);
     // With overlapping windows, or in a maximum, a few elements often have no effect for other reasons.
-    if (start >= 4) return fmt::format("tail: {} have no effect on the result{}", tail, reason);
+    if (start >= 4) return conclude(Kind::tail, "{} have no effect on the result{}", tail, reason);
   }
   return {};
 }
 
-std::string loses_a_lane(const Failure& failure) {
+Conclusion loses_a_lane(const Failure& failure) {
   for (const Slice& whole : input_axes(failure)) {
     if (whole.axis.noun == "elements" && failure.call().in(whole.input).rank() > 1) continue;
     Probe probe(failure, whole);
@@ -133,15 +133,14 @@ std::string loses_a_lane(const Failure& failure) {
         continue;
       if (2 * lanes <= whole.end && !probe.also_ignores(2 * lanes - 1, 2 * lanes)) continue;
       if (failure.budget.ran_out()) return {};
-      return fmt::format(
-          "tail: the last of every {} {} of {} has no effect on the result, as if a lane were lost", lanes,
+      return conclude(Kind::tail, "the last of every {} {} of {} has no effect on the result, as if a lane were lost", lanes,
           whole.axis.noun, failure.input_name(whole.input));
     }
   }
   return {};
 }
 
-std::string needs_whole_tiles(const Failure& failure) {
+Conclusion needs_whole_tiles(const Failure& failure) {
   constexpr double kMostGrown = 1 << 16;
   for (const int64_t size : input_sizes(failure)) {
     for (const int64_t tile : {64, 256}) {
@@ -153,17 +152,16 @@ std::string needs_whole_tiles(const Failure& failure) {
                             kMostGrown;
       });
       if (whole == size || too_large || !failure.fixed_by(resized(failure, size, whole))) continue;
-      return fmt::format(
-          "tail: it is right when the size {} is made {}, so look at how it treats a partial tile", size,
+      return conclude(Kind::tail, "it is right when the size {} is made {}, so look at how it treats a partial tile", size,
           whole);
     }
   }
   return {};
 }
 
-std::string mishandles_a_partial_tile(const Failure& failure) {
+Conclusion mishandles_a_partial_tile(const Failure& failure) {
   // Special values move to other positions when a size changes, and that alone might make the result right.
-  return failure.ordinary ? needs_whole_tiles(failure) : "";
+  return failure.ordinary ? needs_whole_tiles(failure) : std::nullopt;
 }
 
 }  // namespace opgate::diagnosis
