@@ -10,13 +10,12 @@
 #include "harness/cli/actions.hpp"
 #include "harness/cli/command.hpp"
 #include "harness/gate/reproduce.hpp"
-#include "harness/verify/diagnose/diagnose.hpp"
 #include "harness/verify/inputs.hpp"
+#include "ops/graph/evaluate_graph.hpp"
 #include "harness/verify/poison.hpp"
 #include "harness/verify/runner.hpp"
 #include "harness/worker/serve.hpp"
-#include "ops/graph/evaluate_graph.hpp"
-#include "tests/faults/catalogue.hpp"
+#include "tools/studies/faults/trial.hpp"
 #include "tools/studies/faults/usual_rules.hpp"
 
 namespace opgate::study {
@@ -28,7 +27,7 @@ constexpr size_t kVoters = 11;
 constexpr int64_t kSmallTensor = 64;
 constexpr size_t kRules = kUsualRules.size();
 
-/// For each usual rule, whether it failed some case; then the same over the ordinary cases alone.
+/// One bit for each usual rule that failed some case, and then one for each that failed some ordinary case.
 using Alarms = std::bitset<2 * kRules>;
 
 /// Random values in the op's default range: what most suites test with.
@@ -39,7 +38,7 @@ bool is_ordinary(const Case& the_case) {
   });
 }
 
-/// Holds a kernel's values to each usual rule. They look at no other memory, and skip what is undefined.
+/// Judges a kernel's outputs by each usual rule. Those rules check no other memory. Undefined elements are skipped.
 Reply judge_by_usual_rules(const Job& job, Session& session) {
   const Case the_case = session.load(job).the_case;
   const Call& call = the_case.graph.nodes().front().call;
@@ -80,139 +79,141 @@ struct Options {
   bool reproducers = true;
 };
 
-std::string kind_of(const Result& result) {
-  return result.diagnosis ? to_string(result.diagnosis->kind) : "";
-}
+std::string kind_of(const Result& result) { return result.diagnosis ? to_string(result.diagnosis->kind) : ""; }
 
-struct Examined {
-  std::optional<testing::Caught> first;
-  std::optional<testing::Caught> leading;  ///< The smallest failure of the commonest kind.
+struct Outcome {
+  std::optional<Caught> first;
+  std::optional<Caught> leading;  ///< The smallest failure of the commonest kind.
   std::map<std::string, int> votes;        ///< By kind.
   Alarms alarms;
   bool reproduces = false;
   int64_t largest_tensor = 0;  ///< In the reproducer.
 };
 
-/// One specimen's trial.
+/// Runs the study on one kernel.
 class Examination {
  public:
-  Examination(const testing::Specimen& specimen, const testing::Trial& trial, Pool& pool)
-      : specimen_(specimen), trial_(trial), pool_(pool) {}
+  Examination(const CatalogueKernel& kernel, const Trial& trial, Pool& pool)
+      : kernel_(kernel), trial_(trial), pool_(pool) {}
 
-  Examined run(const Options& options) && {
+  Outcome run(const Options& options) && {
     if (options.usual_rules) apply_usual_rules();
-    const std::vector<testing::Caught> caught = trial_.failures(specimen_, trial_.order(), 1, pool_, passed_);
-    if (caught.empty()) return std::move(finding_);
-    finding_.first = caught.front();
-    finding_.leading = elect(caught.front());
-    if (options.reproducers) reproduce(*finding_.leading);
-    return std::move(finding_);
+    const std::vector<Caught> caught = trial_.failures(kernel_, trial_.order(), 1, pool_, passed_);
+    if (caught.empty()) return std::move(outcome_);
+    outcome_.first = caught.front();
+    outcome_.leading = elect(caught.front());
+    if (options.reproducers) reproduce(*outcome_.leading);
+    return std::move(outcome_);
   }
 
  private:
   void apply_usual_rules() {
     for (const size_t task : trial_.order()) {
-      Job job = trial_.job(specimen_, task);
+      Job job = trial_.job(kernel_, task);
       job.action = "usual_rules";
       const Reply reply = pool_.call(job);
-      if (const auto* bits = reply.data.get_if<int64_t>()) finding_.alarms |= Alarms(*bits);
-      if (finding_.alarms.all()) return;
+      if (const auto* bits = reply.data.get_if<int64_t>()) outcome_.alarms |= Alarms(*bits);
+      if (outcome_.alarms.all()) return;
     }
   }
 
   /// A report leads with the commonest kind. This estimates it from the first failure and a random sample of
   /// the later ones.
-  testing::Caught elect(const testing::Caught& first) {
+  Caught elect(const Caught& first) {
     std::vector<size_t> later(std::ranges::find(trial_.order(), first.task) + 1, trial_.order().end());
-    std::erase_if(later, [&](size_t task) { return trial_.elements(task) > testing::Trial::kLarge; });
+    std::erase_if(later, [&](size_t task) { return trial_.elements(task) > Trial::kLarge; });
     std::ranges::sort(later, {}, [](size_t task) { return Random(0).at(task); });
-    std::vector<testing::Caught> voters = trial_.failures(specimen_, later, kVoters - 1, pool_, passed_);
+    std::vector<Caught> voters = trial_.failures(kernel_, later, kVoters - 1, pool_, passed_);
     voters.push_back(first);
-    for (const testing::Caught& voter : voters) {
-      if (voter.result.diagnosis) ++finding_.votes[kind_of(voter.result)];
+    for (const Caught& voter : voters) {
+      if (voter.result.diagnosis) ++outcome_.votes[kind_of(voter.result)];
     }
-    return std::ranges::min(voters, {}, [&](const testing::Caught& voter) {
-      const auto votes = finding_.votes.find(kind_of(voter.result));
-      return std::pair(votes == finding_.votes.end() ? 0 : -votes->second, voter.task);
+    return std::ranges::min(voters, {}, [&](const Caught& voter) {
+      const auto votes = outcome_.votes.find(kind_of(voter.result));
+      return std::pair(votes == outcome_.votes.end() ? 0 : -votes->second, voter.task);
     });
   }
 
-  void reproduce(testing::Caught& caught) {
-    Job job = trial_.job(specimen_, caught.task);
+  void reproduce(Caught& caught) {
+    Job job = trial_.job(kernel_, caught.task);
     const Failing failing{&caught.result, [&] { return job; }};
-    write_reproducers({&failing, 1}, pool_, "opgate-out/" + specimen_.name(), kShrinkSeconds);
+    write_reproducers({&failing, 1}, pool_, "opgate-out/" + kernel_.name, kShrinkSeconds);
     if (!caught.result.reproducer) return;
     const Entry reproducer = find_cases({*caught.result.reproducer}).entries.at(0);
     job.the_case = reproducer.to_job();
-    finding_.reproduces = call_fresh(pool_.options(), job).result.status == caught.result.status;
+    outcome_.reproduces = call_fresh(pool_.options(), job).result.status == caught.result.status;
     const Case shrunk = reproducer.check();
     for (const Value& value : shrunk.graph.values())
-      finding_.largest_tensor = std::max(finding_.largest_tensor, value.desc.numel());
+      outcome_.largest_tensor = std::max(outcome_.largest_tensor, value.desc.numel());
   }
 
-  const testing::Specimen& specimen_;
-  const testing::Trial& trial_;
+  const CatalogueKernel& kernel_;
+  const Trial& trial_;
   Pool& pool_;
-  Examined finding_;
+  Outcome outcome_;
   int64_t passed_ = 0;
 };
 
-void print_tables(const Options& options, const std::vector<testing::Specimen>& specimens,
-                  const std::vector<Examined>& findings) {
-  const auto count = [&](bool faulty, const std::function<bool(const Examined&, const std::string&)>& holds) {
+void print_tables(const Options& options, const std::vector<CatalogueKernel>& kernels,
+                  const std::vector<Outcome>& outcomes) {
+  const auto count = [&](bool faulty, const std::function<bool(const Outcome&, const std::string&)>& holds) {
     int total = 0;
-    for (size_t index = 0; index < specimens.size(); ++index) {
+    for (size_t index = 0; index < kernels.size(); ++index) {
       total +=
-          specimens[index].fault.empty() != faulty && holds(findings[index], specimens[index].fault) ? 1 : 0;
+          kernels[index].fault.empty() != faulty && holds(outcomes[index], kernels[index].fault) ? 1 : 0;
     }
     return total;
   };
   const auto any = [](auto&&...) { return true; };
-  const auto failed = [](const Examined& finding, auto&&) { return finding.first.has_value(); };
-  fmt::print("\n| pass rule | cases | faults caught, of {} | false alarms, of {} twins |\n", count(true, any),
+  const auto failed = [](const Outcome& outcome, auto&&) { return outcome.first.has_value(); };
+  fmt::print("\n| pass rule | cases | faults caught, of {} | false alarms, of {} correct kernels |\n", count(true, any),
              count(false, any));
   fmt::print("| --- | --- | --- | --- |\n| opgate | shipped | {} | {} |\n", count(true, failed),
              count(false, failed));
   for (size_t bit = 0; options.usual_rules && bit < 2 * kRules; ++bit) {
-    const auto alarmed = [bit](const Examined& finding, auto&&) { return finding.alarms[bit]; };
+    const auto alarmed = [bit](const Outcome& outcome, auto&&) { return outcome.alarms[bit]; };
     fmt::print("| {} | {} | {} | {} |\n", kUsualRules[bit % kRules].name,
                bit < kRules ? "shipped" : "ordinary", count(true, alarmed), count(false, alarmed));
   }
   fmt::print("\n| diagnosis | right | wrong | silent |\n| --- | --- | --- | --- |\n");
-  for (const auto& row : {std::pair{"that the report leads with", &Examined::leading},
-                          {"of the first failure", &Examined::first}}) {
-    const auto kind = [&](const Examined& finding) {
-      const std::optional<testing::Caught>& caught = finding.*row.second;
+  for (const auto& row : {std::pair{"that the report leads with", &Outcome::leading},
+                          {"of the first failure", &Outcome::first}}) {
+    const auto kind = [&](const Outcome& outcome) {
+      const std::optional<Caught>& caught = outcome.*row.second;
       return caught ? kind_of(caught->result) : "";
     };
-    const int named = count(true, [&](const Examined& finding, auto&&) { return !kind(finding).empty(); });
-    const int right = count(
-        true, [&](const Examined& finding, const std::string& fault) { return kind(finding) == fault; });
+    const int named = count(true, [&](const Outcome& outcome, auto&&) { return !kind(outcome).empty(); });
+    const int right =
+        count(true, [&](const Outcome& outcome, const std::string& fault) { return kind(outcome) == fault; });
     fmt::print("| {} | {} | {} | {} |\n", row.first, right, named - right, count(true, failed) - named);
   }
   if (!options.reproducers) return;
   fmt::print("\nReproducers: {} fail on their own; {} have at most {} elements a tensor.\n",
-             count(true, [](const Examined& finding, auto&&) { return finding.reproduces; }),
-             count(true, [](const Examined& finding,
-                            auto&&) { return finding.reproduces && finding.largest_tensor <= kSmallTensor; }),
+             count(true, [](const Outcome& outcome, auto&&) { return outcome.reproduces; }),
+             count(true, [](const Outcome& outcome,
+                            auto&&) { return outcome.reproduces && outcome.largest_tensor <= kSmallTensor; }),
              kSmallTensor);
 }
 
 int run(const Options& options) {
-  const std::vector<testing::Specimen> specimens = testing::read_catalogue(options.folder, options.globs);
-  std::vector<Examined> findings(specimens.size());
-  testing::on_every_core(specimens, {}, [&](size_t index, const testing::Trial& trial, Pool& pool) {
-    const testing::Specimen& specimen = specimens[index];
+  std::vector<CatalogueKernel> kernels = testing::read_catalogue(options.folder);
+  std::erase_if(kernels, [&](const CatalogueKernel& kernel) {
+    const auto matches = [&](const std::string& glob) { return glob_matches(glob, kernel.name); };
+    return kernel.needs_check || std::ranges::none_of(options.globs, matches);
+  });
+  std::vector<Outcome> outcomes(kernels.size());
+  on_every_core(kernels, {}, [&](size_t index, const Trial& trial, Pool& pool) {
+    const CatalogueKernel& kernel = kernels[index];
     const auto start = std::chrono::steady_clock::now();
-    const Examined& finding = findings[index] = Examination(specimen, trial, pool).run(options);
-    const Result failure = finding.leading ? finding.leading->result : Result{};
-    fmt::print(stderr, "{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{:.1f} s\n", specimen.name(),
-               specimen.fault.empty() ? "twin" : specimen.fault, to_string(failure.status),
-               finding.reproduces ? finding.largest_tensor : -1,
-               to_string(failure.diagnosis.value_or(Diagnosis())), failure.id, failure.message, finding.votes,
+    const Outcome& outcome = outcomes[index] = Examination(kernel, trial, pool).run(options);
+    const Result failure = outcome.leading ? outcome.leading->result : Result{};
+    fmt::print(stderr, "{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{:.1f} s\n", kernel.name,
+               kernel.fault.empty() ? "correct" : kernel.fault, to_string(failure.status),
+               outcome.reproduces ? outcome.largest_tensor : -1, to_string(failure.diagnosis.value_or(Diagnosis())), failure.id,
+               failure.message, outcome.votes,
                std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   });
-  print_tables(options, specimens, findings);
+  print_tables(options, kernels, outcomes);
   return kExitPassed;
 }
 
