@@ -27,6 +27,7 @@ struct Definition {
   /// The case without its name, description and sweep. A case with no sweep is kept as text, which takes far
   /// less memory.
   std::variant<std::string, JsonReader> body;
+  std::string forgotten_axis;
 
   std::string place() const { return JsonReader({}, file->path, pointer).place(); }
   std::string id(size_t point) const { return name + sweep.id_suffix(point); }
@@ -36,6 +37,10 @@ struct Definition {
     const JsonReader unswept = text != nullptr
                                    ? JsonReader(parse_json(*text, file->path), file->path, pointer)
                                    : std::get<JsonReader>(body);
+    if (!forgotten_axis.empty()) {
+      unswept.fail(R"(the sweep has the axis "{0}", but the case never uses it; write "{0}": "${0}")",
+                   forgotten_axis);
+    }
     return unswept.with_value(sweep.expand(unswept, point));
   }
 };
@@ -124,6 +129,7 @@ class CatalogBuilder {
                                            std::string default_name) {
     Definition definition{file, json.pointer(), std::move(default_name), sweep_of(json)};
     if (const auto name = json.find("name")) definition.name = name->string();
+    definition.forgotten_axis = definition.sweep.forgotten_axis(json.value());
     if (definition.sweep.size() > 1) {
       definition.body = json.with_value(body_of(json));
     } else {

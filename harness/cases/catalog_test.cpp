@@ -84,6 +84,27 @@ TEST_F(CatalogTest, ASearchSkipsOtherFilesAndReadsEachOnce) {
   EXPECT_THAT([&] { find_cases({folder() + "/none"}); }, ::testing::ThrowsMessage<Error>(HasSubstr("/none")));
 }
 
+TEST_F(CatalogTest, ASearchNeverSkipsAFileOfCases) {
+  write("a.jsonc", R"({"name": "a", "op": "neg", "inputs": [{"shape": [2]}]})");
+  write("b.json", R"({"name": "b", "op": "neg", "inputs": [{"shape": [2]}], "source": "a bug report"})");
+  const std::vector<Entry> found = find_cases({folder()}).entries;
+  ASSERT_THAT(ids(found), ElementsAre("a", "b"));
+  EXPECT_THAT([&] { found[1].check(); },
+              ::testing::ThrowsMessage<Error>(HasSubstr("unknown key \"source\"")));
+  write("c.json", R"({"format": 1, "cases": []})");
+  EXPECT_THAT([&] { find_cases({folder()}); },
+              ::testing::ThrowsMessage<Error>(HasSubstr("unknown key \"format\"")));
+}
+
+TEST_F(CatalogTest, AnIdCannotClaimADtypeThatTheCaseDoesNotUse) {
+  const std::string start = R"({"op": "neg", "inputs": [{"shape": [2]}], )";
+  EXPECT_THAT(refusal(start + R"("sweep": {"dtype": ["f32", "f16"]}})"),
+              HasSubstr(R"(write "dtype": "$dtype")"));
+  EXPECT_EQ(
+      refusal(start + R"("dtype": "$a.t", "sweep": {"a": [{"t": "$dtype"}], "dtype": ["f32", "f16"]}})"), "");
+  EXPECT_EQ(refusal(start + R"("sweep": {"try": [1, 2]}})"), "");
+}
+
 TEST_F(CatalogTest, AJobIsOneLineThatNeedsNoCaseFile) {
   write("x.bin", "\x01\x02");
   const Entry entry =

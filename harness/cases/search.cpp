@@ -16,12 +16,19 @@ namespace fs = std::filesystem;
 /// What a JSON file is, if it is known not to hold cases; otherwise null.
 const char* other_kind(const Json& root) {
   const auto has = [&](std::string_view key) { return root.find(key) != nullptr; };
+  // Only case files have these keys. Reading such a file reports any key that does not belong in it.
+  if (has("cases") || has("inputs")) return nullptr;
   if (has("source") || has("dispatches")) return "a kernel manifest, which --kernel takes";
-  if (has("format")) return "one of opgate's other files, since it has a \"format\"";
+  if (has("format") || has("opgate")) return "a file of results, timings or expectations";
   const Json* schema = root.find("$schema");
   const auto* dialect = schema != nullptr ? schema->get_if<std::string>() : nullptr;
   const bool is_schema = dialect != nullptr && dialect->find("json-schema.org") != std::string::npos;
   return is_schema || has("$defs") || has("properties") ? "a JSON Schema" : nullptr;
+}
+
+bool is_json_file(const fs::path& path) {
+  const std::string extension = lowercase(path.extension().string());
+  return extension == ".json" || extension == ".jsonc";
 }
 
 class Search {
@@ -57,7 +64,7 @@ class Search {
       std::error_code absent;
       if (fs::is_directory(child, absent)) {
         if (!fs::equivalent(child, skipped_, absent)) folder(child);
-      } else if (lowercase(child.extension().string()) == ".json") {
+      } else if (is_json_file(child)) {
         found(child);
       }
     }

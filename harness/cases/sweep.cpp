@@ -1,6 +1,8 @@
 #include "harness/cases/sweep.hpp"
 
 #include <algorithm>
+#include <array>
+#include <string_view>
 
 #include "support/text/suggest.hpp"
 
@@ -36,6 +38,17 @@ std::vector<std::string> keys_of(const Json& value) {
     for (const auto& member : *object) keys.push_back(member.first);
   }
   return keys;
+}
+
+/// Whether the value holds "$axis" or "$axis.key" anywhere.
+bool refers_to(const Json& value, const std::string& axis) {
+  if (const auto* text = value.get_if<std::string>())
+    return text->starts_with('$') && text->substr(1, text->find('.') - 1) == axis;
+  if (const auto* list = value.get_if<Json::Array>())
+    return std::ranges::any_of(*list, [&](const Json& item) { return refers_to(item, axis); });
+  const auto* object = value.get_if<Json::Object>();
+  return object != nullptr &&
+         std::ranges::any_of(*object, [&](const auto& member) { return refers_to(member.second, axis); });
 }
 
 }  // namespace
@@ -145,6 +158,16 @@ std::string Sweep::id_suffix(size_t point) const {
   for (const Axis& axis : axes_)
     suffix.append("/").append(axis.name).append("=").append(axis.labels[axis.index(point)]);
   return suffix;
+}
+
+std::string Sweep::forgotten_axis(const Json& the_case) const {
+  constexpr std::array<std::string_view, 8> kKeys{"op",    "attrs", "dtype",  "layout",
+                                                  "shape", "fill",  "kernel", "poison"};
+  for (const Axis& axis : axes_) {
+    if (std::ranges::count(kKeys, axis.name) > 0 && axis.values.size() > 1 && !refers_to(the_case, axis.name))
+      return axis.name;
+  }
+  return {};
 }
 
 Json Sweep::substitute(const Json& value, size_t point) const { return Expansion(*this, point).copy(value); }

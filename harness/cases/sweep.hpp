@@ -22,6 +22,11 @@ class Sweep {
   /// "/dtype=f16/rows=17"
   std::string id_suffix(size_t point) const;
 
+  /// The name of an axis that is named after a key, such as "dtype", but that the case never refers to. The
+  /// ids would then claim values that no case has. Empty if there is none. Other unused axes are allowed:
+  /// they give cases that differ only in their random data.
+  std::string forgotten_axis(const Json& the_case) const;
+
   /// The value with each "$axis" and "$axis.key" replaced. A reference to an unknown axis or key is left as
   /// it is.
   Json substitute(const Json& value, size_t point) const;

@@ -61,8 +61,9 @@ void judge_node_by_node(const Attempt& attempt, const Observation& planned, Resu
   outputs.reserve(graph.outputs().size());
   for (const ValueId id : graph.outputs()) outputs.push_back(values.at(id));
   builder.judge_same(graph, planned.outputs, outputs, "between the whole graph and its nodes run one by one",
-                     {DiagnosisKind::graph, "each node is right when it runs alone, so check the memory that tensors share, "
-                     "the barriers between nodes, and sizes left from before a resize"});
+                     {DiagnosisKind::graph,
+                      "each node is right when it runs alone, so check the memory that tensors share, "
+                      "the barriers between nodes, and sizes left from before a resize"});
   builder.judge_memory(planned);
 }
 

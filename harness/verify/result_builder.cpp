@@ -93,7 +93,8 @@ void ResultBuilder::judge_goldens(const Graph& graph, std::span<const std::optio
     const std::string name = "the golden for " + output_name(graph, output);
     fail(share(judgement.wrong.size(), given[output], name) + " lie outside the derived bound");
     show(name, expected[output], given[output], judgement);
-    result_.diagnosis = {DiagnosisKind::golden, "the case's golden and the reference disagree, whatever the kernel does"};
+    result_.diagnosis = {DiagnosisKind::golden,
+                         "the case's golden and the reference disagree, whatever the kernel does"};
   }
 }
 

@@ -9,7 +9,8 @@
 
 namespace opgate::testing {
 
-/// One manifest of the catalogue. `NAME.json` is a correct kernel, and `NAME.BUG.json` is the same with one bug.
+/// One manifest of the catalogue. `NAME.json` is a correct kernel, and `NAME.BUG.json` is the same with one
+/// bug.
 struct CatalogueKernel {
   std::string name;  ///< Such as "norm/softmax_online.no_rescaling".
   std::filesystem::path manifest;

@@ -22,7 +22,8 @@ std::vector<CatalogueKernel> catalogue() { return read_catalogue(source_path("te
 Selection default_suite() { return {.excluded_tags = {"slow", "bench"}}; }
 
 Workload suite_for(std::vector<std::string> manifests) {
-  return Workload({.paths = {source_path("cases")}, .selection = default_suite(), .kernels = std::move(manifests)});
+  return Workload(
+      {.paths = {source_path("cases")}, .selection = default_suite(), .kernels = std::move(manifests)});
 }
 
 /// Runs the suite on a kernel until a case fails, and returns that case's id; empty if none fails.
@@ -42,7 +43,8 @@ std::string search_for_failing_case(const CatalogueKernel& kernel) {
 TEST(Catalogue, TheIndexListsEveryManifest) {
   std::set<std::filesystem::path> files;
   for (const auto& file : std::filesystem::recursive_directory_iterator(source_path("tests/faults"))) {
-    if (file.path().extension() == ".json" && file.path().filename() != "index.json") files.insert(file.path());
+    if (file.path().extension() == ".json" && file.path().filename() != "index.json")
+      files.insert(file.path());
   }
   const std::vector<CatalogueKernel> kernels = catalogue();
   std::set<std::filesystem::path> listed;
@@ -65,25 +67,27 @@ TEST(Catalogue, EveryCorrectKernelPassesEveryCaseThatItTakes) {
   }
   const Workload workload = suite_for(manifests);
   std::set<std::string> checked;
-  const Ending ending = Pool({.program = OPGATE_PROGRAM})
-                            .run(
-                                workload.size(), [&](size_t task) { return workload.job(task); },
-                                [&](size_t task, const Reply& reply) {
-                                  const Result& result = reply.result;
-                                  const std::string& manifest = workload.kernel(task)->argument();
-                                  EXPECT_THAT(result.status, ::testing::AnyOf(Status::pass, Status::unsupported))
-                                      << manifest << " on " << workload.id(task) << ": " << result.message;
-                                  if (result.status == Status::pass && !result.weak && result.elements > 0)
-                                    checked.insert(manifest);
-                                  return true;
-                                });
+  const Ending ending =
+      Pool({.program = OPGATE_PROGRAM})
+          .run(
+              workload.size(), [&](size_t task) { return workload.job(task); },
+              [&](size_t task, const Reply& reply) {
+                const Result& result = reply.result;
+                const std::string& manifest = workload.kernel(task)->argument();
+                EXPECT_THAT(result.status, ::testing::AnyOf(Status::pass, Status::unsupported))
+                    << manifest << " on " << workload.id(task) << ": " << result.message;
+                if (result.status == Status::pass && !result.weak && result.elements > 0)
+                  checked.insert(manifest);
+                return true;
+              });
   EXPECT_EQ(ending, Ending::finished);
   EXPECT_THAT(checked, ::testing::UnorderedElementsAreArray(manifests));
 }
 
 TEST(Catalogue, EveryFaultyKernelFailsItsRecordedCase) {
   std::map<std::string, Entry> suite;
-  for (Entry& entry : find_cases({source_path("cases")}, default_suite()).entries) suite[entry.id] = std::move(entry);
+  for (Entry& entry : find_cases({source_path("cases")}, default_suite()).entries)
+    suite[entry.id] = std::move(entry);
   std::vector<CatalogueKernel> faulty;
   for (const CatalogueKernel& kernel : catalogue()) {
     if (kernel.is_correct() || kernel.needs_check) continue;
@@ -99,7 +103,8 @@ TEST(Catalogue, EveryFaultyKernelFailsItsRecordedCase) {
       .run(
           faulty.size(),
           [&](size_t index) {
-            return Job{.the_case = suite.at(faulty[index].failing_case).to_job(), .kernel = faulty[index].manifest};
+            return Job{.the_case = suite.at(faulty[index].failing_case).to_job(),
+                       .kernel = faulty[index].manifest};
           },
           [&](size_t index, Reply reply) {
             results[index] = std::move(reply.result);

@@ -84,7 +84,7 @@ Conclusion mishandles_layout(const Failure& failure) {
   }
   if (culprit.empty() || only_leaks_padding(failure)) return {};
   return conclude(Kind::addressing, "it is right when {} is contiguous, so look at its strides and offset",
-                     culprit);
+                  culprit);
 }
 
 Conclusion mishandles_broadcast(const Failure& failure) {
@@ -97,8 +97,9 @@ Conclusion mishandles_broadcast(const Failure& failure) {
     *desc = {desc->dtype, expanded->shape(), desc->is_texture() ? desc->layout : Layout{}};
     full.inputs[input] = std::move(*expanded);
     if (right_as(failure, full)) {
-      return conclude(Kind::addressing, "it is right when {} is given at full size, so look at its broadcasting",
-                         failure.input_name(input));
+      return conclude(Kind::addressing,
+                      "it is right when {} is given at full size, so look at its broadcasting",
+                      failure.input_name(input));
     }
   }
   return {};
@@ -109,9 +110,9 @@ Conclusion narrows_an_index(const Failure& failure) {
   if (outputs[std::min(failure.output, outputs.size() - 1)].role != Role::index) return {};
   const bool wrapped = failure.all_wrong(
       [](double got, double want) { return got != want && std::fmod(want - got, 65536) == 0; });
-  return wrapped
-             ? conclude(Kind::addressing, "each wrong index is right in its low 16 bits, so look at the type that holds it")
-             : std::nullopt;
+  return wrapped ? conclude(Kind::addressing,
+                            "each wrong index is right in its low 16 bits, so look at the type that holds it")
+                 : std::nullopt;
 }
 
 Conclusion reads_a_foreign_slice(const Failure& failure) {
@@ -123,7 +124,8 @@ Conclusion reads_a_foreign_slice(const Failure& failure) {
       slice.start = place;
       slice.end = place + 1;
       if (const std::optional<int64_t> index = moves_with(failure, slice)) {
-        return conclude(Kind::addressing, "out{}{} changes with the {} of the {} of {}, which it should not read",
+        return conclude(
+            Kind::addressing, "out{}{} changes with the {} of the {} of {}, which it should not read",
             failure.output, to_string(unravel(*index, failure.got().shape())), place == 0 ? "first" : "last",
             slice.axis.noun.starts_with("along") ? "slices " + slice.axis.noun : slice.axis.noun,
             failure.input_name(slice.input));

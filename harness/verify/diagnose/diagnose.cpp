@@ -98,14 +98,16 @@ Conclusion explain(const Failure& failure) {
   const std::vector<StrayWrite>& stray_writes = failure.seen.stray_writes;
   if (!stray_writes.empty()) {
     // If there are wrong elements as well as a stray write, a wrong stride may cause both.
-    const Conclusion found = !failure.wrong.empty() && failure.can_vary() ? mishandles_layout(failure) : std::nullopt;
+    const Conclusion found =
+        !failure.wrong.empty() && failure.can_vary() ? mishandles_layout(failure) : std::nullopt;
     return found ? found : diagnose_stray_write(stray_writes.front());
   }
   if (failure.wrong.empty()) return {};
   Conclusion found = first_that_holds(kMemorySteps, failure);
   if (found && found->kind == Kind::padding) {
     // A wrong address may point into the padding by accident.
-    if (Conclusion foreign = on_ordinary_values(failure, std::array{Step{reads_a_foreign_slice}}).value_or(Conclusion{}))
+    if (Conclusion foreign =
+            on_ordinary_values(failure, std::array{Step{reads_a_foreign_slice}}).value_or(Conclusion{}))
       return foreign;
   }
   if (found) return found;

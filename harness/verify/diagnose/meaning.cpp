@@ -79,7 +79,7 @@ Conclusion ignores_an_argument(const Failure& failure) {
       variation.spec.attrs.set(spec.name, value);
       if (failure.explained_by(variation)) {
         return conclude(Kind::meaning, "equal to the result with {} = {}, so look at how that is used",
-                           spec.name, attr_text(value));
+                        spec.name, attr_text(value));
       }
     }
   }
@@ -113,7 +113,8 @@ Conclusion breaks_ties_otherwise(const Failure& failure) {
     values.set_real(order[place], static_cast<double>(static_cast<int64_t>(place) - negatives));
   }
   return failure.fixed_by(untied)
-             ? conclude(Kind::meaning, "it is right when no two values are equal, so look at its rule for ties")
+             ? conclude(Kind::meaning,
+                        "it is right when no two values are equal, so look at its rule for ties")
              : std::nullopt;
 }
 
@@ -127,7 +128,7 @@ Conclusion misuses_an_attribute(const Failure& failure) {
       variation.spec.attrs.set(spec.name, value);
       if (bounds_would_show_the_errors(failure, variation) && failure.fixed_by(variation)) {
         return conclude(Kind::meaning, "it is right with {} = {}, so look at how that is used", spec.name,
-                           attr_text(value));
+                        attr_text(value));
       }
     }
   }
@@ -146,8 +147,8 @@ Conclusion is_off_by_a_factor(const Failure& failure) {
     return std::abs(got / want - factor) < std::min(std::abs(factor - 1), std::abs(factor)) / 32;
   });
   return scaled && !alike
-             ? conclude(Kind::meaning, "each result is {:.6g} times the true one, so look at a scale or a divisor",
-                   factor)
+             ? conclude(Kind::meaning,
+                        "each result is {:.6g} times the true one, so look at a scale or a divisor", factor)
              : std::nullopt;
 }
 
@@ -174,8 +175,9 @@ Conclusion wrong_at_special_inputs(const Failure& failure) {
     if (only_where([](double value) { return value == 0; }))
       return conclude(Kind::meaning, "it is wrong only where {} is 0", failure.input_name(input));
     if (only_where([](double value) { return std::abs(std::fmod(value, 1)) == 0.5; })) {
-      return conclude(Kind::meaning, "it is wrong only where {} is halfway between integers, so look at its rule for ties",
-          failure.input_name(input));
+      return conclude(Kind::meaning,
+                      "it is wrong only where {} is halfway between integers, so look at its rule for ties",
+                      failure.input_name(input));
     }
   }
   return {};
@@ -189,9 +191,10 @@ Conclusion mishandles_special_values(const Failure& failure) {
     return value == 0 ? step : value * (1 - step);
   });
   return nudged && bounds_would_show_the_errors(failure, *nudged) && failure.fixed_by(nudged)
-             ? conclude(Kind::meaning, "it is right when the inputs are changed slightly, so look at its rule for zeros, "
-               "ties "
-               "and whole numbers")
+             ? conclude(Kind::meaning,
+                        "it is right when the inputs are changed slightly, so look at its rule for zeros, "
+                        "ties "
+                        "and whole numbers")
              : std::nullopt;
 }
 
@@ -218,9 +221,10 @@ Conclusion computes_something_else(const Failure& failure) {
   for (const int64_t size : input_sizes(failure)) {
     if (size > kWithinASubgroup && failure.fixed_by(resized(failure, size, kWithinASubgroup))) return {};
   }
-  return conclude(Kind::meaning, "it is always wrong on ordinary values, at every layout and size that was tried, so look "
-         "at "
-         "its formula");
+  return conclude(Kind::meaning,
+                  "it is always wrong on ordinary values, at every layout and size that was tried, so look "
+                  "at "
+                  "its formula");
 }
 
 }  // namespace opgate::diagnosis

@@ -53,8 +53,10 @@ Conclusion remembers_the_last_run(const Failure& failure) {
   // A device that runs a workgroup's invocations in a fixed order repeats a race exactly. But a value that is
   // read too early is left over from earlier work, so it changes with that work.
   if (!failure.run(failure.with_ordinary_values()) || !differs(failure, failure.attempt.run())) return {};
-  return conclude(Kind::race, "the result changes with what ran before it, so look for shared memory that is read before a "
-         "barrier");
+  return conclude(
+      Kind::race,
+      "the result changes with what ran before it, so look for shared memory that is read before a "
+      "barrier");
 }
 
 Conclusion never_written(const Failure& failure) {
@@ -67,7 +69,8 @@ Conclusion never_written(const Failure& failure) {
   if (holds_its_poison(failure) && std::ranges::all_of(failure.wrong, still_zero))
     return describe_unwritten(failure);
   return all_pass(failure.expected, cleared.outputs)
-             ? conclude(Kind::unwritten, "it is right only if the output starts as zeros, so it adds to what was there")
+             ? conclude(Kind::unwritten,
+                        "it is right only if the output starts as zeros, so it adds to what was there")
              : std::nullopt;
 }
 
@@ -76,7 +79,9 @@ Conclusion reads_padding(const Failure& failure) {
   const auto has_gaps = [](const Value& value) { return !value.desc.is_contiguous(); };
   if (std::ranges::any_of(failure.attempt.graph.values(), has_gaps) &&
       differs(failure, run_with_poison(failure, {poison, std::nullopt, poison}))) {
-    return conclude(Kind::padding, "an input's padding was read: the result changes with what its gaps or unused lanes hold");
+    return conclude(
+        Kind::padding,
+        "an input's padding was read: the result changes with what its gaps or unused lanes hold");
   }
   return {};
 }
@@ -84,7 +89,8 @@ Conclusion reads_padding(const Failure& failure) {
 Conclusion reads_past_an_end(const Failure& failure) {
   const Poison poison = failure.attempt.poison;
   if (differs(failure, run_with_poison(failure, {std::nullopt, poison, poison}))) {
-    return conclude(Kind::out_of_bounds, "it reads past an input's end: the result changes with the values stored there");
+    return conclude(Kind::out_of_bounds,
+                    "it reads past an input's end: the result changes with the values stored there");
   }
   return {};
 }

@@ -33,7 +33,8 @@ Conclusion passes_integers_through_floats(const Failure& failure) {
   };
   return failure.relative_error(typical_size(failure.wanted())) <= 0x1p-16 ||
                  failure.fixed_by(failure.mapped(shortened))
-             ? conclude(Kind::precision, "it is wrong only for large integers, as if they passed through a float")
+             ? conclude(Kind::precision,
+                        "it is wrong only for large integers, as if they passed through a float")
              : std::nullopt;
 }
 
@@ -48,9 +49,10 @@ Conclusion cancels(const Failure& failure) {
     if (!(std::abs(offset) < std::abs(origin) / 2)) return {};
     values.set_real(index, offset);
   }
-  return failure.fixed_by(centred) ? conclude(Kind::precision, "it is right when the inputs are centred on 0, so look for a "
-                                     "difference of large sums, as "
-                                     "in a one-pass variance")
+  return failure.fixed_by(centred) ? conclude(Kind::precision,
+                                              "it is right when the inputs are centred on 0, so look for a "
+                                              "difference of large sums, as "
+                                              "in a one-pass variance")
                                    : std::nullopt;
 }
 
@@ -70,7 +72,8 @@ Conclusion loses_precision(const Failure& failure) {
   // An error far below f16's rounding error does not come from f16.
   if (error >= 0x1p-14 && size_of(failure.call().data_dtype()) > 2 &&
       failure.explained_by(failure.unchanged(), rounded))
-    return conclude(Kind::precision, "the error fits operands or steps that are cut to 11 bits, as in f16 or tf32");
+    return conclude(Kind::precision,
+                    "the error fits operands or steps that are cut to 11 bits, as in f16 or tf32");
   if (error >= 0x1p-14 && failure.explained_by(failure.unchanged(), narrow))
     return conclude(Kind::precision, "the error fits an f16 accumulator");
   return error <= kClose

@@ -44,13 +44,16 @@ Conclusion stops_short_of_a_limit(const Failure& failure) {
     const double largest = float_format(dtype).max;
     const bool clamped = failure.all_wrong(
         [&](double got, double want) { return std::abs(got) == largest && want / got > 1; });
-    return clamped ? conclude(Kind::range, "it gives the largest finite number where the result should be infinite") : std::nullopt;
+    return clamped ? conclude(Kind::range,
+                              "it gives the largest finite number where the result should be infinite")
+                   : std::nullopt;
   }
   const bool at_limit = dtype != DType::boolean && failure.all_wrong([&](double, double want) {
     return want == static_cast<double>(highest_integer(dtype)) ||
            (want < 0 && want == static_cast<double>(lowest_integer(dtype)));
   });
-  return at_limit ? conclude(Kind::range, "it is wrong only where the result is at a limit of its dtype") : std::nullopt;
+  return at_limit ? conclude(Kind::range, "it is wrong only where the result is at a limit of its dtype")
+                  : std::nullopt;
 }
 
 Conclusion mishandles_nan(const Failure& failure) {
@@ -62,7 +65,9 @@ Conclusion mishandles_nan(const Failure& failure) {
   }
   const auto finite = [](double value) { return std::isfinite(value) ? value : kOrdinaryValue; };
   return failure.fixed_by(failure.mapped(finite))
-             ? conclude(Kind::nan, "it is right when the inputs hold no infinity or NaN, so look for inf - inf or 0 * inf")
+             ? conclude(
+                   Kind::nan,
+                   "it is right when the inputs hold no infinity or NaN, so look for inf - inf or 0 * inf")
              : std::nullopt;
 }
 
@@ -79,8 +84,10 @@ Conclusion starts_at_zero(const Failure& failure) {
     if (!stuck || !selected() ||
         !failure.fixed_by(failure.mapped([&](double value) { return sign * value < 0 ? -value : value; })))
       continue;
-    return sign > 0 ? conclude(Kind::range, "it gives 0 for every negative result, as a maximum that starts at 0 does")
-                    : conclude(Kind::range, "it gives 0 for every positive result, as a minimum that starts at 0 does");
+    return sign > 0 ? conclude(Kind::range,
+                               "it gives 0 for every negative result, as a maximum that starts at 0 does")
+                    : conclude(Kind::range,
+                               "it gives 0 for every positive result, as a minimum that starts at 0 does");
   }
   return {};
 }
@@ -97,8 +104,9 @@ Conclusion leaves_its_range(const Failure& failure) {
       failure.all_wrong([](double got, double) { return got == 0 || !std::isfinite(got); });
   return failure.fixed_by(moderated(failure, kModerate)) ||
                  (collapsed && failure.fixed_by(moderated(failure, 0)))
-             ? conclude(Kind::range, "it is right when the inputs are moderate in size, so look for an overflow or an "
-               "underflow")
+             ? conclude(Kind::range,
+                        "it is right when the inputs are moderate in size, so look for an overflow or an "
+                        "underflow")
              : std::nullopt;
 }
 

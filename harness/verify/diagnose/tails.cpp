@@ -133,8 +133,9 @@ Conclusion loses_a_lane(const Failure& failure) {
         continue;
       if (2 * lanes <= whole.end && !probe.also_ignores(2 * lanes - 1, 2 * lanes)) continue;
       if (failure.budget.ran_out()) return {};
-      return conclude(Kind::tail, "the last of every {} {} of {} has no effect on the result, as if a lane were lost", lanes,
-          whole.axis.noun, failure.input_name(whole.input));
+      return conclude(Kind::tail,
+                      "the last of every {} {} of {} has no effect on the result, as if a lane were lost",
+                      lanes, whole.axis.noun, failure.input_name(whole.input));
     }
   }
   return {};
@@ -152,8 +153,9 @@ Conclusion needs_whole_tiles(const Failure& failure) {
                             kMostGrown;
       });
       if (whole == size || too_large || !failure.fixed_by(resized(failure, size, whole))) continue;
-      return conclude(Kind::tail, "it is right when the size {} is made {}, so look at how it treats a partial tile", size,
-          whole);
+      return conclude(Kind::tail,
+                      "it is right when the size {} is made {}, so look at how it treats a partial tile",
+                      size, whole);
     }
   }
   return {};

@@ -85,7 +85,8 @@ class Shrinker {
   bool adopt(Case candidate) {
     if (!is_new(candidate)) return false;
     const Result result = verdict_(candidate);
-    const bool same_kind = !failure_.diagnosis || (result.diagnosis && result.diagnosis->kind == failure_.diagnosis->kind);
+    const bool same_kind =
+        !failure_.diagnosis || (result.diagnosis && result.diagnosis->kind == failure_.diagnosis->kind);
     if (result.status != failure_.status || !same_kind) return false;
     best_ = std::move(candidate);
     return true;

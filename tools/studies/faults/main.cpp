@@ -11,10 +11,10 @@
 #include "harness/cli/command.hpp"
 #include "harness/gate/reproduce.hpp"
 #include "harness/verify/inputs.hpp"
-#include "ops/graph/evaluate_graph.hpp"
 #include "harness/verify/poison.hpp"
 #include "harness/verify/runner.hpp"
 #include "harness/worker/serve.hpp"
+#include "ops/graph/evaluate_graph.hpp"
 #include "tools/studies/faults/trial.hpp"
 #include "tools/studies/faults/usual_rules.hpp"
 
@@ -38,7 +38,8 @@ bool is_ordinary(const Case& the_case) {
   });
 }
 
-/// Judges a kernel's outputs by each usual rule. Those rules check no other memory. Undefined elements are skipped.
+/// Judges a kernel's outputs by each usual rule. Those rules check no other memory. Undefined elements are
+/// skipped.
 Reply judge_by_usual_rules(const Job& job, Session& session) {
   const Case the_case = session.load(job).the_case;
   const Call& call = the_case.graph.nodes().front().call;
@@ -79,12 +80,14 @@ struct Options {
   bool reproducers = true;
 };
 
-std::string kind_of(const Result& result) { return result.diagnosis ? to_string(result.diagnosis->kind) : ""; }
+std::string kind_of(const Result& result) {
+  return result.diagnosis ? to_string(result.diagnosis->kind) : "";
+}
 
 struct Outcome {
   std::optional<Caught> first;
-  std::optional<Caught> leading;  ///< The smallest failure of the commonest kind.
-  std::map<std::string, int> votes;        ///< By kind.
+  std::optional<Caught> leading;     ///< The smallest failure of the commonest kind.
+  std::map<std::string, int> votes;  ///< By kind.
   Alarms alarms;
   bool reproduces = false;
   int64_t largest_tensor = 0;  ///< In the reproducer.
@@ -159,15 +162,14 @@ void print_tables(const Options& options, const std::vector<CatalogueKernel>& ke
   const auto count = [&](bool faulty, const std::function<bool(const Outcome&, const std::string&)>& holds) {
     int total = 0;
     for (size_t index = 0; index < kernels.size(); ++index) {
-      total +=
-          kernels[index].fault.empty() != faulty && holds(outcomes[index], kernels[index].fault) ? 1 : 0;
+      total += kernels[index].fault.empty() != faulty && holds(outcomes[index], kernels[index].fault) ? 1 : 0;
     }
     return total;
   };
   const auto any = [](auto&&...) { return true; };
   const auto failed = [](const Outcome& outcome, auto&&) { return outcome.first.has_value(); };
-  fmt::print("\n| pass rule | cases | faults caught, of {} | false alarms, of {} correct kernels |\n", count(true, any),
-             count(false, any));
+  fmt::print("\n| pass rule | cases | faults caught, of {} | false alarms, of {} correct kernels |\n",
+             count(true, any), count(false, any));
   fmt::print("| --- | --- | --- | --- |\n| opgate | shipped | {} | {} |\n", count(true, failed),
              count(false, failed));
   for (size_t bit = 0; options.usual_rules && bit < 2 * kRules; ++bit) {
@@ -209,8 +211,8 @@ int run(const Options& options) {
     const Result failure = outcome.leading ? outcome.leading->result : Result{};
     fmt::print(stderr, "{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{:.1f} s\n", kernel.name,
                kernel.fault.empty() ? "correct" : kernel.fault, to_string(failure.status),
-               outcome.reproduces ? outcome.largest_tensor : -1, to_string(failure.diagnosis.value_or(Diagnosis())), failure.id,
-               failure.message, outcome.votes,
+               outcome.reproduces ? outcome.largest_tensor : -1,
+               to_string(failure.diagnosis.value_or(Diagnosis())), failure.id, failure.message, outcome.votes,
                std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   });
   print_tables(options, kernels, outcomes);

@@ -24,14 +24,16 @@ struct Caught {
   Result result;
 };
 
-/// The default suite's cases, from a correct kernel's family, that the kernel takes. Its faulty versions take the same cases.
+/// The default suite's cases, from a correct kernel's family, that the kernel takes. Its faulty versions take
+/// the same cases.
 class Trial {
  public:
   /// A case with more elements than this, in all its tensors, is large.
   static constexpr int64_t kLarge = 1 << 16;
 
   explicit Trial(const std::filesystem::path& correct)
-      : workload_({.paths = {(correct.parent_path() / "../../../cases" / correct.parent_path().filename()).lexically_normal()},
+      : workload_({.paths = {(correct.parent_path() / "../../../cases" / correct.parent_path().filename())
+                                 .lexically_normal()},
                    .selection = {.excluded_tags = {"slow", "bench"}},
                    .kernels = {correct}}),
         elements_(workload_.size()),
@@ -76,13 +78,15 @@ class Trial {
   std::vector<size_t> order_;
 };
 
-/// Calls `visit` with each kernel's index and the trial of its correct version. Each core gets a thread with a pool of one worker.
+/// Calls `visit` with each kernel's index and the trial of its correct version. Each core gets a thread with
+/// a pool of one worker.
 inline void on_every_core(const std::vector<CatalogueKernel>& kernels, PoolOptions options,
                           const std::function<void(size_t, const Trial&, Pool&)>& visit) {
   std::map<std::filesystem::path, std::vector<size_t>> by_correct;
-  for (size_t index = 0; index < kernels.size(); ++index) by_correct[kernels[index].correct_manifest()].push_back(index);
+  for (size_t index = 0; index < kernels.size(); ++index)
+    by_correct[kernels[index].correct_manifest()].push_back(index);
   const std::vector<std::pair<std::filesystem::path, std::vector<size_t>>> groups(by_correct.begin(),
-                                                                                 by_correct.end());
+                                                                                  by_correct.end());
   options.jobs = 1;
   std::atomic<size_t> next = 0;
   std::vector<std::future<void>> threads(std::max(1U, std::thread::hardware_concurrency()));
