@@ -13,3 +13,14 @@ if(OPGATE_PRECOMPILE AND NOT CMAKE_UNITY_BUILD)
   list(FILTER others EXCLUDE REGEX "^vulkan/")
   set_source_files_properties(${others} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 endif()
+
+# The tables of vulkan/registry/tables.hpp, from the registry that comes with the Vulkan headers.
+find_file(VULKAN_REGISTRY vk.xml HINTS "${Vulkan_INCLUDE_DIR}/../share/vulkan/registry" REQUIRED)
+add_executable(registry_tables vulkan/registry/main.cpp)
+opgate_compile_options(registry_tables)
+target_compile_options(registry_tables PRIVATE -O0)
+target_link_libraries(registry_tables PRIVATE fmt::fmt pugixml::pugixml)
+set(registry_inputs "${VULKAN_REGISTRY}" "${SPIRV_HEADERS_DIR}/spirv/unified1/spirv.h")
+add_custom_command(OUTPUT registry_tables.cpp COMMAND registry_tables ${registry_inputs} registry_tables.cpp
+                   DEPENDS registry_tables ${registry_inputs} VERBATIM)
+target_sources(opgate_backends PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/registry_tables.cpp")

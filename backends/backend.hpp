@@ -46,11 +46,20 @@ struct Guards {
   Guards of(const Value& value) const { return value.desc.is_texture() ? Guards{} : *this; }
 };
 
+/// Whether NaN, infinity and the sign of zero are promised. Vulkan promises them only to a shader that has
+/// the execution mode SignedZeroInfNanPreserve.
+enum class NonfinitePromise : uint8_t {
+  promised,
+  not_requested,  ///< The device offers the mode, but a shader does not ask for it.
+  not_offered,    ///< The device lacks the mode, for a float type that a shader uses.
+};
+
 /// How a backend runs one node.
 struct NodeInfo {
   std::string variant;               ///< As a KernelChoice's name, it selects the same built-in kernel again.
   std::vector<std::string> kernels;  ///< What is dispatched, in order, conversions included.
   Contract contract;
+  NonfinitePromise nonfinite = NonfinitePromise::promised;  ///< The weakest among its shaders.
 };
 
 struct Timing {
@@ -91,6 +100,7 @@ struct DeviceInfo {
   std::string kind;                   ///< "discrete", "integrated", "virtual", "software" or "host".
   std::string api;                    ///< Such as "Vulkan 1.4.318".
   std::vector<std::string> features;  ///< The optional features that matter to kernels.
+  std::string unusable;               ///< Why opgate can't run on it; empty if it can.
 };
 
 inline bool runs_on_host(const DeviceInfo& device) {

@@ -70,3 +70,19 @@ add_dependencies(backends_plugin_tests opgate)
 
 cmake_path(GET CMAKE_COMMAND PARENT_PATH cmake_folder)
 target_compile_definitions(harness_cli_tests PRIVATE OPGATE_CMAKE_FOLDER="${cmake_folder}")
+
+# The wrapper driver. bin/wrapper.json is its manifest for the loader; bin/portable.json declares it a portability driver.
+find_library(LAVAPIPE_LIBRARY vulkan_lvp)  # Without it the build works, and only these tests fail.
+add_library(wrapper_driver MODULE wrapper_driver/main.cpp)
+opgate_compile_options(wrapper_driver)
+set_target_properties(wrapper_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+target_compile_definitions(wrapper_driver PRIVATE OPGATE_LAVAPIPE="${LAVAPIPE_LIBRARY}")
+target_link_libraries(wrapper_driver PRIVATE Vulkan::Headers ${CMAKE_DL_LIBS})
+add_dependencies(wrapper_driver_tests wrapper_driver)
+function(opgate_driver_manifest name library portability)
+  file(GENERATE OUTPUT "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name}.json" CONTENT "{\"file_format_version\": \"1.0.1\", \"ICD\":
+    {\"library_path\": \"${library}\", \"api_version\": \"1.3.0\", \"is_portability_driver\": ${portability}}}\n")
+endfunction()
+opgate_driver_manifest(wrapper $<TARGET_FILE:wrapper_driver> false)
+opgate_driver_manifest(portable $<TARGET_FILE:wrapper_driver> true)
+opgate_driver_manifest(lavapipe "${LAVAPIPE_LIBRARY}" false)

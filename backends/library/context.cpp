@@ -36,8 +36,10 @@ std::string Context::device_name() const { return state_->backend.device().name;
 Counters Context::counters() const { return state_->backend.counters(); }
 
 Allocation Context::allocate(const MemoryNeed& need) const {
-  return Inside::make<Allocation>(
-      *this, vulkan::translated([&] { return state_->device.allocate({need.bytes, need.alignment}); }));
+  vulkan::Device& device = state_->device;
+  return Inside::make<Allocation>(*this, vulkan::translated([&] {
+    return device.allocate({need.bytes, need.alignment, device.mixes_buffers_and_images()});
+  }));
 }
 
 void Context::register_shader(const std::string& name, std::string code) const {

@@ -60,16 +60,17 @@ void ExportedGraph::add_value(const Value& value, const Guards& guards) {
   host.shape.push_back(1);
   host.strides.push_back(1);
 
+  const bool empty = desc.numel() == 0;  // DLPack asks for null data then.
   constexpr std::array kRoles{OPGATE_INPUT, OPGATE_CONSTANT, OPGATE_INTERMEDIATE};
   values_.push_back({value.name.c_str(),
                      kRoles.at(static_cast<size_t>(value.kind)),
-                     {.data = host.memory.data() + guards.before,
+                     {.data = empty ? nullptr : host.memory.data() + guards.before,
                       .device = {kDLCPU, 0},
                       .ndim = static_cast<int>(desc.rank()),
                       .dtype = dlpack_type(desc.dtype),
                       .shape = host.shape.data(),
                       .strides = host.strides.data(),
-                      .byte_offset = desc.layout.offset * size_of(desc.dtype)}});
+                      .byte_offset = empty ? 0 : desc.layout.offset * size_of(desc.dtype)}});
 }
 
 void ExportedGraph::add_node(const Node& node) {

@@ -70,6 +70,16 @@ TEST(Plugin, WhatItDoesNotDeclareIsUnsupported) {
               throws<Unsupported>("layout"));
 }
 
+TEST(Plugin, OnlyAnEmptyTensorHasNullData) {
+  const auto tensor_with = [](int64_t size) {
+    const TensorDesc desc{DType::f32, {2, size}, {.kind = LayoutKind::ordered, .offset = 3}};
+    const DLTensor tensor = plugin::ExportedGraph(sum_of(desc), {256, 256}).exported().values[0].tensor;
+    return std::pair(tensor.data == nullptr, tensor.byte_offset);
+  };
+  EXPECT_EQ(tensor_with(0), std::pair(true, uint64_t{0}));
+  EXPECT_EQ(tensor_with(1), std::pair(false, uint64_t{12}));
+}
+
 TEST(Plugin, ALayoutIsKnownByItsStrides) {
   const auto flags = [](Shape shape, Strides strides, int64_t offset = 0) {
     return plugin::layout_flags(

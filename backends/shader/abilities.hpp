@@ -5,7 +5,6 @@
 #include <map>
 #include <set>
 #include <string>
-#include <string_view>
 
 #include "backends/shader/reflect.hpp"
 #include "ops/plan/kernel.hpp"
@@ -14,17 +13,18 @@ namespace opgate::shader {
 
 /// A device's features and limits, without Vulkan's types. Every dispatch is checked against them.
 struct Abilities {
-  /// A SPIR-V capability, by the name of the Vulkan feature behind it.
-  struct Capability {
-    std::string_view feature;
+  /// Whether the device supports a SPIR-V extension or capability.
+  struct Support {
     bool present = false;
+    std::set<std::string>
+        alternatives;  ///< If not, any one of these would be enough: "the feature shaderInt8".
   };
 
   DeviceTraits traits;
   uint32_t spirv_version = 0;
-  std::map<spv::Capability, Capability> capabilities;
-  std::set<std::string> spirv_extensions;
-  std::set<FloatMode> float_modes;
+  std::map<spv::Capability, Support> capabilities;
+  std::map<std::string, Support> spirv_extensions;
+  std::set<std::string> features;  ///< The enabled Vulkan features, and the float controls' properties.
   std::set<MatrixType> matrices;
 
   std::array<int64_t, 3> max_workgroup{};

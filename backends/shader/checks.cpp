@@ -1,5 +1,7 @@
 #include "backends/shader/checks.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -36,31 +38,27 @@ void check_capabilities(const ShaderInterface& shader, const Abilities& device) 
     refuse("the shader is SPIR-V 1.{}, but the device supports at most 1.{}", shader.version >> 8 & 0xff,
            device.spirv_version >> 8 & 0xff);
   }
+  // The order gives the most exact reason first.
+  for (const std::string& feature : shader.features) {
+    if (!device.features.contains(feature))
+      refuse("the shader needs the feature {}, which the device lacks", feature);
+  }
   for (const spv::Capability capability : shader.capabilities) {
     const auto known = device.capabilities.find(capability);
-    if (known != device.capabilities.end() && !known->second.present) {
-      refuse("the shader needs the feature {}, which the device lacks", known->second.feature);
-    }
+    if (known != device.capabilities.end() && !known->second.present)
+      refuse("the shader needs {}, which the device lacks", fmt::join(known->second.alternatives, " or "));
   }
+  constexpr std::string_view kUnlisted = "which is not in the Vulkan registry that opgate was built with";
   for (const std::string& extension : shader.extensions) {
-    if (!device.spirv_extensions.contains(extension))
-      refuse("the shader needs {}, which is not available", extension);
+    const auto known = device.spirv_extensions.find(extension);
+    if (known == device.spirv_extensions.end()) refuse("the shader needs {}, {}", extension, kUnlisted);
+    if (known->second.present) continue;
+    refuse("the shader's {} needs {}, which the device lacks", extension,
+           fmt::join(known->second.alternatives, " or "));
   }
   for (const spv::Capability capability : shader.capabilities) {
-    if (!device.capabilities.contains(capability)) {
-      refuse("the shader needs SPIR-V capability {}, which opgate does not enable",
-             static_cast<uint32_t>(capability));
-    }
-  }
-  for (const FloatMode& mode : shader.float_modes) {
-    constexpr std::array<std::string_view, 5> kModes{"DenormPreserve", "DenormFlushToZero",
-                                                     "SignedZeroInfNanPreserve", "RoundingModeRTE",
-                                                     "RoundingModeRTZ"};
-    if (device.float_modes.contains(mode)) continue;
-    refuse(
-        "the shader needs the feature shader{}Float{}, which the device lacks",
-        kModes.at(static_cast<size_t>(mode.first) - static_cast<size_t>(spv::ExecutionMode::DenormPreserve)),
-        mode.second);
+    if (!device.capabilities.contains(capability))
+      refuse("the shader needs SPIR-V capability {}, {}", static_cast<uint32_t>(capability), kUnlisted);
   }
 }
 
@@ -183,6 +181,7 @@ void check_shader(const ShaderInterface& shader, const Dispatch::Recorded& dispa
   for (const auto& [id, field] : dispatch.specialization) {
     const auto constant = shader.specialization.find(id);
     if (constant == shader.specialization.end()) continue;
+    if (field.address) fail("specialization constant {} can't be an address", id);
     check_field(field, constant->second, fmt::format("specialization constant {}", id));
   }
 
@@ -198,6 +197,12 @@ void check_dispatch(const ShaderInterface& shader, const Dispatch& dispatch,
       fail("the shader uses {}, but the list of bindings has only {}", label(descriptor), tensors.size());
     }
     check_binding(descriptor, dispatch, tensors[descriptor.binding], device);
+  }
+  for (const size_t binding : addressed_bindings(dispatch)) {
+    if (binding >= tensors.size()) fail("a field is the address of binding {}, which is not given", binding);
+    if (tensors[binding] == nullptr || !tensors[binding]->is_texture()) continue;
+    fail("a field is the address of {}, but that is {}, and an image has no address",
+         label(dispatch.recorded.bindings[binding]), to_string(*tensors[binding]));
   }
   static const Block no_block;
   check_fields(dispatch.recorded.push_constants, shader.push_constants ? *shader.push_constants : no_block,

@@ -94,8 +94,8 @@ TEST(Checks, AGridOverTheLimitIsTheKernelsFault) {
 
 TEST(Checks, AMissingFeatureIsNamed) {
   shader::Abilities device;
-  device.capabilities[spv::Capability::Float64] = {"shaderFloat64", false};
-  device.capabilities[spv::Capability::CooperativeMatrixKHR] = {"cooperativeMatrix", true};
+  device.capabilities[spv::Capability::Float64] = {false, {"the feature shaderFloat64"}};
+  device.capabilities[spv::Capability::CooperativeMatrixKHR] = {true};
   const auto checking = [&](const shader::ShaderInterface& shader) {
     return [&, shader] { check_features(shader, device); };
   };
@@ -103,7 +103,7 @@ TEST(Checks, AMissingFeatureIsNamed) {
   EXPECT_THAT(
       checking({.capabilities = {spv::Capability::RayTracingKHR}, .extensions = {"SPV_KHR_ray_tracing"}}),
       throws<Unsupported>("SPV_KHR_ray_tracing"));
-  EXPECT_THAT(checking({.float_modes = {{spv::ExecutionMode::DenormPreserve, 32}}}),
+  EXPECT_THAT(checking({.features = {"shaderDenormPreserveFloat32"}}),
               throws<Unsupported>("shaderDenormPreserveFloat32"));
   EXPECT_THAT(checking({.matrices = {{0, 16, 16, true, 2}}}),
               throws<Unsupported>("no 16x16 cooperative matrix"));

@@ -143,15 +143,9 @@ std::vector<uint32_t> compile_glsl(const ShaderSource& source, std::string_view 
 }
 
 void validate_spirv(const ShaderSource& source, const std::vector<uint32_t>& words) {
-  spvtools::SpirvTools tools(SPV_ENV_VULKAN_1_3);
-  std::string complaint;
-  tools.SetMessageConsumer([&](spv_message_level_t, const char*, const spv_position_t&, const char* message) {
-    if (complaint.empty()) complaint = message;
-  });
-  spvtools::ValidatorOptions options;
-  options.SetScalarBlockLayout(true);
-  options.SetWorkgroupScalarBlockLayout(true);
-  if (tools.Validate(words.data(), words.size(), options)) return;
+  const std::optional<std::string> found = validation_error(words);
+  if (!found) return;
+  const std::string& complaint = *found;
   if (complaint.starts_with("Invalid capability operand")) {
     throw Unsupported(
         fmt::format("{} needs a newer SPIRV-Tools than opgate was built with: {}", source.path, complaint));
@@ -173,6 +167,20 @@ std::string_view text_of(const ShaderSource& source) {
 }
 
 }  // namespace
+
+std::optional<std::string> validation_error(const std::vector<uint32_t>& words, const BlockLayouts& layouts) {
+  spvtools::SpirvTools tools(SPV_ENV_VULKAN_1_3);
+  std::string complaint;
+  tools.SetMessageConsumer([&](spv_message_level_t, const char*, const spv_position_t&, const char* message) {
+    if (complaint.empty()) complaint = message;
+  });
+  spvtools::ValidatorOptions options;
+  options.SetScalarBlockLayout(layouts.scalar);
+  options.SetWorkgroupScalarBlockLayout(true);
+  options.SetUniformBufferStandardLayout(layouts.std430_uniforms);
+  if (tools.Validate(words.data(), words.size(), options)) return std::nullopt;
+  return complaint;
+}
 
 std::string source_key(const ShaderSource& source) {
   std::string key = source.path + '\0' + source.entry + '\0' + source.target + '\0';

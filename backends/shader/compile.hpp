@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "backends/shader/spirv.hpp"
@@ -14,6 +15,16 @@ enum class LineInfo : uint8_t { omit, keep };
 /// The result is cached on disk, keyed by the content of the source and of every file that it includes.
 /// Throws Error, with file and line, or Unsupported for SPIR-V that is newer than the validator.
 Spirv compile(const ShaderSource& source, LineInfo lines = LineInfo::omit);
+
+/// The optional rules for the layout of blocks that a device allows.
+struct BlockLayouts {
+  bool scalar = true;
+  bool std430_uniforms = true;
+};
+
+/// The first error that SPIRV-Tools' validator finds; nothing for a valid module.
+std::optional<std::string> validation_error(const std::vector<uint32_t>& words,
+                                            const BlockLayouts& layouts = {});
 
 /// A key that is equal for equal sources. It does not cover the files that they include.
 std::string source_key(const ShaderSource& source);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backends/shader/needed_features.hpp"
 #include "backends/shader/types.hpp"
 #include "support/error.hpp"
 
@@ -188,7 +189,8 @@ ShaderInterface reflect(const Spirv& spirv, const std::map<uint32_t, Field>& spe
   const uint32_t entry = find_entry(module, spirv.entry);
   const Usage usage = usage_of(module, entry);
   ShaderInterface shader{.specialization = apply_specialization(module, specialization),
-                         .version = spirv.version()};
+                         .version = spirv.version(),
+                         .features = needed_features(module, entry)};
   for (const Instruction& instruction : module.declarations()) {
     switch (instruction.opcode) {
       case spv::Op::OpCapability: shader.capabilities.push_back(spv::Capability{instruction[0]}); break;
@@ -205,6 +207,9 @@ ShaderInterface reflect(const Spirv& spirv, const std::map<uint32_t, Field>& spe
           break;
         for (size_t axis = 0; axis < 3; ++axis)
           shader.workgroup[axis] = module.integer(instruction[2 + axis]);
+        break;
+      case spv::Op::OpTypeFloat:
+        if (instruction.operands.size() == 2) shader.float_widths.insert(instruction[1]);
         break;
       case spv::Op::OpTypeCooperativeMatrixKHR: read_matrix(module, instruction, shader); break;
       case spv::Op::OpVariable:

@@ -21,6 +21,7 @@ struct Scalar {
   ScalarKind kind = ScalarKind::unsigned_integer;
   uint32_t bytes = 4;
   uint32_t offset = 0;
+  bool pointer = false;  ///< It is a buffer reference.
 };
 
 /// A block's scalars in the order of their declaration. Runtime arrays are left out.
@@ -89,7 +90,9 @@ struct ShaderInterface {
   uint32_t version = 0;  ///< As in the module's header.
   std::vector<spv::Capability> capabilities;
   std::vector<std::string> extensions;
+  std::set<std::string> features;  ///< See `needed_features`.
   std::set<FloatMode> float_modes;
+  std::set<uint32_t> float_widths;  ///< In bits, of the IEEE float types that it declares.
   std::set<MatrixType> matrices;
 };
 

@@ -74,7 +74,8 @@ Scalar scalar_of(const Module& module, uint32_t type) {
       return {.kind = definition[2] != 0 ? ScalarKind::signed_integer : ScalarKind::unsigned_integer,
               .bytes = definition[1] / 8};
     case spv::Op::OpTypePointer:
-    case spv::Op::OpTypeUntypedPointerKHR: return {.kind = ScalarKind::unsigned_integer, .bytes = 8};
+    case spv::Op::OpTypeUntypedPointerKHR:
+      return {.kind = ScalarKind::unsigned_integer, .bytes = 8, .pointer = true};
     default: return {.kind = ScalarKind::boolean, .bytes = 4};
   }
 }

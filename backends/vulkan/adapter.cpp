@@ -1,11 +1,12 @@
 #include "backends/vulkan/adapter.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "backends/shader/compile.hpp"
+#include "backends/shader/needed_features.hpp"
 #include "backends/vulkan/features.hpp"
 #include "support/error.hpp"
+#include "support/text/strings.hpp"
 
 namespace opgate::vulkan {
 namespace {
@@ -41,31 +42,53 @@ void read_limits(const vk::PhysicalDeviceLimits& limits, shader::Abilities& abil
       {shader::DescriptorKind::storage_buffer, limits.maxPerStageDescriptorStorageBuffers}};
 }
 
-void read_float_modes(const vk::PhysicalDeviceVulkan12Properties& has, shader::Abilities& abilities) {
-  const std::array<std::array<vk::Bool32, 3>, 5> modes{{
-      {has.shaderDenormPreserveFloat16, has.shaderDenormPreserveFloat32, has.shaderDenormPreserveFloat64},
-      {has.shaderDenormFlushToZeroFloat16, has.shaderDenormFlushToZeroFloat32,
-       has.shaderDenormFlushToZeroFloat64},
-      {has.shaderSignedZeroInfNanPreserveFloat16, has.shaderSignedZeroInfNanPreserveFloat32,
-       has.shaderSignedZeroInfNanPreserveFloat64},
-      {has.shaderRoundingModeRTEFloat16, has.shaderRoundingModeRTEFloat32, has.shaderRoundingModeRTEFloat64},
-      {has.shaderRoundingModeRTZFloat16, has.shaderRoundingModeRTZFloat32, has.shaderRoundingModeRTZFloat64},
-  }};
-  for (uint32_t mode = 0; mode < modes.size(); ++mode) {
-    for (uint32_t width = 0; width < 3; ++width) {
-      if (modes[mode][width] != 0)
-        abilities.float_modes.emplace(
-            spv::ExecutionMode{static_cast<uint32_t>(spv::ExecutionMode::DenormPreserve) + mode},
-            16U << width);
+/// One struct of the chain of VkPhysicalDeviceProperties2. The device must provide it.
+template <class Properties>
+Properties properties_of(const vk::raii::PhysicalDevice& device) {
+  return device.getProperties2<vk::PhysicalDeviceProperties2, Properties>().template get<Properties>();
+}
+
+void read_float_modes(const vk::raii::PhysicalDevice& device, shader::Abilities& abilities) {
+  using enum spv::ExecutionMode;
+  const auto has = properties_of<vk::PhysicalDeviceFloatControlsProperties>(device);
+  const auto add = [&](spv::ExecutionMode mode, vk::Bool32 f16, vk::Bool32 f32, vk::Bool32 f64) {
+    for (const auto& [width, present] : {std::pair(16U, f16), std::pair(32U, f32), std::pair(64U, f64)}) {
+      if (present != VK_FALSE) abilities.features.insert(shader::float_mode_property(mode, width));
     }
-  }
+  };
+  add(DenormPreserve, has.shaderDenormPreserveFloat16, has.shaderDenormPreserveFloat32,
+      has.shaderDenormPreserveFloat64);
+  add(DenormFlushToZero, has.shaderDenormFlushToZeroFloat16, has.shaderDenormFlushToZeroFloat32,
+      has.shaderDenormFlushToZeroFloat64);
+  add(SignedZeroInfNanPreserve, has.shaderSignedZeroInfNanPreserveFloat16,
+      has.shaderSignedZeroInfNanPreserveFloat32, has.shaderSignedZeroInfNanPreserveFloat64);
+  add(RoundingModeRTE, has.shaderRoundingModeRTEFloat16, has.shaderRoundingModeRTEFloat32,
+      has.shaderRoundingModeRTEFloat64);
+  add(RoundingModeRTZ, has.shaderRoundingModeRTZFloat16, has.shaderRoundingModeRTZFloat32,
+      has.shaderRoundingModeRTZFloat64);
+}
+
+/// Fills in what follows from the features and capabilities.
+void derive_abilities(shader::Abilities& abilities) {
+  const auto has_all = [&](std::initializer_list<const char*> names) {
+    return std::ranges::all_of(names, [&](const char* name) { return abilities.features.contains(name); });
+  };
+  abilities.traits.subgroup_arithmetic = abilities.has(spv::Capability::GroupNonUniformArithmetic) &&
+                                         abilities.has(spv::Capability::GroupNonUniformBallot) &&
+                                         abilities.has(spv::Capability::GroupNonUniformShuffle);
+  abilities.traits.subgroup_size_control = has_all({"subgroupSizeControl", "computeFullSubgroups"});
+  abilities.traits.matrix2 = shader::compiles_matrix2() && has_all({"cooperativeMatrixWorkgroupScope",
+                                                                    "cooperativeMatrixFlexibleDimensions",
+                                                                    "cooperativeMatrixTensorAddressing"});
+  abilities.views_3d_as_2d = has_all({"image2DViewOf3D", "sampler2DViewOf3D"});
+  if (has_all({"robustBufferAccess", "robustImageAccess"})) abilities.robustness = Robustness::bounded;
+  if (has_all({"robustBufferAccess2", "robustImageAccess2"})) abilities.robustness = Robustness::zero;
 }
 
 void read_subgroup_sizes(const vk::raii::PhysicalDevice& device, shader::Abilities& abilities) {
   abilities.min_subgroup_size = abilities.max_subgroup_size = abilities.traits.subgroup_size;
   if (!abilities.traits.subgroup_size_control) return;
-  using Control = vk::PhysicalDeviceSubgroupSizeControlProperties;
-  const auto control = device.getProperties2<vk::PhysicalDeviceProperties2, Control>().get<Control>();
+  const auto control = properties_of<vk::PhysicalDeviceSubgroupSizeControlProperties>(device);
   abilities.traits.subgroup_size_control =
       bool(control.requiredSubgroupSizeStages & vk::ShaderStageFlagBits::eCompute);
   if (!abilities.traits.subgroup_size_control) return;
@@ -84,6 +107,24 @@ void read_texture_dtypes(const vk::raii::PhysicalDevice& device, shader::Abiliti
       abilities.texture_dtypes = abilities.texture_dtypes | DTypeSet{dtype};
     }
   }
+}
+
+/// Since Vulkan 1.3, a device without the feature may allow an image with no declared format for some formats
+/// only. Such a shader is accepted if the device allows it for every format of a texture.
+void check_formatless_access(const vk::raii::PhysicalDevice& device, shader::Abilities& abilities) {
+  const auto check = [&](spv::Capability capability, const char* feature, vk::FormatFeatureFlagBits2 use) {
+    if (!abilities.has(capability) || abilities.features.contains(feature)) return;
+    for (const DType dtype : abilities.texture_dtypes.list()) {
+      const auto chain =
+          device.getFormatProperties2<vk::FormatProperties2, vk::FormatProperties3>(image_format(dtype));
+      if (!(chain.get<vk::FormatProperties3>().optimalTilingFeatures & use))
+        abilities.capabilities[capability] = {false, {std::string("the feature ") + feature}};
+    }
+  };
+  check(spv::Capability::StorageImageReadWithoutFormat, "shaderStorageImageReadWithoutFormat",
+        vk::FormatFeatureFlagBits2::eStorageReadWithoutFormat);
+  check(spv::Capability::StorageImageWriteWithoutFormat, "shaderStorageImageWriteWithoutFormat",
+        vk::FormatFeatureFlagBits2::eStorageWriteWithoutFormat);
 }
 
 #ifdef VK_KHR_cooperative_matrix
@@ -119,62 +160,79 @@ void read_matrices(const vk::raii::PhysicalDevice& device, shader::Abilities& ab
 
 std::vector<std::string> notable_features(const shader::Abilities& abilities) {
   std::vector<std::string> names;
-  using enum spv::Capability;
-  for (const spv::Capability capability :
-       {Float16, Float64, Int8, Int16, Int64, StorageBuffer8BitAccess, StorageBuffer16BitAccess,
-        BFloat16TypeKHR, GroupNonUniformArithmetic, DotProduct, AtomicFloat32AddEXT, CooperativeMatrixKHR,
-        CooperativeMatrixTensorAddressingNV}) {
-    if (abilities.has(capability)) names.emplace_back(abilities.capabilities.at(capability).feature);
-  }
+  const auto add = [&](std::initializer_list<const char*> features) {
+    std::ranges::copy_if(features, std::back_inserter(names),
+                         [&](const char* feature) { return abilities.features.contains(feature); });
+  };
+  add({"shaderFloat16", "shaderFloat64", "shaderInt8", "shaderInt16", "shaderInt64",
+       "storageBuffer8BitAccess", "storageBuffer16BitAccess", "shaderBFloat16Type"});
+  if (abilities.has(spv::Capability::GroupNonUniformArithmetic)) names.emplace_back("subgroup arithmetic");
+  add({"shaderIntegerDotProduct", "shaderBufferFloat32AtomicAdd"});
+  // VK_NV_cooperative_matrix has a feature of the same name.
+  if (abilities.has(spv::Capability::CooperativeMatrixKHR))
+    add({"cooperativeMatrix", "cooperativeMatrixTensorAddressing"});
   names.push_back(fmt::format("subgroupSize={}", abilities.traits.subgroup_size));
   return names;
 }
 
 void describe_adapter(Adapter& adapter) {
-  const auto chain =
-      adapter.handle.getProperties2<vk::PhysicalDeviceProperties2, vk::PhysicalDeviceVulkan11Properties,
-                                    vk::PhysicalDeviceVulkan12Properties>();
-  const auto& v11 = chain.get<vk::PhysicalDeviceVulkan11Properties>();
-  const auto& v12 = chain.get<vk::PhysicalDeviceVulkan12Properties>();
+  const vk::raii::PhysicalDevice& device = adapter.handle;
+  const Features features(device, Robustness::zero);
+  const auto subgroup = properties_of<vk::PhysicalDeviceSubgroupProperties>(device);
   shader::Abilities& abilities = adapter.abilities;
   abilities.traits.software = adapter.properties.deviceType == vk::PhysicalDeviceType::eCpu;
-  abilities.traits.subgroup_size = v11.subgroupSize;
-  Features(adapter.handle, Robustness::zero).describe(v11.subgroupSupportedOperations, abilities);
+  abilities.traits.subgroup_size = subgroup.subgroupSize;
+  abilities.features = features.names();
+  if (features.provides("VK_KHR_shader_float_controls")) read_float_modes(device, abilities);
+  features.describe_spirv(subgroup.supportedOperations, abilities);
+  derive_abilities(abilities);
   read_limits(adapter.properties.limits, abilities);
-  read_float_modes(v12, abilities);
-  read_subgroup_sizes(adapter.handle, abilities);
-  read_texture_dtypes(adapter.handle, abilities);
+  read_subgroup_sizes(device, abilities);
+  read_texture_dtypes(device, abilities);
+  check_formatless_access(device, abilities);
 #ifdef VK_KHR_cooperative_matrix
-  read_matrices(adapter.handle, abilities);
+  read_matrices(device, abilities);
 #endif
-  adapter.max_allocation = v11.maxMemoryAllocationSize;
-  const uint32_t api = adapter.properties.apiVersion;
-  adapter.info = {.name = adapter.properties.deviceName.data(),
-                  .driver = fmt::format("{} {}", v12.driverName.data(), v12.driverInfo.data()),
-                  .kind = std::string(device_kind(adapter.properties.deviceType)),
-                  .api = fmt::format("Vulkan {}.{}.{}", VK_API_VERSION_MAJOR(api), VK_API_VERSION_MINOR(api),
-                                     VK_API_VERSION_PATCH(api)),
-                  .features = notable_features(abilities)};
+  adapter.max_allocation =
+      properties_of<vk::PhysicalDeviceMaintenance3Properties>(device).maxMemoryAllocationSize;
+  if (features.provides("VK_KHR_maintenance4")) {
+    // Each allocation of tensor memory has one buffer that covers it.
+    adapter.max_allocation =
+        std::min<size_t>(adapter.max_allocation,
+                         properties_of<vk::PhysicalDeviceMaintenance4Properties>(device).maxBufferSize);
+  }
+  if (features.provides("VK_KHR_driver_properties")) {
+    const auto driver = properties_of<vk::PhysicalDeviceDriverProperties>(device);
+    adapter.info.driver = fmt::format("{} {}", driver.driverName.data(), driver.driverInfo.data());
+  }
+  adapter.info.features = notable_features(abilities);
 }
 
-std::optional<Adapter> adapter_for(vk::raii::PhysicalDevice device) {
+Adapter adapter_for(vk::raii::PhysicalDevice device) {
   const vk::PhysicalDeviceProperties properties = device.getProperties();
   const auto families = device.getQueueFamilyProperties();
   const auto family = std::ranges::find_if(families, [](const vk::QueueFamilyProperties& each) {
     return bool(each.queueFlags & vk::QueueFlagBits::eCompute);
   });
-  if (properties.apiVersion < VK_API_VERSION_1_2 || family == families.end()) return std::nullopt;
+  const uint32_t api = properties.apiVersion;
   Adapter adapter{.handle = std::move(device),
                   .properties = properties,
-                  .queue_family = static_cast<uint32_t>(family - families.begin()),
-                  .timestamp_bits = family->timestampValidBits};
-  describe_adapter(adapter);
+                  .info = {.name = properties.deviceName.data(),
+                           .driver = fmt::format("version {:#x} of vendor {:#x}", properties.driverVersion,
+                                                 properties.vendorID),
+                           .kind = std::string(device_kind(properties.deviceType)),
+                           .api = fmt::format("Vulkan {}.{}.{}", VK_API_VERSION_MAJOR(api),
+                                              VK_API_VERSION_MINOR(api), VK_API_VERSION_PATCH(api))}};
+  if (api < VK_API_VERSION_1_1) {
+    adapter.info.unusable = "it has Vulkan 1.0, and opgate needs 1.1";
+  } else if (family == families.end()) {
+    adapter.info.unusable = "it has no compute queue";
+  } else {
+    adapter.queue_family = static_cast<uint32_t>(family - families.begin());
+    adapter.timestamp_bits = family->timestampValidBits;
+    describe_adapter(adapter);
+  }
   return adapter;
-}
-
-bool contains_ignoring_case(std::string_view text, std::string_view word) {
-  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-  return !std::ranges::search(text, word, {}, lower, lower).empty();
 }
 
 }  // namespace
@@ -187,12 +245,12 @@ std::vector<Adapter> find_adapters(const Instance& instance) {
     throw_no_device("no Vulkan driver finds a device");
   }
   std::vector<Adapter> adapters;
-  for (vk::raii::PhysicalDevice& device : devices) {
-    if (auto adapter = adapter_for(std::move(device))) adapters.push_back(std::move(*adapter));
-  }
-  if (adapters.empty()) throw_no_device("there is no device with Vulkan 1.2 or later");
+  adapters.reserve(devices.size());
+  for (vk::raii::PhysicalDevice& device : devices) adapters.push_back(adapter_for(std::move(device)));
+  if (adapters.empty()) throw_no_device("no Vulkan driver finds a device");
   const auto rank = [](const Adapter& adapter) {
-    return std::pair(std::ranges::find(kKindsBestFirst, adapter.info.kind), ~adapter.properties.apiVersion);
+    return std::tuple(runs_on_host(adapter.info), !adapter.info.unusable.empty(),
+                      std::ranges::find(kKindsBestFirst, adapter.info.kind), ~adapter.properties.apiVersion);
   };
   std::stable_sort(adapters.begin(), adapters.end(),
                    [&](const Adapter& a, const Adapter& b) { return rank(a) < rank(b); });
@@ -201,17 +259,22 @@ std::vector<Adapter> find_adapters(const Instance& instance) {
 
 Adapter choose_adapter(const Instance& instance, const std::string& wanted) {
   std::vector<Adapter> adapters = find_adapters(instance);
-  if (wanted.empty()) return std::move(adapters.front());
   // Longer numbers are models, such as 4090.
-  const bool is_index = wanted.size() <= 2 && wanted.find_first_not_of("0123456789") == std::string::npos;
+  const bool is_index =
+      !wanted.empty() && wanted.size() <= 2 && wanted.find_first_not_of("0123456789") == std::string::npos;
+  Adapter* chosen = nullptr;
   std::string choices;
   for (size_t index = 0; index < adapters.size(); ++index) {
     const std::string title = adapters[index].info.name + ", " + adapters[index].info.driver;
-    if (is_index ? std::stoul(wanted) == index : contains_ignoring_case(title, wanted))
-      return std::move(adapters[index]);
+    const bool matches = is_index ? std::stoul(wanted) == index
+                                  : lowercase(title).find(lowercase(wanted)) != std::string::npos;
+    if (matches && chosen == nullptr) chosen = &adapters[index];
     choices += fmt::format("\n  {}: {}", index, title);
   }
-  fail("no device matches \"{}\"; the devices are:{}", wanted, choices);
+  if (chosen == nullptr) fail("no device matches \"{}\"; the devices are:{}", wanted, choices);
+  if (chosen->info.unusable.empty()) return std::move(*chosen);
+  throw NoDevice(fmt::format("{} can't be used: {}. To test another device, name it with --device:{}",
+                             chosen->info.name, chosen->info.unusable, choices));
 }
 
 vk::Format image_format(DType dtype) {

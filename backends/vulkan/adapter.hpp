@@ -8,7 +8,8 @@
 
 namespace opgate::vulkan {
 
-/// A physical device with Vulkan 1.2 and a compute queue, and all that is known of it.
+/// A physical device and its properties. If `info.unusable` is set, only `info` and `properties` are filled
+/// in.
 struct Adapter {
   vk::raii::PhysicalDevice handle;
   vk::PhysicalDeviceProperties properties;
@@ -19,10 +20,13 @@ struct Adapter {
   shader::Abilities abilities;
 };
 
-/// Best first: by kind, and then the newer driver. Throws NoDevice if there are none.
+/// Every device, best first: GPUs before software devices, and then usable ones first, by kind, and by Vulkan
+/// version. Throws NoDevice if there are none.
 std::vector<Adapter> find_adapters(const Instance& instance);
 
-/// The first of those whose index is `wanted`, or whose name or driver holds it. Throws Error.
+/// The first device whose index is `wanted`, or whose name or driver contains it. Throws Error if there is
+/// none, and NoDevice if it is unusable: a software device never takes the place of a GPU unless the user
+/// asks for it.
 Adapter choose_adapter(const Instance& instance, const std::string& wanted);
 
 vk::Format image_format(DType dtype);

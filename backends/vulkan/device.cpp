@@ -18,12 +18,13 @@ vk::raii::Device create_device(const Adapter& adapter, Robustness robustness) {
             : "the kernel needs robustBufferAccess and robustImageAccess, which the device lacks");
   }
   const Features features(adapter.handle, robustness);
+  const std::vector<const char*> extensions = features.extensions();
   const float priority = 1;
   const vk::DeviceQueueCreateInfo queue{
       .queueFamilyIndex = adapter.queue_family, .queueCount = 1, .pQueuePriorities = &priority};
   return adapter.handle.createDevice(
-      vk::DeviceCreateInfo{.pNext = &features.chain()}.setQueueCreateInfos(queue).setPEnabledExtensionNames(
-          features.extensions()));
+      vk::DeviceCreateInfo{.pNext = features.chain()}.setQueueCreateInfos(queue).setPEnabledExtensionNames(
+          extensions));
 }
 
 vk::SamplerCreateInfo nearest_sampler() {
@@ -56,7 +57,9 @@ Device::Device(Gpu& gpu, Robustness robustness)
       pipelines_(gpu, device_, robustness),
       sampler_(device_, nearest_sampler()),
       timestamps_(device_, vk::QueryPoolCreateInfo{.queryType = vk::QueryType::eTimestamp,
-                                                   .queryCount = kTimestamps}) {}
+                                                   .queryCount = kTimestamps}) {
+  if (!tensors_.holds_images()) images_.emplace(gpu, device_, MemoryUse::images);
+}
 
 std::shared_ptr<Resource> Device::create(const TensorDesc& desc, const shader::TensorUse& use) {
   return {new Resource(gpu_, device_, desc, use), [this](const Resource* resource) {
@@ -66,7 +69,7 @@ std::shared_ptr<Resource> Device::create(const TensorDesc& desc, const shader::T
 }
 
 void Device::give_memory(Resource& resource, bool counted) {
-  resource.bind(tensors_.allocate(resource.need().bytes, resource.need().alignment, counted), 0, false);
+  resource.bind(allocate(resource.need(), counted), 0, false);
   queue_.fill_with_ones(resource);
 }
 

@@ -30,7 +30,11 @@ class Device {
   std::shared_ptr<Resource> create(const TensorDesc& desc, const shader::TensorUse& use);
   /// Gives a tensor its own memory, filled with 0xff bytes.
   void give_memory(Resource& resource, bool counted = true);
-  Memory allocate(const MemoryNeed& need) { return tensors_.allocate(need.bytes, need.alignment, true); }
+  Memory allocate(const MemoryNeed& need, bool counted = true) {
+    return (need.image && images_ ? *images_ : tensors_).allocate(need.bytes, need.alignment, counted);
+  }
+  /// Whether memory that was allocated for an image can hold a buffer too.
+  bool mixes_buffers_and_images() const { return !images_ || images_->holds_buffers(); }
   Memory allocate_parameters(size_t bytes) { return parameters_.allocate(bytes); }
 
   /// A small tensor of 0xff bytes that suits a buffer's or an image's declaration.
@@ -53,6 +57,7 @@ class Device {
   bool robust_;
   vk::raii::Device device_;
   Heap tensors_;
+  std::optional<Heap> images_;  ///< Only if `tensors_` can't hold images.
   Heap parameters_;
   Queue queue_;
   Pipelines pipelines_;

@@ -18,7 +18,7 @@ void share_memory(Device& device, const std::vector<Resource*>& tensors) {
   for (const Resource* tensor : tensors) {
     const size_t gap = tensor->desc().is_texture() ? 0 : lead - tensor->use().guards.before;
     need = {std::max(need.bytes, gap + tensor->need().bytes),
-            std::max(need.alignment, tensor->need().alignment)};
+            std::max(need.alignment, tensor->need().alignment), need.image || tensor->need().image};
   }
   const Memory memory = device.allocate(need);
   for (Resource* tensor : tensors) tensor->bind(memory, lead, tensors.size() > 1);
@@ -35,9 +35,12 @@ Resources allocate_tensors(const CheckedSchedule& checked) {
     sizes.push_back(resources.emplace_back(checked.device->create(tensor.desc, tensor.use))->need().bytes);
   }
   const std::vector<size_t> piece_of = plan_memory(lifetimes, sizes);
-  std::vector<std::vector<Resource*>> pieces(piece_of.empty() ? 0 : std::ranges::max(piece_of) + 1);
-  for (size_t i = 0; i < piece_of.size(); ++i) pieces[piece_of[i]].push_back(resources[i].get());
-  for (const std::vector<Resource*>& tensors : pieces) share_memory(*checked.device, tensors);
+  std::map<std::pair<size_t, bool>, std::vector<Resource*>> pieces;
+  for (size_t i = 0; i < piece_of.size(); ++i) {
+    const bool apart = resources[i]->need().image && !checked.device->mixes_buffers_and_images();
+    pieces[{piece_of[i], apart}].push_back(resources[i].get());
+  }
+  for (const auto& [piece, tensors] : pieces) share_memory(*checked.device, tensors);
   return resources;
 }
 

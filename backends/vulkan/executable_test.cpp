@@ -189,6 +189,45 @@ TEST(Executable, FieldsTakeTheShadersOffsetsAndWidths) {
   EXPECT_THAT(get(*executable, graph, 0), ElementsAre(-3, 2.5, -7, 0.25, 1));
 }
 
+/// y = 2 x, through a buffer reference in the push constants and a uvec2 in a uniform block.
+Dispatch doubling_by_address(Binding x, Binding y) {
+  Dispatch dispatch = glsl_dispatch(R"(
+      #extension GL_EXT_buffer_reference : require
+      #extension GL_EXT_buffer_reference_uvec2 : require
+      layout(buffer_reference, buffer_reference_align = 4) buffer Floats { float at[]; };
+      layout(binding = 0) uniform U { uvec2 y; };
+      layout(push_constant) uniform P { Floats x; };
+      void main() { Floats(y).at[gl_WorkGroupID.x] = 2 * x.at[gl_WorkGroupID.x]; })",
+                                    {Binding::uniform(), x, y}, {4, 1, 1});
+  using Part = BufferAddress::Part;
+  dispatch.recorded.push_constants = {{DType::u64, 0, BufferAddress{1, Part::whole}}};
+  dispatch.live.uniforms = {
+      {{DType::u32, 0, BufferAddress{2, Part::low}}, {DType::u32, 0, BufferAddress{2, Part::high}}}};
+  return dispatch;
+}
+
+TEST_P(OnBothPaths, AddressesReachTheTensorsAndGetBarriersAndGuards) {
+  const Plan plan{.scratch = {desc_of({4})},
+                  .dispatches = {doubling_by_address(Binding::input(0), Binding::scratch(0, Access::write)),
+                                 doubling_by_address(Binding::scratch(0, Access::read), Binding::output())}};
+  const int64_t barriers = backend().counters().barriers;
+  EXPECT_THAT(run_guarded(backend(), plan), ElementsAre(1063, 256, 260, 264, 268, 1068));
+  EXPECT_EQ(backend().counters().barriers - barriers, 1);
+}
+
+TEST(Executable, AnAddressMustFitItsScalarAndBeABuffers) {
+  const auto with = [](const Field& x, const TensorDesc& input) {
+    Dispatch dispatch = doubling_by_address(Binding::input(0), Binding::output());
+    dispatch.recorded.push_constants = {x};
+    return [=] { direct_backend().prepare(graph_of({.dispatches = {dispatch}}, {input}, desc_of({3})), {}); };
+  };
+  EXPECT_THAT(with({DType::u64, 0, BufferAddress{1}}, desc_of({4}, "texture_width")),
+              throws<Error>("an image has no address"));
+  EXPECT_THAT(with({DType::u32, 0, BufferAddress{1, BufferAddress::Part::low}}, desc_of({4})),
+              throws<Error>("`x` has 64 bits"));
+  EXPECT_THAT(with(Field::u32(4), desc_of({4})), throws<Error>("`x` is a buffer reference"));
+}
+
 TEST(Executable, TimeRunsTheGraphThatManyTimesInOrder) {
   const Plan plan{.dispatches = {x_to_y("y[I] += 1;", 2)}, .contract = {.alias = {{0, 0}}}};
   const Graph graph = graph_of(plan, {desc_of({2})}, desc_of({2}));

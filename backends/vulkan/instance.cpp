@@ -38,15 +38,28 @@ vk::raii::Context open_loader() {
   }
 }
 
+bool offers_portability(const vk::raii::Context& loader) {
+  return std::ranges::any_of(loader.enumerateInstanceExtensionProperties(), [](const auto& extension) {
+    return std::string_view(extension.extensionName.data()) == VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME;
+  });
+}
+
 vk::raii::Instance create_instance(const vk::raii::Context& loader, bool validate) {
-  const vk::ApplicationInfo application{.pApplicationName = "opgate", .apiVersion = VK_API_VERSION_1_3};
+  const vk::ApplicationInfo application{.pApplicationName = "opgate", .apiVersion = kApiVersion};
   const auto synchronization = vk::ValidationFeatureEnableEXT::eSynchronizationValidation;
   const vk::ValidationFeaturesEXT features{.enabledValidationFeatureCount = 1,
                                            .pEnabledValidationFeatures = &synchronization};
-  const std::array extensions{VK_EXT_DEBUG_UTILS_EXTENSION_NAME, VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};
+  std::vector<const char*> extensions;
   vk::InstanceCreateInfo info{.pApplicationInfo = &application};
+  // Without this, the loader hides drivers that implement Vulkan on another API, such as MoltenVK.
+  if (offers_portability(loader)) {
+    extensions.push_back(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME);
+    info.flags = vk::InstanceCreateFlagBits::eEnumeratePortabilityKHR;
+  }
   if (validate) {
-    info.setPNext(&features).setPEnabledLayerNames(kValidationLayer).setPEnabledExtensionNames(extensions);
+    extensions.insert(extensions.end(),
+                      {VK_EXT_DEBUG_UTILS_EXTENSION_NAME, VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME});
+    info.setPNext(&features).setPEnabledLayerNames(kValidationLayer);
     // By default, the layer stops reporting an error after ten repeats, and ignores what shaders read and
     // write.
     os::set_default_variable("VK_KHRONOS_VALIDATION_ENABLE_MESSAGE_LIMIT", "false");
@@ -54,7 +67,7 @@ vk::raii::Instance create_instance(const vk::raii::Context& loader, bool validat
     os::set_default_variable("VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC", "true");
   }
   try {
-    return {loader, info};
+    return {loader, info.setPEnabledExtensionNames(extensions)};
   } catch (const vk::LayerNotPresentError&) {
     throw NoDevice(
         "validation needs the Khronos validation layer. Install vulkan-validationlayers (Debian, "

@@ -6,6 +6,9 @@
 
 namespace opgate::vulkan {
 
+/// The newest version of Vulkan that opgate uses. Features of later versions come from their extensions.
+constexpr uint32_t kApiVersion = VK_API_VERSION_1_3;
+
 /// The loader, its drivers and, if asked for, the validation layer.
 class Instance {
  public:

@@ -12,21 +12,32 @@ using Property = vk::MemoryPropertyFlagBits;
 constexpr size_t kMebibyte = size_t{1} << 20;
 constexpr size_t kIdleBytesKept = 256 * kMebibyte;
 
-vk::raii::Buffer arena_buffer(const vk::raii::Device& device, size_t bytes) {
-  using Usage = vk::BufferUsageFlagBits;
-  return {device,
-          vk::BufferCreateInfo{.size = bytes,
-                               .usage = Usage::eStorageBuffer | Usage::eUniformBuffer |
-                                        Usage::eIndirectBuffer | Usage::eTransferSrc | Usage::eTransferDst}};
+/// The memory types that allow images. Vulkan gives the same ones for every colour image with optimal tiling,
+/// and does not promise that any of them is visible to the host or allows buffers.
+uint32_t image_memory_types(const vk::raii::Device& device) {
+  const vk::raii::Image image(device, vk::ImageCreateInfo{.imageType = vk::ImageType::e2D,
+                                                          .format = image_format(DType::f32),
+                                                          .extent = {1, 1, 1},
+                                                          .mipLevels = 1,
+                                                          .arrayLayers = 1,
+                                                          .usage = vk::ImageUsageFlagBits::eStorage});
+  return image.getMemoryRequirements().memoryTypeBits;
 }
 
-/// The memory types that suit a use, best first.
-std::vector<vk::MemoryPropertyFlags> preferences(MemoryUse use, bool unified) {
+/// A memory type must be among `types`, and have the properties.
+struct MemoryChoice {
+  uint32_t types = 0;
+  vk::MemoryPropertyFlags properties;
+};
+
+/// The memory that suits a use, best first. `buffers` and `images` are the types that allow each.
+std::vector<MemoryChoice> preferences(MemoryUse use, bool unified, uint32_t buffers, uint32_t images) {
   const vk::MemoryPropertyFlags host = Property::eHostVisible | Property::eHostCoherent;
-  if (use == MemoryUse::parameters) return {host | Property::eDeviceLocal, host};
-  if (use == MemoryUse::staging) return {host | Property::eHostCached, host};
-  if (unified) return {host | Property::eHostCached | Property::eDeviceLocal, Property::eDeviceLocal};
-  return {Property::eDeviceLocal};
+  const vk::MemoryPropertyFlags local = Property::eDeviceLocal;
+  if (use == MemoryUse::parameters) return {{buffers, host | local}, {buffers, host}};
+  if (use == MemoryUse::staging) return {{buffers, host | Property::eHostCached}, {buffers, host}};
+  if (use == MemoryUse::images) return {{buffers & images, local}, {images, local}};
+  return {{unified ? buffers : 0, host | Property::eHostCached | local}, {buffers, local}};
 }
 
 /// Takes a range from the arena's first gap that holds it.
@@ -55,24 +66,36 @@ void free_range(Arena& arena, size_t offset, size_t bytes) {
 
 }  // namespace
 
-Heap::Heap(Gpu& gpu, const vk::raii::Device& device, MemoryUse use)
-    : gpu_(gpu), device_(device), arena_bytes_(use == MemoryUse::tensors ? 32 * kMebibyte : kMebibyte) {
+Heap::Heap(Gpu& gpu, const vk::raii::Device& device, MemoryUse use) : gpu_(gpu), device_(device) {
+  const bool for_tensors = use == MemoryUse::tensors || use == MemoryUse::images;
+  arena_bytes_ = for_tensors ? 32 * kMebibyte : kMebibyte;
+  addressed_ = for_tensors && gpu.adapter.abilities.features.contains("bufferDeviceAddress");
   const vk::PhysicalDeviceMemoryProperties memory = gpu.adapter.handle.getMemoryProperties();
-  const uint32_t allowed = arena_buffer(device, kAlignment).getMemoryRequirements().memoryTypeBits;
+  const uint32_t buffers = create_buffer(kAlignment).getMemoryRequirements().memoryTypeBits;
+  const uint32_t images = for_tensors ? image_memory_types(device) : 0;
   const bool unified = !gpu.options.staging && gpu.adapter.info.kind != "discrete";
-  for (const vk::MemoryPropertyFlags wanted : preferences(use, unified)) {
+  for (const auto& [types, wanted] : preferences(use, unified, buffers, images)) {
     // Among similar types, drivers list the one with the fewest properties first.
     for (type_ = 0; type_ < memory.memoryTypeCount; ++type_) {
-      if ((allowed >> type_ & 1) == 0 || (memory.memoryTypes[type_].propertyFlags & wanted) != wanted)
-        continue;
+      if ((types >> type_ & 1) == 0 || (memory.memoryTypes[type_].propertyFlags & wanted) != wanted) continue;
       mapped_ = bool(wanted & Property::eHostVisible);
+      holds_buffers_ = (buffers >> type_ & 1) != 0;
+      holds_images_ = (images >> type_ & 1) != 0;
+      addressed_ &= holds_buffers_;
       limit_ = memory.memoryHeaps[memory.memoryTypes[type_].heapIndex].size;
-      if (use == MemoryUse::tensors && gpu.options.memory_limit != 0)
-        limit_ = std::min(limit_, gpu.options.memory_limit);
+      if (for_tensors && gpu.options.memory_limit != 0) limit_ = std::min(limit_, gpu.options.memory_limit);
       return;
     }
   }
-  fail("the device has no kind of memory that Vulkan requires of it");
+  fail("the device lacks a type of memory that Vulkan requires");
+}
+
+vk::raii::Buffer Heap::create_buffer(size_t bytes) const {
+  using Usage = vk::BufferUsageFlagBits;
+  vk::BufferUsageFlags usage = Usage::eStorageBuffer | Usage::eUniformBuffer | Usage::eIndirectBuffer |
+                               Usage::eTransferSrc | Usage::eTransferDst;
+  if (addressed_) usage |= Usage::eShaderDeviceAddress;
+  return {device_, vk::BufferCreateInfo{.size = bytes, .usage = usage}};
 }
 
 Memory Heap::allocate(size_t bytes, size_t alignment, bool counted) {
@@ -109,10 +132,14 @@ Arena& Heap::add_arena(size_t bytes) {
     fail("out of device memory: {} more bytes are needed, and {} of {} are in use", bytes, reserved_, limit_);
   }
   Arena arena{.size = std::clamp(arena_bytes_, bytes, limit_ - reserved_), .type = type_};
-  arena.buffer = arena_buffer(device_, arena.size);
+  if (holds_buffers_) arena.buffer = create_buffer(arena.size);
+  const vk::MemoryAllocateFlagsInfo addressed{.flags = vk::MemoryAllocateFlagBits::eDeviceAddress};
   arena.memory = device_.allocateMemory(
-      {.allocationSize = arena.buffer.getMemoryRequirements().size, .memoryTypeIndex = type_});
-  arena.buffer.bindMemory(*arena.memory, 0);
+      {.pNext = addressed_ ? &addressed : nullptr,
+       .allocationSize = holds_buffers_ ? arena.buffer.getMemoryRequirements().size : arena.size,
+       .memoryTypeIndex = type_});
+  if (holds_buffers_) arena.buffer.bindMemory(*arena.memory, 0);
+  if (addressed_) arena.address = device_.getBufferAddress({.buffer = *arena.buffer});
   if (mapped_) arena.mapped = static_cast<std::byte*>(arena.memory.mapMemory(0, VK_WHOLE_SIZE));
   arena.free_ranges[0] = arena.size;
   reserved_ += arena.size;

@@ -6,6 +6,7 @@
 #include "backends/shader/compile.hpp"
 #include "backends/shader/disk_cache.hpp"
 #include "backends/shader/fields.hpp"
+#include "backends/shader/for_device.hpp"
 
 namespace opgate::vulkan {
 namespace {
@@ -64,7 +65,7 @@ std::shared_ptr<const Pipeline> Pipelines::get(const Dispatch::Recorded& dispatc
 
 std::shared_ptr<const Pipeline> Pipelines::create(const Dispatch::Recorded& dispatch,
                                                   const std::string& settings) {
-  const shader::Spirv spirv = shader::compile(dispatch.shader);
+  const shader::Spirv spirv = compile_for(dispatch.shader, gpu_.adapter.abilities);
   auto pipeline = std::make_shared<Pipeline>(Pipeline{.shader = reflect(spirv, dispatch.specialization)});
   const shader::Abilities& abilities = gpu_.adapter.abilities;
   check_features(pipeline->shader, abilities);

@@ -45,9 +45,11 @@ void Program::lay_out(std::span<const Launch> launches) {
     const shader::ShaderInterface& shader = launch.pipeline->shader;
     const Dispatch::Recorded& recorded = launch.dispatch->recorded;
     Command& command = commands_.emplace_back(Command{.pipeline = launch.pipeline, .claims = launch.claims});
+    for (const Resource* tensor : launch.tensors)
+      command.addresses.push_back(tensor == nullptr || tensor->desc().is_texture() ? 0 : tensor->address());
     command.push_constants.resize(launch.pipeline->push_bytes());
     if (shader.push_constants)
-      pack_fields(recorded.push_constants, *shader.push_constants, command.push_constants);
+      pack_fields(recorded.push_constants, *shader.push_constants, command.push_constants, command.addresses);
     for (const shader::Descriptor& descriptor : shader.descriptors) {
       if (!descriptor.used || recorded.bindings[descriptor.binding].kind != Binding::Kind::uniform) continue;
       command.uniforms.push_back({recorded.bindings[descriptor.binding].index, &descriptor.block, bytes});
@@ -120,16 +122,24 @@ void Program::place_barriers(std::span<const Launch> launches) {
   size_t group = 1;  // Numbers the groups of dispatches that have no barrier between them.
   for (size_t i = 0; i < launches.size(); ++i) {
     std::vector<std::pair<LastUse*, bool>> accesses;
-    for (const shader::Descriptor& descriptor : launches[i].pipeline->shader.descriptors) {
-      const Resource* resource = resource_for(launches[i], descriptor);
+    const auto add_access = [&](const Resource& resource, bool writes) {
+      const LastUse& use = *accesses.emplace_back(&last[resource.memory().get()], writes).first;
+      commands_[i].after_barrier |= use.write == group || (writes && use.read == group);
+    };
+    const Launch& launch = launches[i];
+    const auto declares_write = [&](size_t binding) {
+      return launch.dispatch->recorded.bindings[binding].access != Access::read;
+    };
+    for (const shader::Descriptor& descriptor : launch.pipeline->shader.descriptors) {
+      const Resource* resource = resource_for(launch, descriptor);
       if (resource == nullptr) continue;
       if (descriptor.kind == shader::DescriptorKind::uniform_buffer)
         other_reads_ = vk::AccessFlagBits::eUniformRead;
-      const Binding& binding = launches[i].dispatch->recorded.bindings[descriptor.binding];
-      const bool writes = launches[i].tensors[descriptor.binding] == nullptr ? descriptor.writable
-                                                                             : binding.access != Access::read;
-      const LastUse& use = *accesses.emplace_back(&last[resource->memory().get()], writes).first;
-      commands_[i].after_barrier |= use.write == group || (writes && use.read == group);
+      const bool dummy = launch.tensors[descriptor.binding] == nullptr;
+      add_access(*resource, dummy ? descriptor.writable : declares_write(descriptor.binding));
+    }
+    for (const size_t binding : shader::addressed_bindings(*launch.dispatch)) {
+      if (launch.tensors[binding] != nullptr) add_access(*launch.tensors[binding], declares_write(binding));
     }
     if (commands_[i].after_barrier) ++group;
     for (const auto& [use, writes] : accesses) (writes ? use->write : use->read) = group;
@@ -145,7 +155,7 @@ void Program::update(size_t index, const Dispatch::Live& live) {
   std::memcpy(live_->mapped() + index * kGridBytes, &counts, kGridBytes);
   for (const Uniform& uniform : commands_[index].uniforms) {
     pack_fields(live.uniforms[uniform.index], *uniform.block,
-                {live_->mapped() + uniform.offset, uniform.block->bytes});
+                {live_->mapped() + uniform.offset, uniform.block->bytes}, commands_[index].addresses);
   }
 }
 

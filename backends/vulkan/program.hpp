@@ -52,6 +52,7 @@ class Program {
     vk::DescriptorSet set;
     std::vector<std::byte> push_constants;
     std::vector<Uniform> uniforms;
+    std::vector<uint64_t> addresses;  ///< Of each binding's buffer; zero for anything else.
     std::vector<const Resource*> claims;
     vk::DispatchIndirectCommand grid;
     bool after_barrier = false;

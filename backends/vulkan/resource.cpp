@@ -36,7 +36,7 @@ void Resource::create_image(const Gpu& gpu) {
   // An image must not share a page of bufferImageGranularity bytes with a buffer.
   const vk::MemoryRequirements required = image_.getMemoryRequirements();
   const size_t page = std::max<size_t>(gpu.adapter.properties.limits.bufferImageGranularity, kAlignment);
-  need_ = {align_up(required.size, page), std::max<size_t>(required.alignment, page)};
+  need_ = {align_up(required.size, page), std::max<size_t>(required.alignment, page), true};
 }
 
 void Resource::bind(Memory memory, size_t lead, bool shared) {

@@ -8,6 +8,7 @@ namespace opgate::vulkan {
 struct MemoryNeed {
   size_t bytes = 0;
   size_t alignment = kAlignment;
+  bool image = false;  ///< The memory must allow images.
 };
 
 /// A tensor on the device: a range of an arena's buffer, or an image in the general layout. It is created
@@ -39,6 +40,8 @@ class Resource {
   /// An `exact` range ends where the present storage ends. Any other also covers the spare capacity and the
   /// trailing guard.
   vk::DescriptorBufferInfo buffer_range(bool exact, size_t limit) const;
+  /// The device address of a buffer's storage.
+  uint64_t address() const { return memory_->arena->address + memory_->offset + lead_; }
   vk::Image image() const { return *image_; }
   /// Throws Unsupported for a 2D view that the device can't make.
   vk::ImageView view(int dims) const;

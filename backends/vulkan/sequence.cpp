@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/shader/checks.hpp"
+#include "backends/shader/for_device.hpp"
 #include "backends/vulkan/errors.hpp"
 
 namespace opgate::vulkan {
@@ -17,6 +18,10 @@ void check_step(CheckedSchedule& checked, const shader::Schedule::Step& step) {
   for (const size_t tensor : step.tensors)
     descs.push_back(tensor == shader::kNoTensor ? nullptr : &tensors[tensor].desc);
   check_dispatch(pipeline->shader, step.dispatch, descs, checked.device->abilities());
+  if (step.node < checked.schedule.nodes.size()) {  // A list of commands has no nodes.
+    NonfinitePromise& promise = checked.schedule.nodes[step.node].nonfinite;
+    promise = std::max(promise, nonfinite_promise(pipeline->shader, checked.device->abilities()));
+  }
 
   for (const shader::Descriptor& descriptor : pipeline->shader.descriptors) {
     if (!descriptor.used || step.tensors[descriptor.binding] == shader::kNoTensor) continue;

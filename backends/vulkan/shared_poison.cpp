@@ -1,5 +1,8 @@
 #include "backends/vulkan/shared_poison.hpp"
 
+#include <algorithm>
+#include <thread>
+
 namespace opgate::vulkan {
 namespace {
 
@@ -29,17 +32,23 @@ Dispatch fill_dispatch(const DeviceTraits& device) {
           .live = {.uniforms = {{Field::u32(0)}}, .workgroups = {workgroups, 1, 1}}};
 }
 
+/// On a busy machine, one thread of a software device may run a whole dispatch, and another thread the next.
+size_t fill_count(const DeviceTraits& device) {
+  return device.software ? std::clamp(std::thread::hardware_concurrency(), 2U, 4U) : 1;
+}
+
 }  // namespace
 
 SharedPoison::SharedPoison(Device& device)
     : dispatch_(fill_dispatch(device.abilities().traits)),
-      launch_{&dispatch_, device.pipelines().get(dispatch_.recorded), {nullptr, nullptr}},
-      program_(device, {&launch_, 1}) {}
+      launches_(fill_count(device.abilities().traits),
+                {&dispatch_, device.pipelines().get(dispatch_.recorded), {nullptr, nullptr}}),
+      program_(device, launches_) {}
 
 const Program& SharedPoison::next() {
   dispatch_.live.uniforms = {{Field::u32(poisons_ ? 1 : 0)}};
   poisons_ = !poisons_;
-  program_.update(0, dispatch_.live);
+  for (size_t i = 0; i < launches_.size(); ++i) program_.update(i, dispatch_.live);
   return program_;
 }
 

@@ -17,7 +17,7 @@ class SharedPoison {
 
  private:
   Dispatch dispatch_;
-  Launch launch_;
+  std::vector<Launch> launches_;
   Program program_;
   bool poisons_ = true;
 };

@@ -12,9 +12,10 @@ Command devices_command() {
     std::string text;
     int index = 0;
     for (const DeviceInfo& device : list_devices()) {
-      text +=
-          fmt::format("{}: {} ({})\n   driver:   {}\n   api:      {}\n   features: {}\n", index++,
-                      device.name, device.kind, device.driver, device.api, fmt::join(device.features, ", "));
+      text += fmt::format("{}: {} ({})\n   driver:   {}\n   api:      {}\n", index++, device.name,
+                          device.kind, device.driver, device.api);
+      text += device.unusable.empty() ? fmt::format("   features: {}\n", fmt::join(device.features, ", "))
+                                      : fmt::format("   unusable: {}\n", device.unusable);
     }
     write_file("-", text);
     return kExitPassed;

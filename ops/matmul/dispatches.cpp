@@ -146,7 +146,7 @@ Matrices with_aligned_rows(Plan& plan, const Matrices& matrices, const Shape& ba
               {sizes, matrices.batch, matrices.desc.layout.offset})
       .bind("copy", binding_of(copy, Access::write), as_bits(copy.desc));
   builder.u32(matrices.row).u32(matrices.column).u32(rows).u32(length).u32(copy.row / run);
-  plan.dispatches.push_back(builder.workgroups(ceil_div(copy.desc.numel() / run, 256)));
+  plan.dispatches.push_back(builder.workgroups(ceil_div(copy.desc.numel() / run, 128)));
   return copy;
 }
 

@@ -4,7 +4,7 @@
 #include "ops/plan/glsl/tensor.glsl"
 #include "ops/matmul/padded_runs.glsl"
 
-layout(local_size_x = 256) in;
+layout(local_size_x = 128) in;
 
 layout(binding = 0) uniform Params {
   Tensor x;  // The view of a batch.

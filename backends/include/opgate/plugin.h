@@ -70,7 +70,8 @@ typedef enum {
   OPGATE_OUTPUT
 } OpgateRole;
 
-/* `data` is host memory, aligned to 256 bytes. Strides are in elements, and are never null. */
+/* `data` is host memory, aligned to 256 bytes; it is null if the tensor has no elements. Strides are in
+ * elements, and are never null. */
 typedef struct {
   const char* name;
   OpgateRole role;
