@@ -113,6 +113,9 @@ class Backend {
 
   virtual const DeviceInfo& device() const = 0;
 
+  /// False if it computes ops in its own way, and ignores which built-in kernel a node asks for.
+  virtual bool runs_builtin_kernels() const { return true; }
+
   /// Throws Unsupported, with the reason. The executable keeps its own copy of the graph.
   virtual std::unique_ptr<Executable> prepare(const Graph& graph, const Guards& guards) = 0;
 };

@@ -74,6 +74,7 @@ class CpuExecutable final : public Executable {
 class CpuBackend final : public Backend {
  public:
   const DeviceInfo& device() const override { return info_; }
+  bool runs_builtin_kernels() const override { return false; }
 
   std::unique_ptr<Executable> prepare(const Graph& graph, const Guards& guards) override {
     for (const Node& node : graph.nodes()) {

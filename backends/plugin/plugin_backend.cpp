@@ -191,6 +191,7 @@ class PluginBackend final : public Backend {
   }
 
   const DeviceInfo& device() const override { return info_; }
+  bool runs_builtin_kernels() const override { return false; }
 
   std::unique_ptr<Executable> prepare(const Graph& graph, const Guards& guards) override {
     return std::make_unique<PluginExecutable>(functions_, runtime_, graph, guards);

@@ -85,7 +85,8 @@ jobs:
   # Make this job the required check. It judges the shards together, and fails if one gave no results.
   report:
     needs: verify
-    if: ${{ !cancelled() }}
+    # GitHub counts a skipped job as a success, so this one must never be skipped.
+    if: ${{ always() }}
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/download-artifact@v4

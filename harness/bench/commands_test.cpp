@@ -112,6 +112,10 @@ TEST_F(BenchCommands, FailAKernelThatDropsACaseWhichTheBaselineTakes) {
   EXPECT_THAT(outcome.out, HasSubstr("1 same, 1 dropped"));
 }
 
+TEST_F(BenchCommands, WarnThatStrictComparesNothingWithoutABaseline) {
+  EXPECT_THAT(bench("--backend cpu --repetitions 1 --strict").err, HasSubstr("no effect without --against"));
+}
+
 TEST_F(BenchCommands, MergeShardsToTheVerdictsOfOneRun) {
   const std::string part = "opgate run cases.json --backend cpu --jobs 1 ";
   ASSERT_EQ(run(part + "--json all.json && " + part + "--shard 1/2 --json 1.json && " + part +

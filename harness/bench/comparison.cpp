@@ -40,6 +40,15 @@ void check_same_method(const Result& before, const Result& after) {
   }
 }
 
+/// Makes a change inconclusive if the two benchmarks say nothing about the kernel's speed.
+void withdraw_empty_claim(const Result& before, Result& after) {
+  if (is_failure(before.status) && is_failure(after.status)) after.change->trend = Trend::inconclusive;
+  if (!before.timing || !after.timing || after.change->trend == Trend::slower) return;
+  if (before.timing->bytes == after.timing->bytes && before.timing->flops == after.timing->flops) return;
+  after.change->trend = Trend::inconclusive;
+  after.message = "the case has the same id as before, but a different size";
+}
+
 Result missing_case(const Result& before) {
   return {.id = before.id,
           .op = before.op,
@@ -112,9 +121,7 @@ Results compare_runs(const Results& before, Results after, ComparisonRule rule, 
   }
   for (const auto& [old_result, result] : pairs) {
     result->change = compare_case(*old_result, *result, rule);
-    // A benchmark that failed both times has no time, so nothing is known about its speed.
-    if (after.context.command == "bench" && is_failure(old_result->status) && is_failure(result->status))
-      result->change->trend = Trend::inconclusive;
+    if (after.context.command == "bench") withdraw_empty_claim(*old_result, *result);
   }
   for (const Result& result : before.results) {
     if (unmatched.contains(result.id) && result.status != Status::unsupported) {

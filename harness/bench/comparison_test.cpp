@@ -138,6 +138,8 @@ TEST(Comparison, IsInconclusiveIfNothingWasTimedOrPassed) {
   };
   const Result timed = timed_result("timed", {1, 1, 1, 1, 1});
   const Result failed{.id = "failed", .status = Status::fail};
+  Result larger = timed;
+  larger.timing->bytes = 1e6;
   Results stopped_early = bench_of({timed});
   stopped_early.context.complete = false;
   const std::vector<std::pair<Results, Results>> undecided{
@@ -145,6 +147,7 @@ TEST(Comparison, IsInconclusiveIfNothingWasTimedOrPassed) {
       {bench_of({failed, timed}), bench_of({failed, timed})},
       {bench_of({{.id = "timed", .status = Status::crash}}), bench_of({timed})},
       {{.results = {failed}}, {.results = {failed}}},
+      {bench_of({larger}), bench_of({timed})},
       {stopped_early, bench_of({timed})}};
   for (const auto& [before, after] : undecided) {
     EXPECT_EQ(outcome(before, after, false), Decision::Outcome::inconclusive) << dump_json(to_json(before));

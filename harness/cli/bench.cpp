@@ -14,6 +14,7 @@
 #include "harness/gate/run.hpp"
 #include "support/os/interrupt.hpp"
 #include "support/os/system.hpp"
+#include "support/text/tell.hpp"
 
 namespace opgate {
 namespace {
@@ -142,6 +143,7 @@ int bench_once(const BenchArguments& arguments) {
         .push_back(arguments.against);
     selection = with_cases_of(*options.against, std::move(selection));
   }
+  if (options.rule.strict && !options.against) tell("warning: --strict has no effect without --against");
   check_reports(arguments.reports, inputs, selection, arguments.gate);
   const Workload workload(arguments.gate.coverage.applied_to(selection));
   if (options.against) check_comparison(options, workload);

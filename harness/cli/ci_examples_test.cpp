@@ -64,5 +64,13 @@ TEST(AddTest, JudgesItsShardsTogether) {
   EXPECT_THAT(outcome.out, HasSubstr("strict.merged (Failed)"));
 }
 
+TEST(AddTest, RefusesAnEmptyKernel) {
+  const testing::TempFolder folder;
+  folder.write("try.cmake", fmt::format("include(\"{}\")\nopgate_add_test(NAME a KERNELS \"${{unset}}\")",
+                                        testing::source_path("cmake/opgate-testing.cmake")));
+  EXPECT_THAT(testing::shell(folder, "'" OPGATE_CMAKE_FOLDER "/cmake' -P try.cmake").err,
+              HasSubstr("a value is empty"));
+}
+
 }  // namespace
 }  // namespace opgate

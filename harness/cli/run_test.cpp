@@ -248,7 +248,7 @@ TEST_F(RunCommand, CompletesCommandsAndOptions) {
 TEST_F(RunCommand, DescribesOps) {
   EXPECT_THAT(opgate("ops").out, ::testing::ContainsRegex("\n  mm .*matmul_tiled"));
   EXPECT_THAT(opgate("ops aten._softmax.default").out, HasSubstr("bound:"));
-  EXPECT_THAT(opgate("ops --markdown").out, HasSubstr("\n| `softmax` | self -> out | dim"));
+  EXPECT_THAT(opgate("ops --markdown").out, HasSubstr("\n| `softmax` | self; dim"));
 }
 
 }  // namespace

@@ -17,6 +17,7 @@ void Coverage::add(const std::string& file) {
       ran_.emplace(result.id.substr(0, suffix),
                    Ran{files_.size(), {result.id.substr(suffix + kKernelInId.size())}, true});
     }
+    cases_ += ran_.contains(result.id) ? 0 : 1;
     ran_.emplace(std::move(result.id), std::move(ran));
   }
   if (ran_.size() == before) fail("{}: not one case ran in that run, so it has no coverage to keep", file);
@@ -52,6 +53,13 @@ const std::string* Coverage::file_that_ran(const Workload& workload, size_t task
   const Ran* ran =
       kernel != nullptr ? find(workload.entry(task), *kernel, workload.kernels().size() == 1) : nullptr;
   return ran != nullptr ? &files_[ran->file] : nullptr;
+}
+
+int64_t Coverage::not_selected(const Workload& workload) const {
+  int64_t left = cases_;
+  for (size_t task = 0; left > 0 && task < workload.size(); ++task)
+    left -= file_that_ran(workload, task) != nullptr ? 1 : 0;
+  return left;
 }
 
 }  // namespace opgate

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -24,6 +25,9 @@ class Coverage {
   /// A file in which this task ran, or null.
   const std::string* file_that_ran(const Workload& workload, size_t task) const;
 
+  /// How many of the cases that ran are not among the workload's tasks, so that nothing is demanded of them.
+  int64_t not_selected(const Workload& workload) const;
+
  private:
   struct Ran {
     size_t file = 0;
@@ -34,6 +38,7 @@ class Coverage {
   const Ran* find(const Entry& entry, const Candidate& kernel, bool only_kernel) const;
 
   std::vector<std::string> files_;
+  int64_t cases_ = 0;                              ///< How many different ids ran.
   std::unordered_multimap<std::string, Ran> ran_;  ///< By id, both with and without "/kernel=NAME".
 };
 

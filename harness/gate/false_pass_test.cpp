@@ -79,11 +79,18 @@ TEST_F(FalsePass, ASecondKernelThatIsUnsupportedEverywhereFails) {
               HasSubstr("kernel other: not one case ran"));
 }
 
+TEST_F(FalsePass, ABuiltInKernelDoesNotPassOnABackendThatIgnoresIt) {
+  EXPECT_THAT(run(1, "neg.json --kernel map_scalar --backend cpu"),
+              HasSubstr("can't run the built-in kernel"));
+  exits(1, "accuracy neg --dtype f16 --kernel map_scalar --backend cpu");
+}
+
 TEST_F(FalsePass, CoverageFailsTheCasesThatAKernelNoLongerTakes) {
   run(0, "neg.json --kernel good.json --json r.json");
   EXPECT_THAT(run(1, "neg.json --kernel narrow.json --coverage r.json"),
               HasSubstr("4 cases: 1 pass, 3 fail"));
-  run(0, "neg.json --kernel narrow.json --coverage r.json --filter neg/n=5");
+  EXPECT_THAT(run(0, "neg.json --kernel narrow.json --coverage r.json --filter neg/n=5"),
+              HasSubstr("--coverage has 3 cases that this run does not select"));
 
   write_kernel("other", "in0.numel > 5");
   run(0, "neg.json --kernel good.json --kernel other.json --coverage r.json --json both.json");

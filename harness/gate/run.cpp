@@ -14,6 +14,7 @@
 #include "harness/gate/sources.hpp"
 #include "harness/verify/verify.hpp"
 #include "reports/render/progress.hpp"
+#include "reports/render/text.hpp"
 #include "support/os/interrupt.hpp"
 #include "support/text/tell.hpp"
 
@@ -37,6 +38,12 @@ Run::Run(const Workload& workload, Pool& pool, GateOptions gate)
   context.kernels = named_kernels(workload.kernels());
   context.complaints = workload.complaints();
   context.allow_weak = gate_.allow_weak;
+  // A shard does not know the other shards' cases.
+  if (const int64_t absent = gate_.coverage.not_selected(workload); absent > 0 && context.shards == 1) {
+    context.notes.push_back(
+        fmt::format("warning: --coverage has {} that this run does not select, and so does not check",
+                    counted(absent, "case")));
+  }
   if (workload.size() == 0) return;
   std::set<std::string> names;
   std::set<std::string> drivers;

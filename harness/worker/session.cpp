@@ -15,6 +15,8 @@ LoadedCase Session::load(const Job& job) {
   if (job.kernel.empty()) return loaded;
   auto& candidate = candidates_[job.kernel];
   if (!candidate) candidate = std::make_shared<const Candidate>(job.kernel);
+  if (candidate->user() == nullptr && !backend_.runs_builtin_kernels())
+    throw Unsupported(fmt::format("this backend can't run the built-in kernel {}", job.kernel));
   candidate->apply(loaded.the_case, job.seed);
   return loaded;
 }
