@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 
+#include "ops/graph/op_names.hpp"
 #include "support/error.hpp"
 #include "support/text/strings.hpp"
 #include "support/text/suggest.hpp"
@@ -55,15 +56,14 @@ const std::vector<Op>& all_ops() {
 const Op& find_op(std::string_view name) {
   if (!without_prefix(name, {"custom."}).empty() && name.starts_with("custom.")) return custom_op(name);
   static const OpIndex kIndex = index_ops();
-  const std::string lower = lowercase(name);
-  const std::string_view overload = without_prefix(lower, {"torch.ops.aten.", "aten.", "aten::"});
-  const std::string_view word = overload.substr(0, overload.find('.'));
-  for (const std::string_view key : {overload, word}) {
-    if (const auto found = kIndex.find(key); found != kIndex.end()) return *found->second;
+  const SpelledOp spelled = split_op_name(name);
+  if (const auto found = kIndex.find(spelled.base); found != kIndex.end()) {
+    check_overload(spelled, name);
+    return *found->second;
   }
   std::vector<std::string> known;
   for (const Op& op : all_ops()) known.push_back(op.name);
-  const std::string suggestion = did_you_mean(word, known);
+  const std::string suggestion = did_you_mean(spelled.base, known);
   fail("unknown op \"{}\"{}", name, suggestion.empty() ? "; `opgate ops` lists them" : suggestion);
 }
 

@@ -10,9 +10,10 @@ namespace opgate {
 /// Every built-in op, by family.
 const std::vector<Op>& all_ops();
 
-/// The op of this name, in any letter case. "aten.sub.Tensor", "aten::sub" and "torch.ops.aten.sub.out"
-/// all name `sub`. Any "custom.NAME" is an op with no reference and no kernel, which takes any operands and
-/// attributes. Throws Error, with a suggestion. The record lasts as long as the program.
+/// The op of this name, in any letter case. "aten.sub.Tensor", "aten::sub", "torch.ops.aten.sub.out" and
+/// "torch.sub" all name `sub`, and "F.relu" names `relu`. Any "custom.NAME" is an op with no reference and no
+/// kernel, which takes any operands and attributes. Throws Error, with a suggestion. The record lasts as long
+/// as the program.
 const Op& find_op(std::string_view name);
 
 /// Whether a case that names an op in this way may be a use of `op`. False for an unknown name.
