@@ -180,6 +180,13 @@ std::span<Schedule::Step> Schedule::add_plan(size_t node, Plan plan, const Opera
   return std::span(steps).last(plan.dispatches.size());
 }
 
+void note_precision(NodeInfo& node, const ShaderInterface& shader) {
+  if (std::ranges::none_of(shader.matrices, &MatrixType::floating)) return;
+  // Vulkan leaves the precision of cooperative matrix products to the device, subnormals included.
+  Precision& precision = node.contract.precision;
+  precision.cooperative_matrices = precision.flushes_f16_inputs = precision.flushes_f16_results = true;
+}
+
 Schedule make_schedule(const Graph& graph, const Guards& guards, const DeviceTraits& device,
                        const std::vector<NodeInfo>& previous) {
   Scheduler scheduler(graph, guards);

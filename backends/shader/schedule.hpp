@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backends/shader/planner.hpp"
+#include "backends/shader/reflect.hpp"
 #include "backends/shader/tensor_use.hpp"
 
 namespace opgate::shader {
@@ -49,6 +50,9 @@ struct Schedule {
   std::vector<NodeInfo> nodes;
   Robustness robustness = Robustness::none;
 };
+
+/// Adds to a node's promise what follows from one of its shaders. A backend calls it for each step.
+void note_precision(NodeInfo& node, const ShaderInterface& shader);
 
 /// Plans every node. A node keeps its variant from `previous` if that can still run it. Throws Unsupported or
 /// Error.

@@ -21,6 +21,7 @@ void check_step(CheckedSchedule& checked, const shader::Schedule::Step& step) {
   if (step.node < checked.schedule.nodes.size()) {  // A list of commands has no nodes.
     NonfinitePromise& promise = checked.schedule.nodes[step.node].nonfinite;
     promise = std::max(promise, nonfinite_promise(pipeline->shader, checked.device->abilities()));
+    note_precision(checked.schedule.nodes[step.node], pipeline->shader);
   }
 
   for (const shader::Descriptor& descriptor : pipeline->shader.descriptors) {

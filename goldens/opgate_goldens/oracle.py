@@ -52,9 +52,21 @@ def as_outputs(result: Any) -> list[Tensor]:
     return outputs
 
 
+def _promoted(call: Call, result: torch.dtype) -> dict[str, Any]:
+    """An elementwise op first rounds an operand of rank 0 to the dtype of the other operands."""
+    if FAMILY_OF[call.op] not in ("activations", "binary"):
+        return call.arguments
+    arguments = dict(call.arguments)
+    common = torch.result_type(arguments["self"], arguments["other"]) if "other" in arguments else result
+    for name, value in call.arguments.items():
+        if isinstance(value, Tensor) and value.is_floating_point() and value.dim() == 0:
+            arguments[name] = value.to(common)
+    return arguments
+
+
 def evaluate(call: Call, dtypes: Sequence[torch.dtype]) -> list[Tensor]:
     """Returns the call's outputs, rounded to the dtypes that PyTorch gives for the original inputs."""
-    arguments = {name: widened(value) for name, value in call.arguments.items()}
+    arguments = {name: widened(value) for name, value in _promoted(call, dtypes[0]).items()}
     # Otherwise PyTorch would use a narrow dtype for an integer input, or for a call with a `dtype` argument.
     if dtypes[0].is_floating_point and call.op != "cast":
         if FAMILY_OF[call.op] in ("unary", "activations", "binary"):

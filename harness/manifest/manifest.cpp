@@ -71,15 +71,28 @@ DType read_float_dtype(const JsonReader& reader) {
   return dtype;
 }
 
+Assumptions read_assumptions(const JsonReader& reader) {
+  reader.check_keys({"f64_precision", "exact_division", "exact_exp", "matrix_precision"});
+  const auto holds = [&](const char* key) {
+    const auto given = reader.find(key);
+    return !given || given->boolean();
+  };
+  return {holds("f64_precision"), holds("exact_division"), holds("exact_exp"), holds("matrix_precision")};
+}
+
 Precision read_precision(const std::optional<JsonReader>& reader) {
   Precision precision{.math = Math::vulkan};
   if (!reader) return precision;
-  reader->check_keys({"math", "accumulate", "operands", "nonfinite"});
+  reader->check_keys({"math", "accumulate", "operands", "nonfinite", "ties", "f16_subnormals", "assume"});
   if (const auto math = reader->find("math"))
     precision.math = static_cast<Math>(math->choice("math", {"strict", "vulkan"}));
   if (const auto dtype = reader->find("accumulate")) precision.accumulate = read_float_dtype(*dtype);
   if (const auto dtype = reader->find("operands")) precision.operands = read_float_dtype(*dtype);
   if (const auto nonfinite = reader->find("nonfinite")) precision.nonfinite = nonfinite->boolean();
+  if (const auto ties = reader->find("ties")) precision.any_tie = ties->choice("ties", {"first", "any"}) == 1;
+  if (const auto kept = reader->find("f16_subnormals"))
+    precision.flushes_f16_inputs = precision.flushes_f16_results = !kept->boolean();
+  if (const auto assume = reader->find("assume")) precision.assumes = read_assumptions(*assume);
   return precision;
 }
 

@@ -101,6 +101,16 @@ TEST_F(ManifestTest, ReadsTheValueOfAScalarInput) {
   EXPECT_THAT(selected(R"("op": "mul", "when": "in1.value == 3")"), ElementsAre("p/y=3"));
 }
 
+TEST_F(ManifestTest, ReadsEveryPartOfAPrecisionPromise) {
+  const Plan plan = fit(R"("precision": {"math": "strict", "ties": "any", "f16_subnormals": false,
+                           "assume": {"f64_precision": false, "exact_exp": false, "exact_division": true}})")
+                        .plan.value();
+  EXPECT_EQ(plan.contract.precision, (Precision{.any_tie = true,
+                                                .flushes_f16_inputs = true,
+                                                .flushes_f16_results = true,
+                                                .assumes = {.f64_precision = false, .exact_exp = false}}));
+}
+
 TEST_F(ManifestTest, BecomesAPlan) {
   const Plan plan =
       fit(R"("name": "mine", "robust": "zero", "padding": "zero", "defines": {"A": 1.0, "B": "vec4"},

@@ -140,6 +140,17 @@ void complete_bounds(const Call& call, Formula& formula) {
   }
 }
 
+/// PyTorch converts a bound to u8 as C does, so -1 becomes 255. It refuses a bound below -255.
+void wrap_negative_u8_bounds(Call& call) {
+  const auto is_real = [&](const char* name) { return std::holds_alternative<double>(call.attrs.get(name)); };
+  if (call.data_dtype() != DType::u8 || is_real("min") || is_real("max")) return;
+  for (const char* name : {"min", "max"}) {
+    const auto* bound = std::get_if<int64_t>(&call.attrs.get(name));
+    if (bound != nullptr && *bound < 0 && *bound >= -255)
+      call.attrs.set(name, wrap_integer(DType::u8, *bound));
+  }
+}
+
 void adapt_clamp(const Call& call, Formula& formula) {
   if (call.inputs.size() == 1 && !call.attrs.has("min") && !call.attrs.has("max")) {
     fail("it needs min or max, as an attribute or as an input");
@@ -204,6 +215,7 @@ std::vector<Row> ramp_rows() {
        .aliases = {"clip"},
        .attrs = {scalar_attr("min", kNone), scalar_attr("max", kNone)},
        .adapt = adapt_clamp,
+       .normalize = wrap_negative_u8_bounds,
        .inputs = {{"self"}, {"min", Role::data, true}, {"max", Role::data, true}}},
   };
 }

@@ -46,8 +46,9 @@ void cast_reference(Evaluation<R>& evaluation) {
   parallel_for(out.numel(), 4, [&](int64_t begin, int64_t end) {
     for (int64_t index = begin; index < end; ++index) cast_element(in, strict, out, index);
   });
-  if (strict || is_integer(out.dtype())) return;
-  const R limit = flush_limit(evaluation.math, in.dtype());
+  const R limit = strict ? input_flush_limit(evaluation.call.in(0), evaluation.precision)
+                         : flush_limit(evaluation.math, in.dtype());
+  if (limit == 0 || is_integer(out.dtype())) return;
   for (int64_t index = 0; index < out.numel(); ++index) {
     if (in[index].value == 0 || !(std::abs(in[index].value) < limit)) continue;
     if (is_float(out.dtype())) {

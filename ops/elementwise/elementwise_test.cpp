@@ -204,5 +204,39 @@ TEST(MapKernels, VectorsAreForLargeAlignedBuffers) {
   EXPECT_EQ(variant({DType::f32, {8}}, {DType::f32, {8}}), "map_scalar");
 }
 
+TEST(Elementwise, AnOperandOfRank0IsRoundedToTheDTypeOfTheOthers) {
+  const Tensor halves = tensor_of(DType::f16, {1}, {0.1});
+  const Tensor tenth = tensor_of(DType::f32, {}, {0.1});
+  EXPECT_FALSE(expect_of("eq", {}, {halves, tenth})[0].admits_integer(0, 0));
+  EXPECT_FALSE(expect_of("eq", {}, {tensor_of(DType::f16, {}, {0.1}), tenth})[0].admits_integer(0, 1));
+  EXPECT_FALSE(expect_of("eq", {}, {halves, tensor_of(DType::f32, {1}, {0.1})})[0].admits_integer(0, 1));
+
+  const Expected difference = expect_of("sub", {}, {tenth, halves})[0];
+  EXPECT_EQ(difference.dtype(), DType::f16);
+  EXPECT_TRUE(difference.admits(0, 0));
+  EXPECT_TRUE(difference.admits(0, round_to(DType::f16, tenth.real(0) - halves.real(0))));
+  EXPECT_FALSE(difference.admits(0, 1e-4));
+
+  // An f64 of rank 0 does not make the kernel compute in f64.
+  const Expected power =
+      expect_of("pow", {}, {tensor_of(DType::f32, {1}, {2}), tensor_of(DType::f64, {}, {3})})[0];
+  EXPECT_TRUE(power.admits(0, 8 * (1 + 3 * kUlp)));
+}
+
+TEST(Elementwise, ClampWrapsANegativeBoundForU8AsPyTorchDoes) {
+  EXPECT_EQ(result_of("clamp", {5}, DType::u8, {{"min", int64_t{-1}}}), 255);
+  EXPECT_EQ(result_of("clamp", {200}, DType::u8, {{"max", int64_t{-100}}}), 156);
+  EXPECT_EQ(result_of("clamp", {5}, DType::u8, {{"min", int64_t{-1}}, {"max", 7.5}}), 5);
+  EXPECT_EQ(result_of("clamp", {5}, DType::i8, {{"min", int64_t{-1}}}), 5);
+}
+
+TEST(ElementwiseBounds, ExpInF16HasTheTablesOwnColumn) {
+  constexpr Precision kHalves{.math = Math::vulkan, .accumulate = DType::f16};
+  for (const char* op : {"exp", "exp2"}) {
+    EXPECT_TRUE(one(op, {0}, kHalves).admits(0, 1 + 0x1p-10)) << op;
+    EXPECT_FALSE(one(op, {0}, kHalves).admits(0, 1 + 0x2p-10)) << op;
+  }
+}
+
 }  // namespace
 }  // namespace opgate

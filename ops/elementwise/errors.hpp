@@ -39,7 +39,7 @@ R absolute_error(const Arithmetic<R>& math, double single) {
 /// underflows.
 template <class R>
 R exp_ulps(const Arithmetic<R>& math, R x) {
-  return 3 + 2 * std::min<R>(std::abs(x), 2 * std::ilogb(math.max()));
+  return math.exp_ulps(std::min<R>(std::abs(x), 2 * std::ilogb(math.max())));
 }
 
 /// The absolute error that `vulkan` math adds to the relative error of log and log2.

@@ -126,6 +126,8 @@ struct Row {
   std::vector<AttrSpec> attrs;
   /// Adapts the formula to a call's attributes and dtypes. Throws Error if the op does not allow the call.
   void (*adapt)(const Call&, Formula&) = nullptr;
+  /// Rewrites the attributes to their plain form, before anything else reads them.
+  void (*normalize)(Call&) = nullptr;
   /// The default range of an integer input, for an op with an integer rule.
   std::optional<Domain> (*integer_domain)(DType, size_t input) = nullptr;
   /// If this is empty, the op has the usual inputs of its family.
@@ -134,6 +136,13 @@ struct Row {
 
 constexpr const char* kExact = "exact";
 constexpr auto kSame = [](const Integers& n) { return n.x; };
+
+/// The dtype that a call's data inputs are converted to. As in PyTorch, inputs of rank 0 count only if all
+/// the data inputs have rank 0.
+DType promoted_dtype(const Call& call);
+
+/// Whether an input is a float of rank 0 that is rounded to `promoted_dtype` before the op.
+bool is_narrowed(const Call& call, size_t input);
 
 /// The default range for integers that should often be zero, or equal.
 std::optional<Domain> around_zero(DType dtype, size_t input);

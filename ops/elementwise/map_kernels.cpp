@@ -38,8 +38,13 @@ DispatchBuilder map_dispatch(const std::string& kernel, const Call& call, const 
   if (!every_operand(call, [](const TensorDesc& desc) { return desc.dtype != DType::f64; })) {
     builder.define("MATH_F64");
   }
+  if (function.name == "cast" && function.dtype == DType::f16) builder.define("KEEP_F16_SUBNORMALS");
   constexpr std::array kNames{"a", "b", "c"};
   for (size_t input = 0; input < call.inputs.size(); ++input) {
+    if (is_narrowed(call, input)) {
+      builder.define(std::string(kNames[input]) + "_narrowed",
+                     "narrowed_" + std::string(name(promoted_dtype(call))));
+    }
     if (call.has(input)) {
       builder.tensor(kNames[input], Binding::input(input), call.in(input),
                      View::of(call.in(input), call.out().shape));

@@ -83,7 +83,9 @@ class FloatMap {
  public:
   FloatMap(const Formula& formula, Evaluation<R>& evaluation)
       : formula_(formula),
-        math_(evaluation.math),
+        promoted_(promoted_dtype(evaluation.call)),
+        math_(evaluation.math.precision().working_dtype(promoted_ == DType::f64),
+              evaluation.math.precision()),
         in_(evaluation.in),
         out_(evaluation.out[0]),
         sources_(sources_of(evaluation.call)),
@@ -91,7 +93,10 @@ class FloatMap {
                                                        float_format(math_.working()).max_exponent) {
     for (size_t slot = 0; slot < formula.scalars.size(); ++slot) {
       if (evaluation.call.has(slot)) {
+        narrowed_[slot] = is_narrowed(evaluation.call, slot);
         flush_limits_[slot] = flush_limit(math_, in_[slot].dtype());
+        if (narrowed_[slot])
+          flush_limits_[slot] = std::max(flush_limits_[slot], flush_limit(math_, promoted_));
       } else {
         scalars_[slot] = scalar_real(formula.scalars[slot]);
       }
@@ -136,6 +141,18 @@ class FloatMap {
     return {nearest, exact ? R{0} : static_cast<R>(ulp(DType::f32, static_cast<double>(nearest)))};
   }
 
+  /// An operand of rank 0 is rounded to the promoted dtype. For a float result a kernel may also use it
+  /// unrounded, as PyTorch's mul and div do. Under `vulkan` math it may be rounded up or down.
+  Ball<R> narrowed(Ball<R> x) const {
+    if (!std::isfinite(x.value) || x.is_unconstrained()) return x;
+    const R nearest = round_to(promoted_, x.value);
+    if (!math_.strict() || x.radius != 0) {
+      return Arithmetic<R>::hull(nearest, round_to(promoted_, x.lower(), Rounding::down),
+                                 round_to(promoted_, x.upper(), Rounding::up));
+    }
+    return is_float(out_.dtype()) ? Arithmetic<R>::hull(nearest, nearest, x.value) : Ball<R>{nearest};
+  }
+
   Element read(int64_t index) const {
     Element element{scalars_};
     for (const Source& source : sources_) {
@@ -145,6 +162,7 @@ class FloatMap {
       if (not_selected) continue;
       Ball<R> number = in_[slot][source.at(index)];
       if (!is_float(in_[slot].dtype())) number = converted(number);
+      if (narrowed_[slot]) number = narrowed(number);
       element.values[slot] = number.value;
       element.radii[slot] = number.radius;
       element.carries = element.carries || number.radius != 0;
@@ -199,7 +217,8 @@ class FloatMap {
   }
 
   const Formula& formula_;
-  const Arithmetic<R>& math_;
+  DType promoted_;
+  Arithmetic<R> math_;
   const std::vector<Input<R>>& in_;
   Expected& out_;
   std::vector<Source> sources_;
@@ -207,6 +226,7 @@ class FloatMap {
   bool output_is_wider_;
   Arguments<R> scalars_{};
   Arguments<R> flush_limits_{};
+  Arguments<bool> narrowed_{};
 };
 
 }  // namespace

@@ -34,9 +34,11 @@ DType argument_dtype(const Formula& formula, const Call& call) {
   return is_float(call.data_dtype()) || formula.integers ? call.data_dtype() : DType::f32;
 }
 
-TensorType result_type(const Row& row, const Call& call) {
+TensorType result_type(const Row& row, Call& call) {
+  if (row.normalize != nullptr) row.normalize(call);
   const Formula formula = formula_for(row, call);
-  TensorType type{formula.trend == Trend::truth ? DType::boolean : argument_dtype(formula, call), {}};
+  const DType dtype = is_float(call.data_dtype()) ? promoted_dtype(call) : argument_dtype(formula, call);
+  TensorType type{formula.trend == Trend::truth ? DType::boolean : dtype, {}};
   for (const std::optional<TensorDesc>& input : call.inputs) {
     if (input) type.shape = broadcast_shapes(type.shape, input->shape);
   }
@@ -79,6 +81,23 @@ Example draw_example(const Row& row, Random& random, DType dtype) {
 }
 
 }  // namespace
+
+DType promoted_dtype(const Call& call) {
+  std::optional<DType> widest;
+  for (size_t input = 0; input < call.inputs.size(); ++input) {
+    if (!call.has(input) || call.op->input(input).role != Role::data) continue;
+    const TensorDesc& desc = call.in(input);
+    if (desc.rank() > 0 && is_float(desc.dtype))
+      widest = wider_float(widest.value_or(desc.dtype), desc.dtype);
+  }
+  return widest.value_or(call.data_dtype());
+}
+
+bool is_narrowed(const Call& call, size_t input) {
+  if (!call.has(input) || !is_float(call.in(input).dtype)) return false;
+  const DType promoted = promoted_dtype(call);
+  return wider_float(promoted, call.in(input).dtype) != promoted;
+}
 
 std::optional<Domain> around_zero(DType dtype, size_t /*input*/) {
   return Domain{is_signed_integer(dtype) ? -2.0 : 0.0, 2};

@@ -46,43 +46,87 @@ bool asks_for_f64(const Call& call) {
   });
 }
 
+/// bf16 images have an integer format, which keeps every bit.
+bool is_float_image(const TensorDesc& desc) {
+  return desc.is_texture() && (desc.dtype == DType::f16 || desc.dtype == DType::f32);
+}
+
+/// The promise, together with what the call's f16 images may flush.
+Precision with_image_flushes(Precision precision, const Call& call) {
+  const auto is_f16_image = [](const std::optional<TensorDesc>& desc) {
+    return desc && desc->dtype == DType::f16 && desc->is_texture();
+  };
+  precision.flushes_f16_inputs |=
+      std::ranges::any_of(call.inputs, is_f16_image) || std::ranges::any_of(call.outputs, is_f16_image);
+  return precision;
+}
+
+/// The magnitude below which a kernel may write zero in place of an element of a float output.
+double output_flush_limit(const Call& call, const TensorDesc& output, const Precision& precision,
+                          bool converted) {
+  const Subnormals rule = call.op->subnormals;
+  const bool computed = rule != Subnormals::kept;
+  const bool flushes =
+      is_float_image(output) || (output.dtype == DType::f16 && precision.flushes_f16_results) ||
+      (computed && precision.math == Math::vulkan) || (computed && rule != Subnormals::exact && converted);
+  double limit = flushes ? float_format(output.dtype).min_normal : 0;
+  if (computed) return limit;
+  // A copy flushes only where it reads an image, or converts to another dtype.
+  for (const std::optional<TensorDesc>& input : call.inputs) {
+    if (!input || !is_float(input->dtype)) continue;
+    const bool changes_dtype = input->dtype != output.dtype;
+    if (is_float_image(*input) || changes_dtype)
+      limit = std::max(limit, input_flush_limit(*input, precision));
+    if (changes_dtype && precision.math == Math::vulkan)
+      limit = std::max(limit, float_format(output.dtype).min_normal);
+  }
+  return limit;
+}
+
 template <class R>
 std::vector<Expected> evaluate_in(const Call& call, std::span<const Argument> arguments,
                                   const Precision& precision) {
   const bool has_f64 =
       std::ranges::any_of(call.inputs, [](const auto& input) { return input && input->dtype == DType::f64; });
-  const bool flushes = precision.math == Math::vulkan;
   const bool blended = call.op->subnormals == Subnormals::blended;
   // A conversion between f32 and f64 is arithmetic, so it may flush subnormals. This does not affect f16,
   // whose subnormals are normal numbers in f32.
   const auto converts = [](DType dtype) {
     return std::is_same_v<R, WideFloat> && (dtype == DType::f32 || dtype == DType::bf16);
   };
-  Evaluation<R> evaluation{call, Arithmetic<R>(has_f64 ? DType::f64 : precision.accumulate, precision.math)};
+  Evaluation<R> evaluation{
+      call, Arithmetic<R>(precision.working_dtype(has_f64), with_image_flushes(precision, call))};
   evaluation.operands = precision.operands;
   evaluation.arguments = arguments;
   evaluation.precision = precision;
   evaluation.in.resize(call.inputs.size());
   for (size_t index = 0; index < call.inputs.size(); ++index) {
     if (!call.has(index)) continue;
-    const bool may_flush = blended && (flushes || converts(call.in(index).dtype));
+    const bool may_flush =
+        blended && (input_flush_limit(call.in(index), precision) > 0 || converts(call.in(index).dtype));
     evaluation.in[index] = Input<R>(arguments[index], precision, may_flush);
   }
   for (const TensorDesc& output : call.outputs) evaluation.out.emplace_back(output.dtype, output.shape);
 
   call.op->reference(evaluation);
 
-  for (Expected& expected : evaluation.out) {
+  for (size_t index = 0; index < evaluation.out.size(); ++index) {
+    Expected& expected = evaluation.out[index];
     if (!is_float(expected.dtype())) continue;
-    const bool may_flush =
-        flushes || (call.op->subnormals != Subnormals::exact && converts(expected.dtype()));
-    if (may_flush && call.op->subnormals != Subnormals::kept) expected.allow_flush();
+    expected.allow_flush_below(
+        output_flush_limit(call, call.out(index), precision, converts(expected.dtype())));
     if (!precision.nonfinite) leave_nonfinite_unconstrained(expected);
   }
   return std::move(evaluation.out);
 }
 
 }  // namespace
+
+double input_flush_limit(const TensorDesc& input, const Precision& precision) {
+  const bool flushes = precision.math == Math::vulkan || is_float_image(input) ||
+                       (input.dtype == DType::f16 && precision.flushes_f16_inputs);
+  return flushes && is_float(input.dtype) ? float_format(input.dtype).min_normal : 0;
+}
 
 template <class R>
 Input<R>::Input(const Argument& argument, const Precision& precision, bool may_flush)

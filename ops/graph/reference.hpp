@@ -22,6 +22,9 @@ struct Argument {
   const Expected* carried = nullptr;
 };
 
+/// The magnitude below which a kernel may get zero when it reads and converts an element of this input.
+double input_flush_limit(const TensorDesc& input, const Precision& precision);
+
 /// One input as a reference reads it, by row-major index.
 template <class R>
 class Input {

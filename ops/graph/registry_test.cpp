@@ -29,6 +29,27 @@ TEST(Registry, FindsOpsByTheirATenNames) {
   EXPECT_EQ(&find_op("custom.mine"), &find_op("custom.mine"));
 }
 
+TEST(Registry, FindsOpsByTheNamesThatPythonCodeUses) {
+  for (const char* spelling : {"torch.relu", "F.relu", "torch.nn.functional.relu", "nn.functional.relu",
+                               "torch.nn.ReLU", "torch.Tensor.relu", "exir_ops.edge.aten.relu.default"}) {
+    EXPECT_EQ(find_op(spelling).name, "relu") << spelling;
+  }
+  EXPECT_EQ(find_op("torch.add").name, "add");
+  EXPECT_EQ(find_op("torch.special.expit").name, "sigmoid");
+  EXPECT_EQ(find_op("torch.special.erf").name, "erf");
+}
+
+TEST(Registry, RefusesAnOverloadThatTheOpDoesNotHave) {
+  EXPECT_EQ(find_op("aten.sum.dim_IntList").name, "sum");
+  for (const char* spelling :
+       {"aten.add.Nonsense", "aten.add.dim_IntList", "aten.add.Tensor.x", "add.Tens"}) {
+    EXPECT_THAT(
+        [&] { find_op(spelling); },
+        ::testing::ThrowsMessage<Error>(::testing::HasSubstr("default out Scalar Scalar_out Tensor")));
+  }
+  EXPECT_THROW(find_op("aten.relu.Tensor"), Error);
+}
+
 TEST(Registry, EveryRecordIsWhole) {
   std::set<std::string> names;
   for (const Op& op : all_ops()) {
@@ -45,7 +66,8 @@ TEST(Registry, EveryExampleHasAPlanWhoseBindingsExist) {
     for (const DType dtype : op.dtypes.list()) {
       const Call call = call_of(op, op.generate(random, dtype), {.kind = LayoutKind::ordered, .pad = 1});
       const Plan plan = lower(call, {}, {}).plan;
-      EXPECT_EQ(plan.contract, Contract{}) << op.name;
+      const Precision strict{.flushes_f16_inputs = plan.contract.precision.flushes_f16_inputs};
+      EXPECT_EQ(plan.contract, Contract{strict}) << op.name;
       for (const Dispatch& dispatch : plan.dispatches) {
         for (const Binding& binding : dispatch.recorded.bindings) {
           EXPECT_TRUE(binding.kind != Binding::Kind::input || call.has(binding.index)) << op.name;

@@ -19,7 +19,7 @@ Op movement_op(std::string name, std::vector<std::string> aliases, std::vector<A
   op.inputs = {{"self"}};
   op.attrs = std::move(attrs);
   op.dtypes = kAllDTypes;
-  op.bound = "exact: a copy neither rounds nor flushes";
+  op.bound = "exact: a copy does not round, and only a float texture may flush a subnormal";
   op.subnormals = Subnormals::kept;
   op.flops = [](const Call&) { return 0.0; };
   return op;

@@ -19,9 +19,9 @@ bool may_be_zero(Ball<R> x) {
 }  // namespace
 
 template <class R>
-Arithmetic<R>::Arithmetic(DType working, Math math)
+Arithmetic<R>::Arithmetic(DType working, const Precision& precision)
     : working_(working),
-      math_(math),
+      precision_(precision),
       epsilon_(float_format(working).epsilon),
       tiny_(float_format(working).min_normal),
       max_(float_format(working).max) {}
@@ -111,7 +111,7 @@ Ball<R> Arithmetic<R>::exp(Number x) const {
     return std::exp(x.lower()) > 2 * max_ ? Number{2 * max_} : Number::unconstrained(value);
   // e^r - 1 <= r + r^2 for r up to 1.
   const R radius = x.radius <= 1 ? value * x.radius * (1 + x.radius) : std::exp(x.upper()) - value;
-  return rounded({value, radius}, strict() ? R{3} : 3 + 2 * x.magnitude());
+  return rounded({value, radius}, exp_ulps(x.magnitude()));
 }
 
 template <class R>

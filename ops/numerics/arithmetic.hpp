@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "ops/numerics/ball.hpp"
@@ -20,10 +21,12 @@ class Arithmetic {
   using Number = Ball<R>;
 
   /// `working` is the dtype in which the kernel computes.
-  Arithmetic(DType working, Math math);
+  Arithmetic(DType working, const Precision& precision);
+  Arithmetic(DType working, Math math) : Arithmetic(working, Precision{.math = math}) {}
 
   DType working() const { return working_; }
-  bool strict() const { return math_ == Math::strict; }
+  const Precision& precision() const { return precision_; }
+  bool strict() const { return precision_.math == Math::strict; }
   /// Constants of the working dtype: one ULP of 1, the smallest normal number and the largest finite number.
   R epsilon() const { return epsilon_; }
   R tiny() const { return tiny_; }
@@ -59,8 +62,14 @@ class Arithmetic {
   Number sqrt(Number x) const;
   /// 2 ULP.
   Number rsqrt(Number x) const;
-  /// `strict`: 3 ULP. `vulkan`: 3 + 2|x| ULP.
+  /// `strict`: 3 ULP. `vulkan`: 3 + 2|x| ULP, or 1 + 2|x| ULP in 16-bit arithmetic.
   Number exp(Number x) const;
+  /// The error of exp and exp2 in ULP, for an argument of this magnitude.
+  R exp_ulps(R size) const { return strict() ? 3 : (size_of(working_) == 2 ? 1 : 3) + 2 * size; }
+  /// Whether dividing by this integer adds no error.
+  bool divides_exactly(uint64_t divisor) const {
+    return precision_.assumes.exact_division && std::has_single_bit(divisor);
+  }
   /// `strict`: 3 ULP. `vulkan`: 3 ULP, plus an absolute error of 2^-21 for x from 0.5 to 2.
   Number log(Number x) const;
 
@@ -74,19 +83,19 @@ class Arithmetic {
   Number exact_if_representable(R value, bool held_exactly) const;
 
   DType working_;
-  Math math_;
+  Precision precision_;
   R epsilon_;
   R tiny_;
   R max_;
 };
 
 /// The magnitude below which a kernel may flush a float of this dtype to zero, when it converts it or
-/// computes with it. The subnormals of f16 are normal numbers in f32, so only `vulkan` math may flush them in
-/// a conversion.
+/// computes with it. The subnormals of f16 are normal numbers in f32, so a `strict` kernel keeps them
+/// unless it says otherwise.
 template <class R>
 R flush_limit(const Arithmetic<R>& math, DType dtype) {
   if (!is_float(dtype)) return 0;
-  if (dtype == DType::f16 && math.strict()) return math.tiny();
+  if (dtype == DType::f16 && math.strict() && !math.precision().flushes_f16_inputs) return math.tiny();
   return std::max<R>(math.tiny(), float_format(dtype).min_normal);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -52,8 +53,8 @@ class Expected {
   void allow(int64_t index, Ball<R> number);
   void allow_integer(int64_t index, int64_t value);
 
-  /// Lets zero pass wherever a subnormal number of the dtype passes.
-  void allow_flush() { flushed_below_ = float_format(dtype_).min_normal; }
+  /// Lets zero pass wherever a number of smaller magnitude than `limit` passes.
+  void allow_flush_below(double limit) { flushed_below_ = std::max(flushed_below_, limit); }
 
   /// Makes the predicate judge every element. The values that were set remain as one example of a right
   /// answer. The predicate must own the data that it reads.

@@ -1,4 +1,5 @@
 #include "ops/numerics/sum.hpp"
+#include "ops/tensor/shape.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -16,6 +17,36 @@ void add_term(Terms<R>& terms, Ball<R> term) {
   if (!std::isfinite(term.value) || term.magnitude() == 0) return;
   terms.magnitude += std::abs(term.value);
   ++terms.count;
+}
+
+/// One cooperative matrix multiply-add takes at least this many terms.
+constexpr int64_t kTermsPerMatrixStep = 8;
+/// Allows for the multiply-adds on the zeros that pad a tile, and for an error of one ULP in each product.
+constexpr int64_t kExtraMatrixSteps = 16;
+
+/// The error of `count` roundings of numbers up to `size`.
+template <class R>
+R repeated_rounding(const Arithmetic<R>& arithmetic, int64_t count, R size) {
+  // (1 + epsilon)^count - 1, which is at most g + g^2 for g = count * epsilon up to 1.
+  const R steps = static_cast<R>(count) * arithmetic.epsilon();
+  const R growth = steps <= 1 ? steps * (1 + steps) : std::expm1(steps);
+  return growth * size + static_cast<R>(count) * arithmetic.tiny();
+}
+
+/// `exact` says that every partial sum is representable. docs/bounds/matmul.md derives the error that
+/// cooperative matrices may still have.
+template <class R>
+R rounding_error(const Arithmetic<R>& arithmetic, const Terms<R>& terms, bool exact) {
+  const Precision& precision = arithmetic.precision();
+  const R size = terms.magnitude + terms.radius;
+  if (!precision.cooperative_matrices) return exact ? 0 : repeated_rounding(arithmetic, terms.count, size);
+  if (!exact || !precision.assumes.matrix_precision || !std::isfinite(terms.total)) {
+    return repeated_rounding(arithmetic, terms.count + kExtraMatrixSteps, size);
+  }
+  // No partial sum is larger than the sum of all the terms of one sign.
+  const R largest_partial_sum = (size + std::abs(terms.total)) / 2;
+  return repeated_rounding(arithmetic, ceil_div(terms.count, kTermsPerMatrixStep) + kExtraMatrixSteps,
+                           largest_partial_sum);
 }
 
 }  // namespace
@@ -44,10 +75,7 @@ Ball<R> bound_sum(const Arithmetic<R>& arithmetic, const Terms<R>& terms) {
   const R size = terms.magnitude + terms.radius;
   const bool exact = terms.radius == 0 && terms.quantum >= format.min_exponent &&
                      size <= std::ldexp(R{1}, std::min(terms.quantum, format.max_exponent) + format.digits);
-  // (1 + epsilon)^count - 1, which is at most g + g^2 for g = count * epsilon up to 1.
-  const R steps = static_cast<R>(terms.count) * arithmetic.epsilon();
-  const R growth = steps <= 1 ? steps * (1 + steps) : std::expm1(steps);
-  const R rounding = exact ? 0 : growth * size + static_cast<R>(terms.count) * arithmetic.tiny();
+  const R rounding = rounding_error(arithmetic, terms, exact);
   if (size + rounding > arithmetic.max()) return Ball<R>::unconstrained(terms.total);
   return {terms.total, std::isinf(terms.total) ? 0 : terms.radius + rounding};
 }

@@ -26,7 +26,7 @@ struct Terms {
 /// The error bound of a sum that is computed in any order, with or without fused multiply-adds: about count *
 /// epsilon * magnitude. The radius is zero if no order of summation can round. That is so when 2^quantum is a
 /// normal number and the magnitude is at most 2^digits * 2^quantum. A sum that could overflow is
-/// unconstrained.
+/// unconstrained. Cooperative matrices may round even such a sum, so it then has a small radius.
 template <class R>
 Ball<R> bound_sum(const Arithmetic<R>& arithmetic, const Terms<R>& terms);
 

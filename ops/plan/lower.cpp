@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "ops/graph/registry.hpp"
@@ -93,6 +94,14 @@ const Kernel& named_kernel(const Op& op, const std::string& name) {
                                 fmt::join(known, ", "), did_you_mean(name, known)));
 }
 
+/// Built-in kernels that compute decode f16 with unpackHalf2x16, which may flush a subnormal. An exact decode
+/// would slow their loops. Copies and casts are exact.
+bool computes_on_f16(const Call& call) {
+  const bool exact = call.op->subnormals == Subnormals::kept || call.op->subnormals == Subnormals::exact;
+  return !exact && std::ranges::any_of(call.inputs,
+                                       [](const auto& input) { return input && input->dtype == DType::f16; });
+}
+
 /// Tries kernels on one call, and remembers why the last one refused it.
 class Chooser {
  public:
@@ -107,6 +116,7 @@ class Chooser {
     if (refusal) reason_ = fmt::format("{}: {}", kernel.name, *refusal);
     if (refusal || (must_suit && kernel.suits && !kernel.suits(request))) return std::nullopt;
     Plan plan = kernel.plan(request);
+    if (!choice_.user) plan.contract.precision.flushes_f16_inputs = computes_on_f16(inner);
     if (inner.inputs != call_.inputs || inner.outputs != call_.outputs) {
       plan = with_conversions(std::move(plan), inner, call_, device_);
     }

@@ -27,6 +27,14 @@ int64_t extreme_column(const Tensor& x, Indices indices, bool smallest) {
   return std::ranges::max_element(indices, {}, rank) - indices.begin();
 }
 
+/// Also allows the index of every element that is equal to the extreme. NaNs count as equal.
+void allow_ties(const Tensor& x, Expected& out, int64_t row, Indices indices) {
+  const uint64_t key = order_key(x, indices[out.integer(row)]);
+  for (int64_t k = 0; k < std::ssize(indices); ++k) {
+    if (order_key(x, indices[k]) == key) out.allow_integer(row, k);
+  }
+}
+
 /// Also allows every element that could be the extreme if some elements were flushed or changed within their
 /// error bounds.
 template <class R>
@@ -50,7 +58,8 @@ void allow_other_candidates(Evaluation<R>& e, Extreme extreme, int64_t row, Indi
   R earlier = -std::numeric_limits<R>::infinity();
   for (size_t k = 0; k < indices.size(); ++k) {
     const auto [lower, upper] = span_of(indices[k]);
-    if (upper >= floor && extreme.index && upper > earlier) out.allow_integer(row, static_cast<int64_t>(k));
+    const bool wins_ties = upper > earlier || e.math.precision().any_tie;
+    if (upper >= floor && extreme.index && wins_ties) out.allow_integer(row, static_cast<int64_t>(k));
     if (upper >= floor && !extreme.index) {
       out.allow(row, e.in[0][indices[k]]);
       if (may_flush(e.in[0][indices[k]], limit)) out.allow(row, Ball<R>{});
@@ -70,6 +79,10 @@ void expect_extremes(Evaluation<R>& e, Extreme extreme) {
       expect_element(e, row, indices[column]);
     }
   });
+  if (extreme.index && e.math.precision().any_tie) {
+    rows.for_each_serially(
+        [&](int64_t row, Indices indices) { allow_ties(e.in[0].tensor(), e.out[0], row, indices); });
+  }
   if (!any_uncertain(e)) return;
   rows.for_each_serially(
       [&](int64_t row, Indices indices) { allow_other_candidates(e, extreme, row, indices); });

@@ -12,7 +12,7 @@ namespace {
 /// the results.
 class SortedRows {
  public:
-  SortedRows(const Call& call, Tensor x, double flush_limit);
+  SortedRows(const Call& call, const Sorting& sorting, Tensor x, double flush_limit);
 
   /// The input index of `column`, in the row that `place` belongs to.
   int64_t source(int64_t place, int64_t column) const {
@@ -47,9 +47,9 @@ class SortedRows {
   std::vector<int64_t> columns_;
 };
 
-SortedRows::SortedRows(const Call& call, Tensor x, double flush_limit)
+SortedRows::SortedRows(const Call& call, const Sorting& sorting, Tensor x, double flush_limit)
     : x_(std::move(x)),
-      sorting_(sorting_of(call)),
+      sorting_(sorting),
       flush_limit_(flush_limit),
       length_(rows_along_dim(call).length()),
       columns_(static_cast<size_t>(call.out().numel())) {
@@ -125,10 +125,11 @@ void widen_row(Evaluation<R>& e, const SortedRows& sorted, int64_t row, Indices 
 
 template <class R>
 void expect_sorted(Evaluation<R>& e) {
-  const Sorting sorting = sorting_of(e.call);
+  Sorting sorting = sorting_of(e.call);
+  sorting.stable = sorting.stable && !e.math.precision().any_tie;
   const bool uncertain = any_uncertain(e);
   const auto sorted =
-      std::make_shared<const SortedRows>(e.call, e.in[0].tensor(), uncertain ? flush_limit(e) : 0);
+      std::make_shared<const SortedRows>(e.call, sorting, e.in[0].tensor(), uncertain ? flush_limit(e) : 0);
   for (int64_t place = 0; place < e.out[0].numel(); ++place) {
     expect_element(e, place, sorted->source(place, sorted->column(place)));
     e.out[1].set_integer(place, sorted->column(place));

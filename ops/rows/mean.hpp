@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bit>
 #include <cmath>
 #include <cstdint>
 
@@ -36,7 +35,7 @@ class Mean {
 
     // A `vulkan` kernel may scale the terms, or its lanes' sums, before it adds them. The scaled values may
     // be flushed. Unless the count is a power of two, they also round, even where the plain sum is exact.
-    if (!std::has_single_bit(count_)) {
+    if (!math_->divides_exactly(count_)) {
       const R steps = (sum.radius == 0 ? nonzero_ : 0) + kDivisionUlps;
       mean.radius += growth(*math_, steps) * magnitude_ / count;
     }

@@ -11,7 +11,7 @@ namespace opgate::reduce {
 template <class R>
 Arithmetic<R> arithmetic_of(const Evaluation<R>& e) {
   if (!e.call.attrs.has("dtype") || e.call.attrs.dtype("dtype") != DType::f64) return e.math;
-  return {DType::f64, e.math.strict() ? Math::strict : Math::vulkan};
+  return {e.math.precision().working_dtype(true), e.math.precision()};
 }
 
 /// A row of the first input, as floats. The op may convert the row first, to its `dtype` attribute or from

@@ -68,8 +68,9 @@ void SoftmaxRow<R>::sum_terms() {
     const R error = argument_error(x);
     if (!(x.value - floor_ + error >= vanishing)) continue;
     unconstrained_ |= error > kLargestArgumentError;
-    // An argument with no error is exactly 0, and exp(0) is taken to be exactly 1.
-    terms_[k] = {std::exp(x.value - top_), error == 0 ? 0 : expm1_above(error + 3 * epsilon)};
+    // An argument with no error is exactly 0, and exp(0) is assumed to be exactly 1.
+    const bool is_one = error == 0 && math_->precision().assumes.exact_exp;
+    terms_[k] = {std::exp(x.value - top_), is_one ? 0 : expm1_above(error + math_->exp_ulps(0) * epsilon)};
     sum_ += terms_[k].value;
     spread += terms_[k].value * terms_[k].error;
     live += 1;

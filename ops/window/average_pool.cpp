@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -59,7 +58,7 @@ Ball<R> window_mean(const Evaluation<R>& e, const Windows& windows, const Place&
   // sums. Scaled terms may be flushed. Unless the divisor is a power of two, they are rounded even if the sum
   // is exact.
   Ball<R> mean = math.rounded(quotient, 4.5);
-  if (!std::has_single_bit(static_cast<uint64_t>(std::abs(divisor)))) {
+  if (!math.divides_exactly(static_cast<uint64_t>(std::abs(divisor)))) {
     scaled.magnitude /= std::abs(scale.value);
     scaled.radius /= std::abs(scale.value);
     mean.radius = std::max(mean.radius, bound_sum(math, scaled).radius);

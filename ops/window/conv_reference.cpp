@@ -79,7 +79,9 @@ class FloatConvolution {
       magnitude += std::abs(term);
     });
     if (std::isnan(total)) return carefully(place, filter);
-    return bound_sum(e_.math, Terms<R>{total, magnitude, 0, count + (bias != 0 ? 1 : 0),
+    // Cooperative matrices may also round when they add the zeros of the padding.
+    const int64_t steps = e_.math.precision().cooperative_matrices ? geometry_.most_taps() : count;
+    return bound_sum(e_.math, Terms<R>{total, magnitude, 0, steps + (bias != 0 ? 1 : 0),
                                        std::min(x_.quantum + weight_.quantum, bias_.quantum)});
   }
 

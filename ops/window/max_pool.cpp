@@ -28,7 +28,8 @@ class MaxPool {
         indices_(e.out.size() > 1 ? &e.out[1] : nullptr),
         geometry_(pool_geometry(e.call)),
         windows_(geometry_),
-        flushed_below_(flush_limit(e.math, x_.dtype())) {}
+        flushed_below_(flush_limit(e.math, x_.dtype())),
+        any_tie_(indices_ != nullptr && e.math.precision().any_tie) {}
 
   void run() {
     std::vector<uint8_t> open(values_.numel());
@@ -51,6 +52,7 @@ class MaxPool {
     bool open = false;
     windows_.each_tap(Place::of(geometry_, index), [&](int64_t at, int64_t) {
       const Ball<R> x = x_[at];
+      open = open || (any_tie_ && winner >= 0 && x.value == x_[winner].value);
       if (winner < 0 || x.value > x_[winner].value || std::isnan(x.value)) winner = at;
       open = open || x.radius != 0 || may_flush(x.value) || std::isnan(x.value);
     });
@@ -87,15 +89,16 @@ class MaxPool {
       if (indices_ != nullptr) indices_->set_unconstrained(index);
       return;
     }
-    const bool has_nan = std::isnan(values_.interval(index).want);
+    const bool floats = is_float(x_.dtype());
+    const bool has_nan = floats && std::isnan(values_.interval(index).want);
     bool floor_taken = false;  // An earlier element has this value, and wins a tie.
     windows_.each_tap(place, [&](int64_t at, int64_t) {
       const auto [least, most] = seen_range(at);
       const bool can_win =
           has_nan ? std::isnan(x_[at].value) : most > floor || (most == floor && !floor_taken);
-      floor_taken = floor_taken || least == floor;
+      floor_taken = floor_taken || (least == floor && !any_tie_);
       if (!can_win) return;
-      values_.allow(index, x_[at]);
+      if (floats) values_.allow(index, x_[at]);
       if (may_flush(x_[at].value) && floor <= 0) values_.allow(index, Ball<R>{});
       if (indices_ != nullptr) indices_->allow_integer(index, in_plane(at));
     });
@@ -107,6 +110,7 @@ class MaxPool {
   Geometry geometry_;
   Windows windows_;
   R flushed_below_;
+  bool any_tie_;
 };
 
 void describe_max_pool(DispatchBuilder& builder, const Call& call, size_t output) {

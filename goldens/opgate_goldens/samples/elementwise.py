@@ -65,6 +65,8 @@ def _add_activation_attributes(table: Table) -> None:
     table.add("clamp", "max", F32 + I32, _UNARY_EDGES, max=2)
     table.add("clamp", "crossed", F32 + I32, rand(8), min=2, max=-1)
     table.add("clamp", "nan", F32, rand(4), min=NAN, max=1)
+    table.add("clamp", "negative_min", [torch.uint8], values([0, 5, 200]), min=-1)
+    table.add("clamp", "negative_max", [torch.uint8], values([0, 5, 200]), max=-100)
     table.add("clamp", "large", [torch.int64], values([0, 2**62, 2**62 + 3]), min=2**62 + 1)
 
 
@@ -103,6 +105,21 @@ def _add_binary(table: Table) -> None:
     table.add("where", "random", F32, rand(3, 4).of(torch.bool), rand(4), rand(3, 1))
 
 
+def _add_promotions(table: Table) -> None:
+    """An operand of rank 0 does not widen the others. It is rounded to their dtype."""
+    narrow = [torch.float16, torch.bfloat16, torch.float32]
+    near_a_tenth = values([0.1, 0.0999, 0.1001, -3, 1000])
+    tenth = values(0.1).of(torch.float64)
+    for op in ("eq", "lt", "ge", "add", "mul", "div", "pow", "maximum"):
+        table.add(op, "rank0", narrow, near_a_tenth, tenth)
+    table.add("sub", "rank0", narrow, tenth, near_a_tenth)
+    table.add("eq", "rank0_f32", [torch.float16], near_a_tenth, values(0.1).of(torch.float32))
+    table.add("eq", "both_rank0", narrow, values(0.1), tenth)
+    table.add("logical_and", "rank0", narrow, near_a_tenth, values(1e-60).of(torch.float64))
+    table.add("where", "rank0", narrow, rand(5).of(torch.bool), near_a_tenth, tenth)
+    table.add("clamp", "rank0", narrow, near_a_tenth, tenth)
+
+
 def _add_casts(table: Table) -> None:
     ties = (257, 259, 2049, 2051, 65519, 65520, 2**24 + 1, 2**24 + 3, 1 + 2**-8, 1 + 2**-11 + 2**-40, 2**-25)
     limits = (-128.9, -129, 127.9, 128, 255.9, 256, -32769, 32768, 65536, 2**31, -(2**31) - 1, 2**32, 2.0**63)
@@ -116,4 +133,5 @@ def add_samples(table: Table) -> None:
     _add_unary(table)
     _add_activation_attributes(table)
     _add_binary(table)
+    _add_promotions(table)
     _add_casts(table)

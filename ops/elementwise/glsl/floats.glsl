@@ -24,8 +24,9 @@ fp op_neg(fp x) { return with_sign(x, !sign_bit(x)); }
 fp op_sign(fp x) { return is_zero(x) || is_nan(x) ? fp(0) : with_sign(fp(1), sign_bit(x)); }
 fp op_reciprocal(fp x) { return strict_div(fp(1), x); }
 fp op_mul(fp a, fp b) { return a * b; }
-fp op_add(fp a, fp b, fp alpha) { return fma(alpha, b, a); }
-fp op_sub(fp a, fp b, fp alpha) { return fma(-alpha, b, a); }
+// SignedZeroInfNanPreserve covers * and +, but not fma. A driver may still fuse them.
+fp op_add(fp a, fp b, fp alpha) { return a + alpha * b; }
+fp op_sub(fp a, fp b, fp alpha) { return a - alpha * b; }
 
 // Gives `whole`, unless x cannot have a fraction. Such an x is large, infinite or NaN, and is returned
 // unchanged.

@@ -42,7 +42,22 @@ bool op_compare(work a, work b, work accepted) {
 work op_relu(work x) { return op_maximum(x, work(0)); }
 work op_clamp(work x, work lowest, work highest) { return op_minimum(op_maximum(x, lowest), highest); }
 
+// For an operand of rank 0 that is wider than the others, the host defines a_narrowed, b_narrowed or c_narrowed
+// as one of these.
+#define narrowed_f16(x) to_work(f16_from_bits(f16_to_bits(as_float(x, true))))
+#define narrowed_bf16(x) to_work(bf16_from_bits(bf16_to_bits(as_float(x, true))))
+#define narrowed_f32(x) to_work(to_f32(x))
+
 VALUE(y_dtype) apply(work a, work b, work c) {
+#ifdef a_narrowed
+  a = a_narrowed(a);
+#endif
+#ifdef b_narrowed
+  b = b_narrowed(b);
+#endif
+#ifdef c_narrowed
+  c = c_narrowed(c);
+#endif
 #if ARITY == 1
   return to_result(FUNCTION(a));
 #elif ARITY == 2

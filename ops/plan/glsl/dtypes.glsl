@@ -1,7 +1,7 @@
 // How shaders hold each dtype. A dtype is one of the tokens f16 ... u64 and b8 (bool), and for each:
 //   STORED(t)     its type in a buffer
 //   VALUE(t)      its type in arithmetic: float, double, int, uint, int64_t or uint64_t; a bool is a uint
-//   DECODE(t, s)  converts a stored value to its arithmetic type, exactly
+//   DECODE(t, s)  converts a stored value to its arithmetic type, exactly (but see f16_from_bits)
 //   ENCODE(t, v)  converts back: a float rounds to nearest even, an integer wraps, a bool is `v != 0`
 // A shader needs only the device features of the types that it really uses.
 #ifndef DTYPES_GLSL
@@ -20,7 +20,15 @@
 #define DECODE(t, s) PASTE(decode_, t)(s)
 #define ENCODE(t, v) PASTE(encode_, t)(v)
 
-float f16_from_bits(uint bits) { return unpackHalf2x16(bits).x; }
+// unpackHalf2x16 may flush a subnormal. A shader that must keep it defines KEEP_F16_SUBNORMALS.
+float f16_from_bits(uint bits) {
+#ifdef KEEP_F16_SUBNORMALS
+  uint subnormal = floatBitsToUint(float(bits & 0x3ffu) * (1.0 / 16777216.0)) | (bits & 0x8000u) << 16;
+  return (bits & 0x7c00u) == 0u ? uintBitsToFloat(subnormal) : unpackHalf2x16(bits).x;
+#else
+  return unpackHalf2x16(bits).x;
+#endif
+}
 
 // packHalf2x16 may round in either direction, so this rounds with integer operations.
 uint f16_to_bits(float value) {
