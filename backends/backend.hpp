@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -60,6 +61,7 @@ struct NodeInfo {
   std::vector<std::string> kernels;  ///< What is dispatched, in order, conversions included.
   Contract contract;
   NonfinitePromise nonfinite = NonfinitePromise::promised;  ///< The weakest among its shaders.
+  bool prepacks = false;  ///< It has a dispatch that runs only when its inputs change.
 };
 
 struct Timing {
@@ -112,6 +114,9 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual const DeviceInfo& device() const = 0;
+  /// The default subgroup size, if the backend runs plans on a real device. The interpreter can then run the
+  /// same shaders on a similar device.
+  virtual std::optional<uint32_t> subgroup_size() const { return std::nullopt; }
 
   /// False if it computes ops in its own way, and ignores which built-in kernel a node asks for.
   virtual bool runs_builtin_kernels() const { return true; }

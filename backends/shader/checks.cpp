@@ -189,6 +189,13 @@ void check_shader(const ShaderInterface& shader, const Dispatch::Recorded& dispa
   check_descriptors(shader, device);
 }
 
+bool uses_binding(const ShaderInterface& shader, const Dispatch& dispatch, size_t binding) {
+  const auto is_used = [&](const Descriptor& descriptor) {
+    return descriptor.binding == binding && descriptor.used;
+  };
+  return std::ranges::any_of(shader.descriptors, is_used) || addressed_bindings(dispatch).contains(binding);
+}
+
 void check_dispatch(const ShaderInterface& shader, const Dispatch& dispatch,
                     std::span<const TensorDesc* const> tensors, const Abilities& device) {
   for (const Descriptor& descriptor : shader.descriptors) {

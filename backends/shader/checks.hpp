@@ -26,6 +26,9 @@ void check_dispatch(const ShaderInterface& shader, const Dispatch& dispatch,
 /// Call it before a tensor is made. `flat` means that shaders declare the texture only as 2D.
 void check_tensor(const TensorDesc& desc, bool flat, const Abilities& device);
 
+/// Whether the shader may access the tensor at a binding, through a descriptor or through its address.
+bool uses_binding(const ShaderInterface& shader, const Dispatch& dispatch, size_t binding);
+
 /// The format of a dtype's textures, as GLSL spells it.
 std::string texel_format(DType dtype);
 ScalarKind texel_kind(DType dtype);

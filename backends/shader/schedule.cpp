@@ -42,7 +42,10 @@ class Scheduler {
                        : aliased_input(index, alias->second, graph_.value(value).desc));
     }
     NodeInfo info{.variant = std::move(lowered.variant), .contract = plan.contract};
-    for (const Dispatch& dispatch : plan.dispatches) info.kernels.push_back(dispatch.recorded.kernel);
+    for (const Dispatch& dispatch : plan.dispatches) {
+      info.kernels.push_back(dispatch.recorded.kernel);
+      info.prepacks |= dispatch.recorded.once;
+    }
     schedule_.robustness = std::max(schedule_.robustness, plan.contract.robust);
     schedule_.nodes.push_back(std::move(info));
 

@@ -15,6 +15,7 @@ class GpuBackend final : public VulkanBackend {
   const DeviceTraits& traits() const override { return gpu_.adapter.abilities.traits; }
 
   /// An input that has a slot is kept on the host, and uploaded in each run just before its first reader.
+  std::optional<uint32_t> subgroup_size() const override { return traits().subgroup_size; }
   std::unique_ptr<Executable> prepare(const Graph& graph, const Guards& guards) override;
 
   /// Robustness belongs to a logical device, so there is one device for each level in use.

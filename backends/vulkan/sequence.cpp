@@ -68,7 +68,12 @@ Sequence::Sequence(const CheckedSchedule& checked, Resources resources)
     if (step.prepack) {
       prepack_.steps.push_back(index);
       prepack_lives_.push_back(step.dispatch.live);
-      prepack_tensors_.insert(step.tensors.begin(), step.tensors.end());
+      // Passes often share one list of bindings. Writing a tensor that this one never uses must not repeat
+      // it.
+      for (size_t binding = 0; binding < step.tensors.size(); ++binding) {
+        if (uses_binding(checked.pipelines[index]->shader, step.dispatch, binding))
+          prepack_tensors_.insert(step.tensors[binding]);
+      }
       continue;
     }
     if (!step.uploads.empty()) {

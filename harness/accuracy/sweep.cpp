@@ -115,8 +115,7 @@ Reply accuracy_action(const Job& job, Session& session) {
   const Tensor inputs = chunk_inputs(runner.graph().value(runner.graph().inputs()[0]).desc,
                                      arguments.at("chunk").unsigned_integer(), arguments.at("bits").integer(),
                                      Random(job.seed));
-  const Feed feed{&inputs};
-  const Observation seen = runner.run({&feed, 1}, PoisonPlan::all(Poison::huge));
+  const Observation seen = runner.run({&inputs, 1}, PoisonPlan::all(Poison::huge));
   if (!seen.stray_writes.empty()) throw KernelFault(seen.stray_writes.front().message);
   const NodeInfo& node = runner.executable().nodes().front();
   const std::vector<Expected> expected =

@@ -30,6 +30,8 @@ enum class Poison : uint8_t { nan, huge };
 struct Source {
   std::optional<Tensor> data;  ///< Inline or from a file; without it, the fill is used.
   Fill fill;
+  /// The input has a `storage` whose size is known to be right.
+  bool storage_size_confirmed = false;
 };
 
 /// One case, checked and ready to run. A single op is a graph of one node, whose values are named
@@ -56,6 +58,8 @@ struct Draw {
   ExactKind exact = ExactKind::small;
   /// Every input that has no given data takes the exact fill, as before a benchmark.
   bool all_exact = false;
+  /// With `all_exact`: all but a few terms of each sum are zero, so that even an f16 accumulator is exact.
+  bool sparse = false;
 };
 
 /// Whether some input has an `exact` fill that names no variant, so that each kind is to be drawn.
@@ -65,6 +69,9 @@ bool draws_each_exact_kind(const Case& the_case);
 /// the case's id and on `draw`. Returns nothing if the draw's kind of exact fill does not suit the op;
 /// `small` always suits.
 std::optional<std::vector<Tensor>> draw_inputs(const Case& the_case, const Graph& graph, const Draw& draw);
+
+/// Whether some input names a variant of the `exact` fill that does not suit its op, and so gets `small`.
+bool names_unsuitable_variant(const Case& the_case);
 
 /// Writes the case as JSON that needs no other file and reads back as the same case. Its name is the case's
 /// id, so its fills give the same values. `inputs`, if any, are written in place of the case's own sources.

@@ -12,6 +12,21 @@ bool draws_any_exact_kind(const Source& source) {
   return !source.data && source.fill.kind == Fill::Kind::exact && !source.fill.variant;
 }
 
+/// Sets most elements of a node's first operand to zero, so that about 16 terms remain for each result.
+void keep_few_terms(const cases::Target& target, Tensor& tensor) {
+  constexpr double kTermsKept = 16;
+  const Call* call = target.use.call;
+  if (call == nullptr || target.use.operand != 0 || target.use.domain.required || call->out().numel() == 0)
+    return;
+  const double terms = std::max(flop_count(*call) / 2, static_cast<double>(tensor.numel())) /
+                       static_cast<double>(call->out().numel());
+  const Random random = target.random.fork("sparse");
+  // The last element stays, because a kernel is most likely to drop that one.
+  for (int64_t index = 0; index + 1 < tensor.numel(); ++index) {
+    if (cases::unit_of(random.at(index)) * terms > kTermsKept) tensor.set_bits(index, 0);
+  }
+}
+
 /// Draws inputs of one graph in one round.
 class InputDrawer {
  public:
@@ -27,7 +42,11 @@ class InputDrawer {
     if (source.data) return *source.data;
     const cases::Target target{graph_.value(graph_.inputs()[input]).desc, uses_[input], random_.fork(input),
                                random_.fork("node").fork(uses_[input].node)};
-    if (draw_.all_exact) return draw_exact(target, std::nullopt);
+    if (draw_.all_exact) {
+      Tensor exact = draw_exact(target, std::nullopt);
+      if (draw_.sparse) keep_few_terms(target, exact);
+      return exact;
+    }
     const Fill& fill = source.fill;
     Tensor tensor =
         fill.kind == Fill::Kind::exact ? draw_exact(target, fill.variant) : cases::generate(fill, target);
@@ -67,6 +86,21 @@ class InputDrawer {
 
 bool draws_each_exact_kind(const Case& the_case) {
   return std::ranges::any_of(the_case.sources, draws_any_exact_kind);
+}
+
+bool names_unsuitable_variant(const Case& the_case) {
+  const auto names_variant = [](const Source& source) {
+    return !source.data && source.fill.kind == Fill::Kind::exact && source.fill.variant > ExactKind::small;
+  };
+  if (std::ranges::none_of(the_case.sources, names_variant)) return false;
+  const auto uses = find_uses(the_case.graph);
+  for (size_t input = 0; input < uses.size(); ++input) {
+    const Source& source = the_case.sources[input];
+    // One operand is enough, because a variant suits a whole call or does not.
+    if (names_variant(source) && uses[input].call != nullptr)
+      return !exact_inputs(*uses[input].call, *source.fill.variant, Random(0));
+  }
+  return false;
 }
 
 std::optional<std::vector<Tensor>> draw_inputs(const Case& the_case, const Graph& graph, const Draw& draw) {

@@ -221,7 +221,7 @@ std::optional<Tensor> Given::read_stored(const StoredArray& array, DType dtype, 
 
 std::pair<const ElementFormat*, Bytes> read_storage(const JsonReader& storage, DType dtype,
                                                     const DataFiles& files) {
-  storage.check_keys({"format", "file", "hex"});
+  storage.check_keys({"format", "file", "hex", "bytes"});
   const std::string format = storage.at("format").string();
   if (format.empty()) storage.at("format").expected("the format's name");
   if (const auto hex = storage.find("hex")) {

@@ -1,5 +1,6 @@
 #include "harness/cases/tensors.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "harness/cases/fields.hpp"
@@ -20,6 +21,21 @@ const ElementFormat& input_format(const JsonReader& json, const std::optional<Gi
   const bool same_class =
       fallback && is_float(*fallback) == is_float(*stored) && is_integer(*fallback) == is_integer(*stored);
   return format_of(same_class ? *fallback : *stored);
+}
+
+/// Throws Error if a storage has the wrong size. Returns whether the size is known to be right.
+bool check_storage_size(const JsonReader& storage, const TensorDesc& desc) {
+  const size_t size = desc.storage_bytes();
+  if (const auto stated = storage.find("bytes")) {
+    if (stated->unsigned_integer() != size)
+      storage.fail("the storage has {} bytes, but \"bytes\" says {}", size, stated->unsigned_integer());
+    return true;
+  }
+  if (size == 0 && desc.numel() > 0)
+    storage.fail("the storage is empty, but the tensor has {} values", desc.numel());
+  return std::ranges::any_of(element_formats(), [&](const ElementFormat& known) {
+    return known.name == desc.format().name && known.bytes_for(desc.numel()) == size;
+  });
 }
 
 Layout input_layout(const JsonReader& json, const TensorDesc& desc, const Layout& fallback) {
@@ -63,6 +79,7 @@ InputSpec read_input(const JsonReader& json, const Defaults& defaults, std::stri
       storage->fail("a tensor of {} takes no storage: give its blocks as a raw file", format.name);
     auto [stored, bytes] = read_storage(*storage, desc.dtype, defaults.files);
     desc.block_format = stored;
+    input.source.storage_size_confirmed = check_storage_size(*storage, desc);
     if (input.source.data) input.source.data->set_blocks(std::move(bytes));
   }
   return input;

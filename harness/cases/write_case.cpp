@@ -117,7 +117,9 @@ class CaseWriter {
     } else if (desc.format().is_block()) {
       const Tensor stored = stored_as(desc.format(), *data);
       json.set("data", data_json(stored));
-      json.set("storage", storage_json(stored, desc));
+      Json storage = storage_json(stored, desc);
+      if (source.storage_size_confirmed) storage.set("bytes", static_cast<uint64_t>(desc.storage_bytes()));
+      json.set("storage", std::move(storage));
     } else {
       json.set("data", data_json(*data));
     }

@@ -137,20 +137,6 @@ std::vector<Mismatch> worst_mismatches(const std::string& tensor, const Expected
   return mismatches;
 }
 
-bool zeros_would_pass(std::span<const Expected> expected) {
-  bool truly_zero = true;
-  for (const Expected& output : expected) {
-    const bool floats = is_float(output.dtype());
-    for (int64_t index = 0; index < output.numel(); ++index) {
-      if (output.is_unconstrained(index)) continue;
-      if (floats ? !output.admits(index, 0) : !output.admits_integer(index, 0)) return false;
-      truly_zero = truly_zero && (floats ? round_to(output.dtype(), output.interval(index).want) == 0
-                                         : output.integer(index) == 0);
-    }
-  }
-  return !truly_zero;
-}
-
 std::vector<int64_t> differing_elements(const Tensor& a, const Tensor& b) {
   std::vector<int64_t> differing;
   if (a == b) return differing;

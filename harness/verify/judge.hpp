@@ -28,9 +28,6 @@ bool all_pass(std::span<const Expected> expected, std::span<const Tensor> got);
 std::vector<Mismatch> worst_mismatches(const std::string& tensor, const Expected& expected, const Tensor& got,
                                        const Judgement& judgement);
 
-/// Whether outputs that are all zeros would pass, although the true outputs are not all zeros.
-bool zeros_would_pass(std::span<const Expected> expected);
-
 /// The elements at which two results differ in their bits. Any NaN equals any other.
 std::vector<int64_t> differing_elements(const Tensor& a, const Tensor& b);
 

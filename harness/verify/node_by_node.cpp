@@ -40,17 +40,19 @@ void judge_node_by_node(const Attempt& attempt, const Observation& planned, Resu
     const Node& node = graph.nodes()[index];
     const std::vector<ValueId> ids = distinct_inputs(node);
     std::vector<Tensor> inputs(ids.size());
-    std::vector<Feed> feeds(ids.size());
     for (size_t input = 0; input < ids.size(); ++input) {
       const ValueId id = ids[input];
       inputs[input] = last_use[id] == index ? std::move(values.extract(id).mapped()) : values.at(id);
-      feeds[input] = {&inputs[input]};
     }
     GuardedRunner runner(attempt.backend, single_node_graph(attempt, index));
-    const Attempt single{attempt.backend, runner, runner.graph(), inputs, feeds, attempt.poison};
-    Observation seen = single.run();
-    builder.judge_run(single, seen, expect_through(single.graph, inputs, single.precisions()),
-                      graph.describe(index));
+    Attempt single{attempt.backend, runner, runner.graph(), inputs, attempt.poison};
+    // A custom op has no reference, so only its memory accesses can be checked.
+    const std::vector<Expected> expected = node.call.op->reference
+                                               ? expect_through(single.graph, inputs, single.precisions())
+                                               : std::vector<Expected>{};
+    single.expected = expected;
+    Observation seen = builder.run(single);
+    builder.judge_run(single, seen, graph.describe(index));
     if (builder.failed()) return;
     for (size_t output = 0; output < node.outputs.size(); ++output) {
       values[node.outputs[output]] = std::move(seen.outputs[output]);

@@ -1,9 +1,11 @@
 #include "harness/verify/poison.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "ops/tensor/float_format.hpp"
+#include "ops/tensor/storage.hpp"
 #include "support/os/parallel.hpp"
 
 namespace opgate {
@@ -24,6 +26,16 @@ Pattern element_pattern(DType dtype, Poison poison) {
   return {.set = infinity - exponent_one, .clear = exponent_one};
 }
 
+/// A quick test that spares most float outputs a closer look: whether NaN or a huge number passes anywhere.
+bool may_admit_float_poison(const Expected& expected) {
+  const double huge = float_format(expected.dtype()).max / 2;
+  for (int64_t index = 0; index < expected.numel(); ++index) {
+    const Interval& interval = expected.interval(index);
+    if (!(interval.lower > -huge && interval.upper < huge) || std::isnan(interval.want)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void fill_poison(std::span<std::byte> memory, DType dtype, Poison poison, Random random) {
@@ -42,6 +54,25 @@ void fill_poison(std::span<std::byte> memory, DType dtype, Poison poison, Random
   });
   const uint64_t last = draw(whole);
   if (whole < memory.size()) std::memcpy(&memory[whole], &last, memory.size() - whole);
+}
+
+void make_poison_wrong(std::span<std::byte> storage, const TensorDesc& desc, const Expected& expected) {
+  const bool floats = is_float(desc.dtype);
+  if (floats && !may_admit_float_poison(expected)) return;
+  Tensor poison = gather(desc, storage);
+  const Pattern nan = element_pattern(desc.dtype, Poison::nan);
+  const Pattern huge = element_pattern(desc.dtype, Poison::huge);
+  for (int64_t index = 0; index < poison.numel(); ++index) {
+    if (expected.is_unconstrained(index)) continue;
+    const uint64_t bits = poison.bits(index);
+    if (!floats) {
+      if (poison.integer(index) == expected.integer(index)) poison.set_bits(index, bits ^ 1);
+    } else if (const double value = poison.real(index); expected.interval(index).admits(value)) {
+      const Pattern& other = std::isnan(value) ? huge : nan;
+      poison.set_bits(index, (bits | other.set) & ~other.clear);
+    }
+  }
+  scatter(poison, desc, storage);
 }
 
 Poison poison_of(const Case& the_case) {

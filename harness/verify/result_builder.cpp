@@ -7,12 +7,24 @@
 
 #include "harness/verify/error_map.hpp"
 #include "harness/verify/tolerance.hpp"
+#include "harness/verify/weakness.hpp"
 
 namespace opgate {
 namespace {
 
 std::string share(size_t count, const Tensor& tensor, const std::string& name) {
   return fmt::format("{} of {} elements of {}", count, tensor.numel(), name);
+}
+
+std::string joined(const std::string& outer, const std::string& part) {
+  return outer + (outer.empty() || part.empty() ? "" : ", ") + part;
+}
+
+int64_t judged_elements(const Attempt& attempt) {
+  int64_t elements = 0;
+  for (size_t output = 0; output < attempt.expected.size(); ++output)
+    elements += attempt.omits(output) ? 0 : attempt.expected[output].numel();
+  return elements;
 }
 
 const std::string& output_name(const Graph& graph, size_t output) {
@@ -23,14 +35,11 @@ const std::string& output_name(const Graph& graph, size_t output) {
 
 void ResultBuilder::begin(std::string where) {
   where_ = std::move(where);
-  elements_ = 0;
-  unconstrained_ = 0;
-  zeros_pass_ = false;
+  strength_ = {};
 }
 
-void ResultBuilder::end() {
-  any_strong_ = any_strong_ || !(zeros_pass_ || 2 * unconstrained_ > elements_);
-  result_.weak = !failed() && !any_strong_;
+void ResultBuilder::note(std::string sentence) {
+  if (std::ranges::count(result_.notes, sentence) == 0) result_.notes.push_back(std::move(sentence));
 }
 
 void ResultBuilder::fail(const std::string& message) {
@@ -47,17 +56,15 @@ void ResultBuilder::show(const std::string& tensor, const Expected& expected, co
   result_.error_map = error_map(got.shape(), judgement.wrong);
 }
 
-void ResultBuilder::judge_run(const Attempt& attempt, const Observation& seen,
-                              std::span<const Expected> expected, const std::string& part) {
-  const std::string outer = where_;
-  if (!part.empty()) where_ = outer.empty() ? part : outer + ", " + part;
-  for (size_t output = 0; output < expected.size(); ++output) {
+Observation ResultBuilder::run(const Attempt& attempt) { return attempt.run(); }
+
+int64_t ResultBuilder::judge_outputs(const Attempt& attempt, const Observation& seen) {
+  int64_t unconstrained = 0;
+  for (size_t output = 0; output < attempt.expected.size(); ++output) {
+    if (attempt.omits(output)) continue;
     const Tensor& got = seen.outputs[output];
-    const Judgement judgement = judge(expected[output], seen.outputs, output);
-    elements_ += got.numel();
-    unconstrained_ += judgement.unconstrained;
-    result_.elements += got.numel();
-    result_.unconstrained += judgement.unconstrained;
+    const Judgement judgement = judge(attempt.expected[output], seen.outputs, output);
+    unconstrained += judgement.unconstrained;
     result_.budget_used = std::max(result_.budget_used, judgement.budget_used);
     if (judgement.wrong.empty()) continue;
 
@@ -67,12 +74,66 @@ void ResultBuilder::judge_run(const Attempt& attempt, const Observation& seen,
         judgement.wrong, [&](int64_t index) { return got.bits(index) == before.bits(index); });
     fail(share(judgement.wrong.size(), got, name) + " are wrong" +
          (unwritten > 0 ? fmt::format(", {} of them unwritten", unwritten) : ""));
-    show(name, expected[output], got, judgement);
+    show(name, attempt.expected[output], got, judgement);
   }
-  zeros_pass_ = zeros_pass_ || zeros_would_pass(expected);
+  return unconstrained;
+}
+
+void ResultBuilder::judge_run(const Attempt& attempt, const Observation& seen, const std::string& part) {
+  const std::string outer = where_;
+  where_ = joined(outer, part);
+  const int64_t elements = judged_elements(attempt);
+  result_.elements += elements;
+  result_.unconstrained += judge_outputs(attempt, seen);
   judge_memory(seen);
-  if (failed() && diagnose_) diagnose_({attempt, seen, expected}, result_);
+  if (failed()) {
+    if (diagnose_) diagnose_(attempt, seen, result_);
+  } else if (elements > 0) {
+    const bool tight_so_far = strength_.tight || !strength_.weakness;
+    if (!strength_.is_weak()) strength_.weakness = weakness_of(attempt.expected);
+    strength_.tight = tight_so_far && !strength_.is_weak() && is_tight(attempt.expected);
+    if (attempt.runner.prepacks()) judge_later_runs(attempt);
+  }
   where_ = outer;
+}
+
+void ResultBuilder::judge_graph_outputs(const Attempt& attempt, const Observation& seen) {
+  const int64_t elements = judged_elements(attempt);
+  result_.elements += elements;
+  result_.unconstrained += judge_outputs(attempt, seen);
+  if (elements > 0) strength_.add({weakness_of(attempt.expected)});
+  if (!failed()) return;
+  result_.diagnosis = {DiagnosisKind::golden,
+                       "each node that has a derived bound is within it, but the graph's outputs are outside "
+                       "the case's tolerance"};
+}
+
+void ResultBuilder::judge_later_runs(const Attempt& attempt) {
+  where_ = joined(where_, "on a later run");
+  // With the old outputs in place, a kernel that adds to them is wrong. With new poison, one that skips them
+  // is.
+  for (const bool poisons_outputs : {false, true}) {
+    const Observation seen = attempt.run_again(poisons_outputs);
+    judge_outputs(attempt, seen);
+    judge_memory(seen);
+    if (!failed()) continue;
+    result_.diagnosis = {
+        DiagnosisKind::state,
+        "the first run is right and a later run on the same inputs is not, so look for a dispatch "
+        "that changes what the `once` dispatch has prepared"};
+    if (diagnose_) diagnose_(attempt, seen, result_);
+    return;
+  }
+}
+
+void ResultBuilder::judge_repeats(const Attempt& attempt, const Observation& first, int runs) {
+  for (int turn = 2; turn <= runs && !failed(); ++turn) {
+    const Observation again = attempt.run_again(true);
+    judge_same(attempt.graph, again.outputs, first.outputs, fmt::format("between runs 1 and {}", turn),
+               {DiagnosisKind::race, "the result differs between runs on the same inputs"});
+    judge_memory(again);
+    if (failed() && diagnose_) diagnose_(attempt, again, result_);
+  }
 }
 
 void ResultBuilder::judge_memory(const Observation& seen) {
@@ -80,7 +141,7 @@ void ResultBuilder::judge_memory(const Observation& seen) {
 }
 
 void ResultBuilder::judge_goldens(const Graph& graph, std::span<const std::optional<Tensor>> goldens,
-                                  std::span<const Expected> expected) {
+                                  std::span<const Expected> expected, const std::string& rule) {
   std::vector<Tensor> given;
   given.reserve(expected.size());
   for (size_t output = 0; output < expected.size(); ++output) {
@@ -91,7 +152,7 @@ void ResultBuilder::judge_goldens(const Graph& graph, std::span<const std::optio
     const Judgement judgement = judge(expected[output], given, output);
     if (judgement.wrong.empty()) continue;
     const std::string name = "the golden for " + output_name(graph, output);
-    fail(share(judgement.wrong.size(), given[output], name) + " lie outside the derived bound");
+    fail(share(judgement.wrong.size(), given[output], name) + " lie outside " + rule);
     show(name, expected[output], given[output], judgement);
     result_.diagnosis = {DiagnosisKind::golden,
                          "the case's golden and the reference disagree, whatever the kernel does"};

@@ -1,51 +1,75 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "harness/verify/attempt.hpp"
 #include "harness/verify/judge.hpp"
 
 namespace opgate {
 
+/// How much the checks on one or more sets of inputs could have shown.
+struct Strength {
+  std::optional<Weakness> weakness;  ///< Empty if they had no element to check.
+  bool tight = false;                ///< Some set left room for only a few roundings.
+
+  bool is_weak() const { return weakness && *weakness != Weakness::none; }
+  /// Adds another set. One set that is not weak is enough.
+  void add(const Strength& other) {
+    if (!weakness || other.weakness == Weakness::none) weakness = other.weakness;
+    tight = tight || other.tight;
+  }
+};
+
 /// Collects the judgements of all of a case's runs into its result.
 class ResultBuilder {
  public:
   /// `diagnose` may be empty.
-  ResultBuilder(Result& result, const Diagnoser& diagnose) : result_(result), diagnose_(diagnose) {}
+  ResultBuilder(Result& result, Diagnoser diagnose) : result_(result), diagnose_(std::move(diagnose)) {}
 
   bool failed() const { return result_.status == Status::fail; }
 
   /// Begins a set of inputs. `where` names it in a failure's message, and may be empty.
   void begin(std::string where);
-  /// Ends the set of inputs. A case is weak if all of its sets are weak.
-  void end();
+  /// The strength of the current set. For a graph, it is that of the weakest node.
+  const Strength& strength() const { return strength_; }
 
-  /// Judges a run's outputs and its stray writes. `part`, if given, names the node in a failure's message.
-  void judge_run(const Attempt& attempt, const Observation& seen, std::span<const Expected> expected,
-                 const std::string& part = {});
+  Observation run(const Attempt& attempt);
+  /// Judges a run's outputs and its stray writes. A kernel that prepacks is then run again, and judged again.
+  /// `part`, if given, names the node in a failure's message.
+  void judge_run(const Attempt& attempt, const Observation& seen, const std::string& part = {});
+  /// After a graph's nodes have passed one by one, judges its outputs by the case's tolerance.
+  void judge_graph_outputs(const Attempt& attempt, const Observation& seen);
+  /// Runs the attempt again until it has run `runs` times, and fails the case if the outputs ever differ from
+  /// `first`.
+  void judge_repeats(const Attempt& attempt, const Observation& first, int runs);
   /// Fails the case if the run made stray writes. The outputs are not judged.
   void judge_memory(const Observation& seen);
-  /// Fails the case if a golden lies outside the bound.
+  /// Fails the case if a golden is not among the expected values. `rule` ends the message "N elements lie
+  /// outside".
   void judge_goldens(const Graph& graph, std::span<const std::optional<Tensor>> goldens,
-                     std::span<const Expected> expected);
+                     std::span<const Expected> expected, const std::string& rule);
   /// Fails the case if two runs' outputs differ. `how` ends the message "N elements of out0 differ".
   void judge_same(const Graph& graph, std::span<const Tensor> got, std::span<const Tensor> want,
                   const std::string& how, const Diagnosis& diagnosis);
 
+  /// Adds a sentence to the result's notes, unless it is there already.
+  void note(std::string sentence);
+
  private:
+  /// Fails the case if elements are wrong, and returns the number of unconstrained ones.
+  int64_t judge_outputs(const Attempt& attempt, const Observation& seen);
+  void judge_later_runs(const Attempt& attempt);
   void fail(const std::string& message);
   void show(const std::string& tensor, const Expected& expected, const Tensor& got,
             const Judgement& judgement);
 
   Result& result_;
-  const Diagnoser& diagnose_;
+  Diagnoser diagnose_;
   std::string where_;
-  bool any_strong_ = false;
-  // These describe the current set of inputs.
-  int64_t elements_ = 0;
-  int64_t unconstrained_ = 0;
-  bool zeros_pass_ = false;
+  Strength strength_;
 };
 
 }  // namespace opgate

@@ -111,6 +111,10 @@ std::map<ValueId, ValueId> GuardedRunner::aliases() const {
   return found;
 }
 
+bool GuardedRunner::prepacks() const {
+  return std::ranges::any_of(executable_->nodes(), &NodeInfo::prepacks);
+}
+
 bool GuardedRunner::wants_zero_padding(ValueId input) const {
   for (size_t index = 0; index < graph_.nodes().size(); ++index) {
     if (executable_->nodes()[index].contract.zero_padding &&
@@ -133,25 +137,35 @@ Bytes GuardedRunner::blank(ValueId id, std::optional<Poison> guards, std::option
   return bytes;
 }
 
-void GuardedRunner::load(std::span<const Feed> feeds, const PoisonPlan& poison_plan) {
-  for (size_t index = 0; index < feeds.size(); ++index) {
+void GuardedRunner::load(std::span<const Tensor> inputs, const PoisonPlan& poison_plan) {
+  for (size_t index = 0; index < inputs.size(); ++index) {
     const ValueId id = graph_.inputs()[index];
     const Value& value = graph_.value(id);
     if (value.kind == Value::Kind::constant && written_.contains(id)) continue;
     const bool poisons_gaps = !value.desc.is_contiguous() && !wants_zero_padding(id);
     Bytes& bytes = written_[id];
-    bytes = blank(id, poison_plan.input_guards, poisons_gaps ? poison_plan.input_gaps : std::nullopt);
+    bytes = blank(id, poison_plan.input_with_zero_guards == id ? std::nullopt : poison_plan.input_guards,
+                  poisons_gaps ? poison_plan.input_gaps : std::nullopt);
     const std::span<std::byte> storage = Parts<std::byte>(value, bytes).storage;
-    scatter(*feeds[index].tensor, value.desc, storage);
+    scatter(inputs[index], value.desc, storage);
     executable_->write(id, bytes);
   }
+  poison_outputs(poison_plan);
+}
+
+void GuardedRunner::poison_outputs(const PoisonPlan& poison_plan) {
   const std::map<ValueId, ValueId> in_place = aliases();
-  for (const ValueId id : graph_.outputs()) {
+  for (size_t output = 0; output < graph_.outputs().size(); ++output) {
+    const ValueId id = graph_.outputs()[output];
     if (graph_.value(id).kind != Value::Kind::computed) continue;
     Bytes& bytes = written_[id];
     bytes = blank(id, poison_plan.outputs, poison_plan.outputs);
     const auto alias = in_place.find(id);
     if (alias == in_place.end() || !written_.contains(alias->second)) {
+      if (poison_plan.outputs && !poison_plan.expected.empty()) {
+        const Value& value = graph_.value(id);
+        make_poison_wrong(Parts<std::byte>(value, bytes).storage, value.desc, poison_plan.expected[output]);
+      }
       executable_->write(id, bytes);
     } else if (written_[alias->second].size() == bytes.size()) {
       bytes = written_[alias->second];
@@ -191,8 +205,17 @@ Observation GuardedRunner::collect() {
   return seen;
 }
 
-Observation GuardedRunner::run(std::span<const Feed> feeds, const PoisonPlan& poison_plan) {
-  load(feeds, poison_plan);
+Observation GuardedRunner::run(std::span<const Tensor> inputs, const PoisonPlan& poison_plan) {
+  load(inputs, poison_plan);
+  return execute();
+}
+
+Observation GuardedRunner::run_again(const PoisonPlan& poison_plan) {
+  if (poison_plan.outputs) poison_outputs(poison_plan);
+  return execute();
+}
+
+Observation GuardedRunner::execute() {
   const double microseconds = executable_->run().microseconds;
   best_microseconds_ = std::min(microseconds, best_microseconds_.value_or(microseconds));
   return collect();

@@ -9,6 +9,7 @@
 
 #include "backends/backend.hpp"
 #include "harness/cases/case.hpp"
+#include "ops/numerics/expected.hpp"
 
 namespace opgate {
 
@@ -17,13 +18,12 @@ struct PoisonPlan {
   std::optional<Poison> input_guards;
   std::optional<Poison> input_gaps;  ///< The gaps between strides, and unused texel lanes.
   std::optional<Poison> outputs;     ///< The outputs' elements, gaps and guards.
+  /// What the outputs should be, if that is known. They then get no poison that would pass as a result.
+  std::span<const Expected> expected;
+  /// One input whose guards hold zeros, whatever `input_guards` says.
+  std::optional<ValueId> input_with_zero_guards;
 
   static PoisonPlan all(Poison poison) { return {poison, poison, poison}; }
-};
-
-/// An input's values.
-struct Feed {
-  const Tensor* tensor = nullptr;
 };
 
 /// A write to memory that the kernel must not change.
@@ -52,13 +52,19 @@ class GuardedRunner {
   /// Whether some output reuses an input's memory. A second run then sees different inputs.
   bool works_in_place() const { return !aliases().empty(); }
 
+  /// Whether some dispatch runs only when its inputs change, so that later runs depend on what it left.
+  bool prepacks() const;
+
   void resize(Graph graph);
-  /// Writes the inputs, one feed each, and poisons the outputs. A constant is written the first time only.
-  void load(std::span<const Feed> feeds, const PoisonPlan& poison_plan);
+  /// Writes the inputs and poisons the outputs. A constant is written the first time only.
+  void load(std::span<const Tensor> inputs, const PoisonPlan& poison_plan);
   /// Reads everything back, after the executable has run.
   Observation collect();
   /// `load`, one run, `collect`.
-  Observation run(std::span<const Feed> feeds, const PoisonPlan& poison_plan);
+  Observation run(std::span<const Tensor> inputs, const PoisonPlan& poison_plan);
+  /// Runs again without writing the inputs, as an application does, so prepacking is not repeated. The
+  /// outputs are poisoned again if the plan has a poison for them. Not for a kernel that works in place.
+  Observation run_again(const PoisonPlan& poison_plan);
 
   /// What an output's elements held before the run.
   Tensor before(size_t output) const;
@@ -70,6 +76,8 @@ class GuardedRunner {
   std::map<ValueId, ValueId> aliases() const;
   bool wants_zero_padding(ValueId input) const;
   Bytes blank(ValueId id, std::optional<Poison> guards, std::optional<Poison> storage) const;
+  void poison_outputs(const PoisonPlan& poison_plan);
+  Observation execute();
   std::span<const std::byte> read_back(ValueId id);
 
   Graph graph_;

@@ -5,12 +5,15 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <new>
 #include <utility>
 
+#include "harness/verify/goldens.hpp"
 #include "harness/verify/inputs.hpp"
 #include "harness/verify/node_by_node.hpp"
 #include "harness/verify/poison.hpp"
+#include "harness/verify/storage_size.hpp"
 #include "harness/verify/tolerance.hpp"
 #include "ops/graph/evaluate_graph.hpp"
 
@@ -18,6 +21,15 @@ namespace opgate {
 namespace {
 
 constexpr std::array kExactNames{"small", "cancel", "mantissa"};
+
+bool has_exact_fill(const Source& source) { return !source.data && source.fill.kind == Fill::Kind::exact; }
+
+/// Whether the fill is meant to test particular values, unlike the default fill and the exact one.
+bool chooses_values(const Source& source) {
+  const Fill& fill = source.fill;
+  const bool is_default = fill.kind == Fill::Kind::uniform && !fill.min && !fill.max;
+  return !source.data && (!fill.specials.empty() || !(is_default || fill.kind == Fill::Kind::exact));
+}
 
 uint64_t hash_of(std::span<const Tensor> tensors) {
   uint64_t hash = 0;
@@ -34,11 +46,13 @@ class Verifier {
         backend_(backend),
         options_(options),
         result_(result),
-        builder_(result, options.diagnose),
+        builder_(result, std::bind_front(&Verifier::explain_failure, this)),
         graph_(the_case.graph),
         runner_(backend, graph_),
         all_given_(std::ranges::all_of(the_case.sources,
-                                       [](const Source& source) { return source.data.has_value(); })) {
+                                       [](const Source& source) { return source.data.has_value(); })),
+        has_goldens_(
+            std::ranges::any_of(the_case.goldens, [](const auto& golden) { return golden.has_value(); })) {
     note_kernels();
   }
 
@@ -51,15 +65,25 @@ class Verifier {
 
  private:
   void check_all() {
-    for (int turn = 0; turn < case_.runs; ++turn)
-      check_round(case_.runs > 1 ? fmt::format("run {}", turn + 1) : "");
-    if (options_.with_exact_fills && !all_given_)
-      check_exact_kinds({.seed = options_.seed, .all_exact = true}, "");
+    Strength strength;
+    for (int turn = 0; turn < case_.runs && !builder_.failed(); ++turn)
+      strength.add(check_round(case_.runs > 1 ? fmt::format("run {}", turn + 1) : ""));
     for (size_t index = 0; index < case_.resizes.size() && !builder_.failed(); ++index) {
       resize(case_.resizes[index]);
-      check_round(fmt::format("after resize {}", index + 1));
+      strength.add(check_round(fmt::format("after resize {}", index + 1)));
     }
     result_.device_us = runner_.best_microseconds();
+    if (builder_.failed() || !strength.is_weak()) return;
+    result_.weak = true;
+    result_.weakness = *strength.weakness;
+  }
+
+  void explain_failure(const Attempt& attempt, const Observation& seen, Result& result) const {
+    if (std::optional<std::string> message = suspect_short_storage(case_, attempt, seen)) {
+      result = describe_case(case_);
+      throw Error(*message);
+    }
+    if (options_.diagnose) options_.diagnose(attempt, seen, result);
   }
 
   void note_kernels() {
@@ -77,26 +101,51 @@ class Verifier {
     note_kernels();
   }
 
-  void check_round(const std::string& where) {
+  /// Checks one set of fresh inputs at the current shapes, and further sets if that one is weak.
+  Strength check_round(const std::string& where) {
     const Draw draw{.seed = options_.seed, .round = rounds_++};
-    if (draws_each_exact_kind(case_)) {
-      check_exact_kinds(draw, where);
-    } else {
-      check(draw, where);
+    Strength own = draws_each_exact_kind(case_) ? check_exact_kinds(draw, where) : check(draw, where);
+    if (builder_.failed() || all_given_) return own;
+    if (own.weakness && std::ranges::any_of(case_.sources, has_exact_fill)) note_inexact_fill(own);
+
+    // A case's own tolerance was chosen for its own values, and might fail a correct kernel on others.
+    const bool needs_more = own.is_weak() && !case_.tolerance;
+    const Draw exact{.seed = options_.seed, .round = draw.round, .all_exact = true};
+    Strength all = own;
+    if (needs_more || (options_.with_exact_fills && draw.round == 0))
+      all.add(check_exact_kinds(exact, where));
+    if (needs_more && all.is_weak()) {
+      Draw sparse = exact;
+      sparse.sparse = true;
+      all.add(check(sparse, fmt::format("{}{}sparse exact fill", where, where.empty() ? "" : ", ")));
     }
+    // Other fills do not check the particular values that the case asks for.
+    if (own.weakness == Weakness::unconstrained && std::ranges::any_of(case_.sources, chooses_values))
+      return own;
+    if (needs_more && !all.is_weak())
+      builder_.note("the case is weak on its own fill, so it also ran on exact fills");
+    return all;
   }
 
-  void check_exact_kinds(Draw draw, const std::string& where) {
+  void note_inexact_fill(Strength& strength) {
+    if (rounds_ == 1 && names_unsuitable_variant(case_))
+      builder_.note(
+          "the named variant of the exact fill does not suit this op or size, so \"small\" was used");
+    if (strength.tight || case_.tolerance) return;
+    builder_.note(
+        "the exact fill can't be exact here: the op, or the kernel's precision, still rounds these values");
+    if (strength.weakness == Weakness::zeros_pass || strength.weakness == Weakness::wide_bound)
+      strength.weakness = Weakness::inexact_fill;
+  }
+
+  Strength check_exact_kinds(Draw draw, const std::string& where) {
+    Strength strength;
     for (size_t kind = 0; kind < kExactKinds.size(); ++kind) {
       draw.exact = kExactKinds[kind];
-      check(draw, fmt::format("{}{}exact fill \"{}\"", where, where.empty() ? "" : ", ", kExactNames[kind]));
+      strength.add(check(
+          draw, fmt::format("{}{}exact fill \"{}\"", where, where.empty() ? "" : ", ", kExactNames[kind])));
     }
-  }
-
-  Attempt attempt_on(std::span<const Tensor> inputs, GuardedRunner& runner) {
-    std::vector<Feed> feeds(inputs.size());
-    for (size_t index = 0; index < inputs.size(); ++index) feeds[index] = {&inputs[index]};
-    return {backend_, runner, graph_, inputs, std::move(feeds), poison_of(case_)};
+    return strength;
   }
 
   /// Whether the runner's constants hold these values. The first call records the values.
@@ -108,26 +157,27 @@ class Verifier {
     return true;
   }
 
-  void check(const Draw& draw, const std::string& where) {
-    if (builder_.failed()) return;
+  Strength check(const Draw& draw, const std::string& where) {
+    if (builder_.failed()) return {};
     const std::optional<std::vector<Tensor>> inputs = draw_stored_inputs(case_, graph_, draw);
-    if (!inputs) return;
+    if (!inputs) return {};
     // A constant is written only once, so other values for it need a newly prepared graph.
     std::optional<GuardedRunner> spare;
     if (!has_constants(*inputs)) spare.emplace(backend_, graph_);
-    const Attempt attempt = attempt_on(*inputs, spare ? *spare : runner_);
+    Attempt attempt{backend_, spare ? *spare : runner_, graph_, *inputs, poison_of(case_)};
     const bool first = draw.round == 0 && draw.exact == ExactKind::small && !draw.all_exact;
 
+    const bool with_goldens = has_goldens_ && !resized_ && (first || all_given_);
+    // The reference runs first, so that data which the op forbids never reaches a kernel.
+    const std::vector<Expected> expected = expect(attempt, with_goldens);
+    attempt.expected = expected;
+
     builder_.begin(where);
-    Observation seen = judge(attempt, !resized_ && (first || all_given_), [&] { return attempt.run(); });
-    for (int turn = 1; turn < case_.repeat && !builder_.failed(); ++turn) {
-      const Observation again = attempt.run();
-      builder_.judge_same(graph_, again.outputs, seen.outputs, fmt::format("between runs 1 and {}", turn + 1),
-                          {DiagnosisKind::race, "the result differs between runs on the same inputs"});
-      builder_.judge_memory(again);
-    }
-    builder_.end();
+    const Observation seen = builder_.run(attempt);
+    judge(attempt, seen, with_goldens);
+    builder_.judge_repeats(attempt, seen, case_.repeat);
     if (first && options_.measure) passed_hash_ = hash_of(seen.outputs);
+    return builder_.strength();
   }
 
   /// What the case's own tolerance allows around its goldens or, where it has none, around the reference.
@@ -148,41 +198,42 @@ class Verifier {
     return expected;
   }
 
-  /// Judges the outputs that `produce` returns. If possible the reference runs first, so that data which the
-  /// op forbids never reaches a kernel.
-  Observation judge(const Attempt& attempt, bool with_goldens, const std::function<Observation()>& produce) {
-    const bool checks_goldens =
-        with_goldens && !case_.tolerance &&
-        std::ranges::any_of(case_.goldens, [](const auto& golden) { return golden.has_value(); });
-    const bool by_node = !case_.tolerance && graph_.nodes().size() > 1;
-    std::vector<Expected> expected;
-    if (case_.tolerance) {
-      expected = tolerated(attempt, *case_.tolerance, with_goldens);
-    } else if (!by_node || checks_goldens) {
-      expected = expect_through(graph_, attempt.inputs, attempt.precisions());
-    }
-    Observation seen = produce();
-    if (by_node) {
+  /// A tolerance on a graph with no golden can only be meant for the kernels, so it replaces the nodes'
+  /// bounds.
+  bool judges_each_node() const { return graph_.nodes().size() > 1 && (!case_.tolerance || has_goldens_); }
+
+  /// What the graph's outputs should be; empty if only its nodes are judged.
+  std::vector<Expected> expect(const Attempt& attempt, bool with_goldens) const {
+    if (judges_each_node() && !(case_.tolerance && with_goldens)) return {};
+    return case_.tolerance ? tolerated(attempt, *case_.tolerance, with_goldens)
+                           : expect_through(graph_, attempt.inputs, attempt.precisions());
+  }
+
+  void judge(const Attempt& attempt, const Observation& seen, bool with_goldens) {
+    if (judges_each_node()) {
       judge_node_by_node(attempt, seen, builder_);
+      if (!attempt.expected.empty() && !builder_.failed()) builder_.judge_graph_outputs(attempt, seen);
     } else {
-      builder_.judge_run(attempt, seen, expected);
+      builder_.judge_run(attempt, seen);
     }
-    if (checks_goldens && !builder_.failed()) builder_.judge_goldens(graph_, case_.goldens, expected);
-    return seen;
+    if (with_goldens && !case_.tolerance && !builder_.failed())
+      judge_goldens(attempt, case_.goldens, builder_);
   }
 
   void measure() {
     if (resized_) resize({});
     const std::vector<Tensor> inputs = draw_stored_inputs(case_, graph_, {.seed = options_.seed}).value();
-    const Attempt attempt = attempt_on(inputs, runner_);
-    runner_.load(attempt.feeds, PoisonPlan::all(attempt.poison));
+    Attempt attempt{backend_, runner_, graph_, inputs, poison_of(case_)};
+    runner_.load(inputs, attempt.poison_plan());
     options_.measure(runner_.executable());
     // An in-place kernel has overwritten its inputs during the timed runs, so run it once more on fresh
     // inputs.
-    Observation seen = runner_.works_in_place() ? attempt.run() : runner_.collect();
+    const Observation seen = runner_.works_in_place() ? attempt.run() : runner_.collect();
     if (hash_of(seen.outputs) == passed_hash_ && seen.stray_writes.empty()) return;
     builder_.begin("after the timed runs");
-    judge(attempt, true, [&] { return std::move(seen); });
+    const std::vector<Expected> expected = expect(attempt, has_goldens_);
+    attempt.expected = expected;
+    judge(attempt, attempt.completed(seen), has_goldens_);
   }
 
   const Case& case_;
@@ -193,6 +244,7 @@ class Verifier {
   Graph graph_;  ///< The case's graph, at the current shapes.
   GuardedRunner runner_;
   bool all_given_;
+  bool has_goldens_;
   bool resized_ = false;
   int rounds_ = 0;
   std::map<size_t, Tensor> constants_;

@@ -8,11 +8,18 @@
 #include <utility>
 
 #include "backends/cpu/cpu_backend.hpp"
+#include "harness/verify/judge.hpp"
+#include "harness/verify/poison.hpp"
+#include "harness/verify/tolerance.hpp"
+#include "ops/graph/evaluate_graph.hpp"
+#include "ops/tensor/storage.hpp"
 #include "tests/helpers/cases.hpp"
 
 namespace opgate {
 namespace {
 
+using ::testing::Contains;
+using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
@@ -147,6 +154,71 @@ TEST(Verify, ACaseThatZerosWouldPassIsWeak) {
           .weak);
 }
 
+TEST(Verify, AWideBoundIsWeakEvenIfOneElementRulesOutZeros) {
+  const std::string neg = R"({"op": "neg", "inputs": [{"data": [1, 2, 1, 2, 500]}], "tolerance": )";
+  EXPECT_EQ(verdict(neg + R"({"atol": 10}})").weakness, Weakness::wide_bound);
+  EXPECT_FALSE(verdict(neg + R"({"atol": 0.1}})").weak);
+}
+
+TEST(Verify, AWideToleranceOnIntegersIsWeak) {
+  const std::string neg = R"({"op": "neg", "dtype": "i32", "inputs": [{"data": [5, 6]}], "tolerance": )";
+  EXPECT_EQ(verdict(neg + R"({"atol": 100}})").weakness, Weakness::zeros_pass);
+  EXPECT_FALSE(verdict(neg + R"({"atol": 1}})").weak);
+}
+
+TEST(Verify, ALargeUnconstrainedShareIsWeak) {
+  const auto divided_by = [](const std::string& values) {
+    return verdict(R"({"op": "fmod", "dtype": "i32", "inputs": [{"shape": [20]},
+        {"shape": [20], "fill": {"kind": "cycle", "values": )" +
+                   values + "}}]}");
+  };
+  EXPECT_EQ(divided_by("[0, 0, 3, 5, 7]").weakness, Weakness::unconstrained);
+  EXPECT_FALSE(divided_by("[0, 2, 3, 5, 7]").weak);
+}
+
+TEST(Verify, AResizeToAnEmptyShapeDoesNotHideAWeakCase) {
+  EXPECT_TRUE(
+      verdict(
+          R"({"op": "neg", "inputs": [{"shape": [4]}], "tolerance": {"atol": 9}, "resize": [{"in0": [0]}]})")
+          .weak);
+}
+
+TEST(Verify, AWeakRoundGetsExactFillsAtItsOwnShapes) {
+  const std::string sum = R"({"op": "sum", "inputs": [{"shape": [3]}], "resize": [{"in0": [60000]}]})";
+  const Result right = verdict(sum);
+  EXPECT_FALSE(right.weak);
+  EXPECT_THAT(right.notes, ElementsAre(HasSubstr("also ran on exact fills")));
+  const Tamper off_by_one = [](const Graph& graph, const Value& value, std::span<float> floats) {
+    if (value.name == "out0" && graph.value(0).desc.numel() > 3) floats[0] += 1;
+  };
+  EXPECT_THAT(verdict(sum, off_by_one).message, StartsWith("after resize 1, exact fill"));
+}
+
+TEST(Verify, AnExactFillThatCannotBeExactSaysSo) {
+  const std::string operands =
+      R"("inputs": [{"shape": [2, 2]}, {"shape": [2, 4000]}, {"shape": [4000, 2]}]})";
+  EXPECT_THAT(verdict(R"({"op": "addmm", "fill": "exact", )" + operands).notes, ElementsAre());
+  EXPECT_THAT(verdict(R"({"op": "addmm", "fill": "exact", "attrs": {"alpha": 0.3}, )" + operands).notes,
+              Contains(HasSubstr("can't be exact")));
+  EXPECT_THAT(
+      verdict(R"({"op": "neg", "inputs": [{"shape": [2], "fill": {"kind": "exact", "variant": "cancel"}}]})")
+          .notes,
+      ElementsAre(HasSubstr("does not suit")));
+}
+
+TEST(Verify, NoPoisonOfAnOutputPassesAsItsResult) {
+  for (const DType dtype : {DType::u8, DType::f16, DType::f32}) {
+    for (const Poison poison : {Poison::nan, Poison::huge}) {
+      const TensorDesc desc{dtype, {100}};
+      Bytes storage(desc.storage_bytes());
+      fill_poison(storage, dtype, poison, Random(1));
+      const Expected expected = within_tolerance(gather(desc, storage), {}, 0);
+      make_poison_wrong(storage, desc, expected);
+      EXPECT_EQ(judge(expected, std::array{gather(desc, storage)}, 0).wrong.size(), 100) << name(dtype);
+    }
+  }
+}
+
 TEST(Verify, AFailureInAGraphNamesItsNode) {
   EXPECT_EQ(verdict(kChain).status, Status::pass);
   EXPECT_THAT(verdict(kChain, sets("b", 0, 9)).message, StartsWith("node 0 (add): 1 of 8"));
@@ -159,12 +231,64 @@ TEST(Verify, TheWholeGraphMustMatchItsNodesAtEverySize) {
   EXPECT_THAT(verdict(kChain, stale).message, StartsWith("after resize 1: 1 of 5 elements of c differ"));
 }
 
-TEST(Verify, AGoldenAfterADiscontinuityNeedsATolerance) {
-  const std::string graph =
-      R"({"inputs": [{"name": "a", "shape": [1], "data": [1]}], "outputs": [{"name": "c", "data": [2]}],
-    "nodes": [{"op": "exp", "inputs": ["a"], "outputs": ["b"]}, {"op": "floor", "inputs": ["b"], "outputs": ["c"]}])";
-  EXPECT_THAT(verdict(graph + "}").message, HasSubstr("give the case a tolerance"));
-  EXPECT_EQ(verdict(graph + R"(, "tolerance": "exact"})").status, Status::pass);
+TEST(Verify, AGoldenAfterADiscontinuityGetsTheDefaultTolerance) {
+  const auto graph = [](int golden) {
+    return fmt::format(
+        R"({{"inputs": [{{"name": "a", "data": [1]}}], "outputs": [{{"name": "c", "data": [{}]}}], "nodes": [
+      {{"op": "exp", "inputs": ["a"], "outputs": ["b"]}}, {{"op": "floor", "inputs": ["b"], "outputs": ["c"]}}]}})",
+        golden);
+  };
+  const Result right = verdict(graph(2));
+  EXPECT_EQ(right.status, Status::pass);
+  EXPECT_THAT(right.notes, ElementsAre(HasSubstr("default tolerance for f32")));
+  EXPECT_EQ(verdict(graph(3)).status, Status::fail);
+}
+
+/// Eight layers, through which the carried bound grows far wider than the values.
+Case deep_graph(const std::string& dtype) {
+  std::string nodes;
+  for (int layer = 0; layer < 8; ++layer) {
+    nodes += R"({"op": "linear", "inputs": ["x", "w"], "outputs": ["h"]},
+                {"op": "rms_norm", "inputs": ["h"], "outputs": ["x"], "attrs": {"normalized_shape": [64]}},)";
+  }
+  nodes.pop_back();
+  return testing::case_of(
+      R"({"dtype": ")" + dtype + R"(", "nodes": [)" + nodes +
+      R"(], "inputs": [{"name": "x", "shape": [1, 64]}, {"name": "w", "shape": [64, 64]}]})");
+}
+
+/// Gives the case the true output as its golden, with one element changed by a share of the largest value.
+Case with_golden_off_by(Case the_case, double share) {
+  const std::vector<Tensor> inputs = draw_inputs(the_case, the_case.graph, {}).value();
+  Tensor golden = expect_rounded(the_case.graph, inputs, {}).at(0).rounded();
+  double largest = 0;
+  for (int64_t index = 0; index < golden.numel(); ++index)
+    largest = std::max(largest, std::abs(golden.real(index)));
+  golden.set_real(3, golden.real(3) + share * largest);
+  the_case.goldens = {golden};
+  return the_case;
+}
+
+TEST(Verify, ADeepGraphsGoldenMayNotBeOffByFivePercentInAnyDtype) {
+  for (const char* dtype : {"f32", "f16", "bf16"}) {
+    const Result close = verify(with_golden_off_by(deep_graph(dtype), 5e-4), *make_cpu_backend(), {});
+    EXPECT_EQ(close.status, Status::pass) << close.message;
+    EXPECT_FALSE(close.weak);
+    const Result far = verify(with_golden_off_by(deep_graph(dtype), 0.05), *make_cpu_backend(), {});
+    EXPECT_THAT(far.message, HasSubstr(fmt::format("outside the default tolerance for {}", dtype)));
+  }
+}
+
+TEST(Verify, AToleranceForAGoldenKeepsTheVerdictOnEachNode) {
+  Case the_case = with_golden_off_by(deep_graph("f32"), 0.05);
+  the_case.tolerance = {.kind = Tolerance::Kind::close, .atol = 100};
+  const Result right = verify(the_case, *make_cpu_backend(), {});
+  EXPECT_EQ(right.status, Status::pass);
+  EXPECT_FALSE(right.weak);
+  TamperedBackend wrong_node(sets("h", 0, 9));
+  EXPECT_THAT(verify(the_case, wrong_node, {}).message, StartsWith("node 0 (linear)"));
+  the_case.tolerance->atol = 0.01;
+  EXPECT_EQ(verify(the_case, *make_cpu_backend(), {}).diagnosis.value().kind, DiagnosisKind::golden);
 }
 
 TEST(Verify, TheOutputsOfTimedRunsAreCheckedToo) {

@@ -8,9 +8,9 @@ namespace opgate {
 
 LoadedCase Session::load(const Job& job) {
   LoadedCase loaded{load_job(job.the_case), {.seed = job.seed}};
-  loaded.options.diagnose = [this](const FailedRun& run, Result& result) {
+  loaded.options.diagnose = [this](const Attempt& attempt, const Observation& seen, Result& result) {
     send_provisional_(result);
-    result.diagnosis = diagnose_by_experiments(run);
+    if (!result.diagnosis) result.diagnosis = diagnose_by_experiments(attempt, seen);
   };
   if (job.kernel.empty()) return loaded;
   auto& candidate = candidates_[job.kernel];

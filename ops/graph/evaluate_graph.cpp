@@ -100,10 +100,10 @@ class Chain {
   }
 
   [[noreturn]] void needs_tolerance(size_t node) const {
-    fail(
+    throw NoCarriedBound(fmt::format(
         "no error bound can be carried through {}, because an inexact value reaches a discontinuity or a tie "
         "there: give the case a tolerance",
-        graph_.describe(node));
+        graph_.describe(node)));
   }
 
   const Graph& graph_;

@@ -4,12 +4,19 @@
 #include <vector>
 
 #include "ops/graph/graph.hpp"
+#include "support/error.hpp"
 
 namespace opgate {
 
+/// An inexact value reaches a discontinuous op, such as `floor`, so no error bound can be carried further.
+class NoCarriedBound : public Error {
+ public:
+  using Error::Error;
+};
+
 /// The values that a graph's outputs may have, when its intermediate tensors can't be read. Each node's error
 /// bound is carried into the next node. There is one tensor for each input, and one precision for each node.
-/// Throws Error if an inexact value reaches a discontinuous op, such as `floor`.
+/// May throw NoCarriedBound.
 std::vector<Expected> expect_through(const Graph& graph, std::span<const Tensor> inputs,
                                      std::span<const Precision> precisions);
 std::vector<Expected> expect_through(const Graph& graph, std::span<const Argument> inputs,

@@ -18,10 +18,9 @@ bool is_strided(const TensorDesc& desc) { return !desc.is_texture() && !desc.is_
 /// Whether the outputs are right when the inputs' gaps hold zeros. If so, the addresses are right too, and
 /// the bug is that the kernel reads more than it should.
 bool only_leaks_padding(const Failure& failure) {
-  const Attempt& attempt = failure.attempt;
-  return all_pass(failure.expected, GuardedRunner(attempt.backend, attempt.runner.graph())
-                                        .run(attempt.feeds, {attempt.poison, std::nullopt, attempt.poison})
-                                        .outputs);
+  PoisonPlan plan = failure.attempt.poison_plan();
+  plan.input_gaps.reset();
+  return all_pass(failure.expected, failure.attempt.run_with(plan).outputs);
 }
 
 bool right_as(const Failure& failure, const Variation& variation) {

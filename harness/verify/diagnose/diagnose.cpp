@@ -29,7 +29,7 @@ constexpr std::array<Step, 8> kMemorySteps{{
     {narrows_an_index, false},
 }};
 
-constexpr std::array<Step, 22> kValueSteps{{
+constexpr std::array<Step, 23> kValueSteps{{
     {stops_short_of_a_limit, false},
     {starts_at_zero},
     {mishandles_nan},
@@ -42,6 +42,7 @@ constexpr std::array<Step, 22> kValueSteps{{
     {passes_integers_through_floats},
     {ignores_a_tail},
     {loses_a_lane},
+    {ignores_an_element},
     {leaves_its_range},
     {wrong_at_special_inputs},
     {cancels},
@@ -78,17 +79,12 @@ std::optional<Conclusion> on_ordinary_values(const Failure& failure, std::span<c
   const Variation variation = failure.with_ordinary_values();
   const std::optional<std::vector<Expected>> expected = failure.expect(variation);
   if (!expected) return std::nullopt;
-  std::vector<Tensor> inputs;
-  for (size_t input = 0; input < variation.inputs.size(); ++input) {
-    if (variation.descs[input]) inputs.push_back(variation.inputs[input]);
-  }
-  std::vector<Feed> feeds(inputs.size());
-  std::ranges::transform(inputs, feeds.begin(), [](const Tensor& input) { return Feed{&input}; });
+  const std::vector<Tensor> inputs = variation.present_inputs();
   GuardedRunner runner(failure.attempt.backend, variation.graph());
-  const Attempt attempt{failure.attempt.backend, runner, runner.graph(), inputs, std::move(feeds),
-                        failure.attempt.poison};
+  const Attempt attempt{failure.attempt.backend, runner,   runner.graph(), inputs,
+                        failure.attempt.poison,  *expected};
   const Observation seen = attempt.run();
-  Failure plain(attempt, seen, *expected, failure.budget);
+  Failure plain(attempt, seen, failure.budget);
   if (plain.wrong.empty()) return std::nullopt;
   plain.ordinary = true;
   return std::make_optional(first_that_holds(steps, plain));
@@ -118,9 +114,9 @@ Conclusion explain(const Failure& failure) {
 }  // namespace
 }  // namespace diagnosis
 
-std::optional<Diagnosis> diagnose_by_experiments(const FailedRun& run) {
+std::optional<Diagnosis> diagnose_by_experiments(const Attempt& attempt, const Observation& seen) {
   diagnosis::ExperimentBudget budget;
-  return diagnosis::explain({run.attempt, run.seen, run.expected, budget});
+  return diagnosis::explain({attempt, seen, budget});
 }
 
 }  // namespace opgate

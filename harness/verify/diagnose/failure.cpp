@@ -5,20 +5,10 @@
 #include <utility>
 
 #include "harness/verify/judge.hpp"
+#include "harness/verify/weakness.hpp"
 #include "support/error.hpp"
 
 namespace opgate::diagnosis {
-namespace {
-
-/// A pass says little if most elements could have been anything.
-bool is_mostly_unconstrained(const Expected& expected) {
-  int64_t count = 0;
-  for (int64_t index = 0; index < expected.numel(); ++index)
-    count += expected.is_unconstrained(index) ? 1 : 0;
-  return 10 * count > 9 * expected.numel();
-}
-
-}  // namespace
 
 Graph Variation::graph() const {
   Graph graph;
@@ -29,6 +19,14 @@ Graph Variation::graph() const {
   }
   for (const ValueId output : graph.add_node(std::move(node))) graph.add_output(output);
   return graph;
+}
+
+std::vector<Tensor> Variation::present_inputs() const {
+  std::vector<Tensor> present;
+  for (size_t input = 0; input < inputs.size(); ++input) {
+    if (descs[input]) present.push_back(inputs[input]);
+  }
+  return present;
 }
 
 bool ExperimentBudget::spend_on(const Graph& graph) {
@@ -50,9 +48,8 @@ double true_value(const Expected& expected, int64_t index) {
                                         : static_cast<double>(integer);
 }
 
-Failure::Failure(const Attempt& of, const Observation& observed, std::span<const Expected> right,
-                 ExperimentBudget& left)
-    : attempt(of), seen(observed), expected(right), budget(left) {
+Failure::Failure(const Attempt& of, const Observation& observed, ExperimentBudget& left)
+    : attempt(of), seen(observed), expected(of.expected), budget(left) {
   for (size_t index = 0; index < expected.size() && wrong.empty(); ++index) {
     output = index;
     wrong = judge(expected[index], seen.outputs, index).wrong;
@@ -140,6 +137,20 @@ Variation Failure::with_ordinary_values() const {
   return variation;
 }
 
+std::optional<Variation> with_exact_values(Variation variation) {
+  try {
+    const Graph graph = variation.graph();
+    std::vector<Tensor> exact = exact_inputs(graph.nodes().front().call, ExactKind::small, Random(0)).value();
+    for (size_t input = 0; input < exact.size(); ++input) {
+      // Keep a single value: the kernel may have been compiled with it as a constant.
+      if (input == 0 || exact[input].numel() > 1) variation.inputs[input] = std::move(exact[input]);
+    }
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  return variation;
+}
+
 std::optional<std::vector<Expected>> Failure::expect(const Variation& variation,
                                                      std::optional<Precision> precision) const {
   std::vector<Argument> arguments;
@@ -155,15 +166,11 @@ std::optional<std::vector<Expected>> Failure::expect(const Variation& variation,
 }
 
 std::optional<std::vector<Tensor>> Failure::run(const Variation& variation) const {
-  std::vector<Feed> feeds;
-  for (size_t input = 0; input < variation.inputs.size(); ++input) {
-    if (variation.descs[input]) feeds.push_back({&variation.inputs[input]});
-  }
   try {
     Graph graph = variation.graph();
     if (!budget.spend_on(graph)) return std::nullopt;
     return GuardedRunner(attempt.backend, std::move(graph))
-        .run(feeds, PoisonPlan::all(attempt.poison))
+        .run(variation.present_inputs(), PoisonPlan::all(attempt.poison))
         .outputs;
   } catch (const DeviceLost&) {
     throw;
@@ -174,7 +181,8 @@ std::optional<std::vector<Tensor>> Failure::run(const Variation& variation) cons
 
 bool Failure::fixed_by(const std::optional<Variation>& variation) const {
   const std::optional<std::vector<Expected>> right = variation ? expect(*variation) : std::nullopt;
-  if (!right || right->size() <= output || is_mostly_unconstrained((*right)[output])) return false;
+  if (!right || right->size() <= output || weakness_of({&(*right)[output], 1}) != Weakness::none)
+    return false;
   const std::optional<std::vector<Tensor>> outputs = run(*variation);
   return outputs && all_pass(*right, *outputs);
 }

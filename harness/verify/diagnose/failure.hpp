@@ -19,6 +19,8 @@ struct Variation {
 
   /// Throws Error if the op refuses it.
   Graph graph() const;
+  /// The values of the graph's inputs.
+  std::vector<Tensor> present_inputs() const;
 };
 
 /// Limits the cost of the experiments on one failure. It counts elements, so that a diagnosis does not depend
@@ -38,8 +40,7 @@ class ExperimentBudget {
 
 /// A run with wrong elements, and the experiments that can be made on it.
 struct Failure {
-  Failure(const Attempt& of, const Observation& observed, std::span<const Expected> right,
-          ExperimentBudget& left);
+  Failure(const Attempt& of, const Observation& observed, ExperimentBudget& left);
 
   const Attempt& attempt;
   const Observation& seen;
@@ -83,6 +84,10 @@ struct Failure {
   /// Whether the wrong outputs are the right outputs for the variation, with a check that could have failed.
   bool explained_by(const std::optional<Variation>& variation, std::optional<Precision> precision = {}) const;
 };
+
+/// Replaces the inputs with the `small` exact fill, on which even a long sum shows one lost term. Returns
+/// nothing if the op refuses the variation.
+std::optional<Variation> with_exact_values(Variation variation);
 
 /// An element's true value, whatever its dtype.
 double true_value(const Expected& expected, int64_t index);

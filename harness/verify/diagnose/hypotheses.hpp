@@ -41,6 +41,7 @@ Conclusion misplaces_values(const Failure& failure);
 Conclusion wrong_in_a_tail(const Failure& failure);
 Conclusion ignores_a_tail(const Failure& failure);
 Conclusion loses_a_lane(const Failure& failure);
+Conclusion ignores_an_element(const Failure& failure);
 Conclusion needs_whole_tiles(const Failure& failure);
 Conclusion mishandles_a_partial_tile(const Failure& failure);
 /// Describes where the wrong elements are, if they are all at the end of a dim: "only the last 2 columns (18

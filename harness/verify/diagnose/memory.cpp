@@ -7,14 +7,29 @@
 namespace opgate::diagnosis {
 namespace {
 
-/// Prepares the graph again, because the attempt's runner keeps the first poison around its constants.
-Observation run_with_poison(const Failure& failure, const PoisonPlan& poison_plan) {
-  const Attempt& attempt = failure.attempt;
-  return GuardedRunner(attempt.backend, attempt.runner.graph()).run(attempt.feeds, poison_plan);
+/// Runs with zeros in place of the poison in one kind of memory.
+Observation run_with_zeros_in(const Failure& failure, std::optional<Poison> PoisonPlan::* memory) {
+  PoisonPlan plan = failure.attempt.poison_plan();
+  (plan.*memory).reset();
+  return failure.attempt.run_with(plan);
 }
 
 bool differs(const Failure& failure, const Observation& other) {
   return !differing_elements(failure.got(), other.outputs[failure.output]).empty();
+}
+
+/// Returns `cause` if the result depends on what one kind of memory holds. A race may change the result in
+/// any one run, so each of the two results must be seen twice.
+Conclusion if_result_depends_on(const Failure& failure, std::optional<Poison> PoisonPlan::* memory,
+                                const Conclusion& cause) {
+  const Observation with_zeros = run_with_zeros_in(failure, memory);
+  if (!differs(failure, with_zeros)) return {};
+  const size_t output = failure.output;
+  const bool repeats =
+      !differs(failure, failure.attempt.run_with(failure.attempt.poison_plan())) &&
+      differing_elements(with_zeros.outputs[output], run_with_zeros_in(failure, memory).outputs[output])
+          .empty();
+  return repeats ? cause : conclude(Kind::race, "the result differs between runs on the same inputs");
 }
 
 bool holds_its_poison(const Failure& failure) {
@@ -62,8 +77,7 @@ Conclusion remembers_the_last_run(const Failure& failure) {
 Conclusion never_written(const Failure& failure) {
   if (failure.attempt.runner.works_in_place()) return {};
   if (is_plainly_unwritten(failure)) return describe_unwritten(failure);
-  const Poison poison = failure.attempt.poison;
-  const Observation cleared = run_with_poison(failure, {poison, poison, std::nullopt});
+  const Observation cleared = run_with_zeros_in(failure, &PoisonPlan::outputs);
   if (!differs(failure, cleared)) return {};
   const auto still_zero = [&](int64_t index) { return cleared.outputs[failure.output].bits(index) == 0; };
   if (holds_its_poison(failure) && std::ranges::all_of(failure.wrong, still_zero))
@@ -75,24 +89,19 @@ Conclusion never_written(const Failure& failure) {
 }
 
 Conclusion reads_padding(const Failure& failure) {
-  const Poison poison = failure.attempt.poison;
   const auto has_gaps = [](const Value& value) { return !value.desc.is_contiguous(); };
-  if (std::ranges::any_of(failure.attempt.graph.values(), has_gaps) &&
-      differs(failure, run_with_poison(failure, {poison, std::nullopt, poison}))) {
-    return conclude(
-        Kind::padding,
-        "an input's padding was read: the result changes with what its gaps or unused lanes hold");
-  }
-  return {};
+  if (std::ranges::none_of(failure.attempt.graph.values(), has_gaps)) return {};
+  return if_result_depends_on(
+      failure, &PoisonPlan::input_gaps,
+      conclude(Kind::padding,
+               "an input's padding was read: the result changes with what its gaps or unused lanes hold"));
 }
 
 Conclusion reads_past_an_end(const Failure& failure) {
-  const Poison poison = failure.attempt.poison;
-  if (differs(failure, run_with_poison(failure, {std::nullopt, poison, poison}))) {
-    return conclude(Kind::out_of_bounds,
-                    "it reads past an input's end: the result changes with the values stored there");
-  }
-  return {};
+  return if_result_depends_on(
+      failure, &PoisonPlan::input_guards,
+      conclude(Kind::out_of_bounds,
+               "it reads past an input's end: the result changes with the values stored there"));
 }
 
 }  // namespace opgate::diagnosis

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "harness/verify/diagnose/hypotheses.hpp"
+#include "harness/verify/weakness.hpp"
 
 namespace opgate::diagnosis {
 namespace {
@@ -21,6 +22,26 @@ double typical_size(const Expected& wanted) {
     ++count;
   }
   return count > 0 ? sum / count : 0;
+}
+
+/// Whether the errors behave like rounding errors, which become quite different when the inputs change in
+/// their low bits. The error of a wrong formula or of a lost term changes only as little as the inputs do.
+bool errors_come_from_rounding(const Failure& failure) {
+  Random random(0);
+  const std::optional<Variation> changed =
+      failure.mapped([&](double value) { return value * (1 - random.unit() / 256); });
+  const std::optional<std::vector<Expected>> expected = changed ? failure.expect(*changed) : std::nullopt;
+  const std::optional<std::vector<Tensor>> outputs = expected ? failure.run(*changed) : std::nullopt;
+  if (!outputs) return false;
+  const Expected& right = (*expected)[failure.output];
+  const auto different = std::ranges::count_if(failure.wrong, [&](int64_t index) {
+    const double before = failure.got().real(index) - true_value(failure.wanted(), index);
+    const double after = (*outputs)[failure.output].real(index) - true_value(right, index);
+    // The promised precision may change the error too, by up to the width of the bound.
+    return std::abs(after - before) >
+           std::abs(before) / 4 + std::min(allowed_error(right.interval(index)), std::abs(before) / 4);
+  });
+  return 3 * different >= std::ssize(failure.wrong);
 }
 
 }  // namespace
@@ -70,11 +91,12 @@ Conclusion loses_precision(const Failure& failure) {
   Precision narrow = promised;
   narrow.accumulate = DType::f16;
   // An error far below f16's rounding error does not come from f16.
-  if (error >= 0x1p-14 && size_of(failure.call().data_dtype()) > 2 &&
+  const bool fits_f16 = error >= 0x1p-14 && errors_come_from_rounding(failure);
+  if (fits_f16 && size_of(failure.call().data_dtype()) > 2 &&
       failure.explained_by(failure.unchanged(), rounded))
     return conclude(Kind::precision,
                     "the error fits operands or steps that are cut to 11 bits, as in f16 or tf32");
-  if (error >= 0x1p-14 && failure.explained_by(failure.unchanged(), narrow))
+  if (fits_f16 && failure.explained_by(failure.unchanged(), narrow))
     return conclude(Kind::precision, "the error fits an f16 accumulator");
   return error <= kClose
              ? conclude(Kind::precision, "the results are close, with a relative error of {:.1e}", error)

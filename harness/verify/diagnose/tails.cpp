@@ -8,6 +8,8 @@
 
 #include "harness/verify/diagnose/hypotheses.hpp"
 #include "harness/verify/diagnose/slices.hpp"
+#include "harness/verify/judge.hpp"
+#include "harness/verify/weakness.hpp"
 
 namespace opgate::diagnosis {
 namespace {
@@ -78,6 +80,38 @@ class Probe {
   std::vector<int64_t> witnesses_;
 };
 
+/// The largest relative error of the kernel when this part of an input is made large; nothing if that can't
+/// run.
+std::optional<double> error_when_dominant(const Failure& failure, const Slice& slice) {
+  const Variation variation = disturbed(failure, slice, 1);
+  const std::optional<std::vector<Expected>> expected = failure.expect(variation);
+  const std::optional<std::vector<Tensor>> outputs = expected ? failure.run(variation) : std::nullopt;
+  if (!outputs) return std::nullopt;
+  const Expected& right = (*expected)[failure.output];
+  const double typical = typical_magnitude(right);
+  double largest = 0;
+  for (const int64_t index : judge(right, *outputs, failure.output).wrong) {
+    const double want = true_value(right, index);
+    largest = std::max(
+        largest, std::abs((*outputs)[failure.output].real(index) - want) / std::max(std::abs(want), typical));
+  }
+  return largest;
+}
+
+/// Halves an axis again and again, and keeps the half whose large values give the larger error. Rounding
+/// errors do not depend on the position, but a dropped element does.
+std::optional<int64_t> position_of_largest_error(const Failure& failure, Slice slice) {
+  while (slice.end - slice.start > 1) {
+    Slice upper = slice;
+    upper.start = slice.end = (slice.start + slice.end) / 2;
+    const std::optional<double> lower_error = error_when_dominant(failure, slice);
+    const std::optional<double> upper_error = error_when_dominant(failure, upper);
+    if (!lower_error || !upper_error || std::max(*lower_error, *upper_error) == 0) return std::nullopt;
+    if (*upper_error > *lower_error) slice = upper;
+  }
+  return slice.start;
+}
+
 }  // namespace
 
 std::string tail_of(const Shape& shape, std::span<const int64_t> wrong) {
@@ -141,6 +175,21 @@ Conclusion loses_a_lane(const Failure& failure) {
   return {};
 }
 
+Conclusion ignores_an_element(const Failure& failure) {
+  const std::vector<Slice> axes = input_axes(failure);
+  // Only the innermost axis of the first input is searched, since each search takes many runs.
+  if (!failure.ordinary || axes.empty() || axes.front().end < 8 || !is_float(failure.got().dtype()))
+    return {};
+  const Slice& whole = axes.front();
+  const std::optional<int64_t> place = position_of_largest_error(failure, whole);
+  Probe probe(failure, whole);
+  if (!place || !probe.ignores(*place) || probe.also_ignores(0, whole.end) || failure.budget.ran_out())
+    return {};
+  return conclude(Kind::tail,
+                  "of the {} {} of {}, number {} has no effect on the result, as if a partial sum were lost",
+                  whole.end, whole.axis.noun, failure.input_name(whole.input), *place);
+}
+
 Conclusion needs_whole_tiles(const Failure& failure) {
   constexpr double kMostGrown = 1 << 16;
   for (const int64_t size : input_sizes(failure)) {
@@ -152,7 +201,10 @@ Conclusion needs_whole_tiles(const Failure& failure) {
                                 std::pow(growth, std::ranges::count(input->shape, size)) >
                             kMostGrown;
       });
-      if (whole == size || too_large || !failure.fixed_by(resized(failure, size, whole))) continue;
+      if (whole == size || too_large) continue;
+      // A longer sum has a wider bound, which may hide the same error. Exact inputs can't hide it.
+      const Variation larger = resized(failure, size, whole);
+      if (!failure.fixed_by(larger) || !failure.fixed_by(with_exact_values(larger))) continue;
       return conclude(Kind::tail,
                       "it is right when the size {} is made {}, so look at how it treats a partial tile",
                       size, whole);

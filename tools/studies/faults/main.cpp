@@ -47,11 +47,9 @@ Reply judge_by_usual_rules(const Job& job, Session& session) {
   for (const ExactKind kind : kExactKinds) {
     const auto inputs = draw_stored_inputs(the_case, the_case.graph, {.exact = kind});
     if (!inputs || (kind != ExactKind::small && !draws_each_exact_kind(the_case))) continue;
-    std::vector<Feed> feeds(inputs->size());
-    std::ranges::transform(*inputs, feeds.begin(), [](const Tensor& input) { return Feed{&input}; });
     const std::vector<Expected> expected = expect_rounded(the_case.graph, *inputs, {});
     Observation seen =
-        GuardedRunner(session.backend(), the_case.graph).run(feeds, PoisonPlan::all(poison_of(the_case)));
+        GuardedRunner(session.backend(), the_case.graph).run(*inputs, PoisonPlan::all(poison_of(the_case)));
     for (size_t output = 0; output < expected.size(); ++output) {
       const Tensor want = expected[output].rounded();
       Tensor& got = seen.outputs[output];
