@@ -64,6 +64,8 @@ struct NodeInfo {
   bool prepacks = false;  ///< It has a dispatch that runs only when its inputs change.
 };
 
+struct Inspection;
+
 struct Timing {
   double microseconds = 0;    ///< For one run, with transfers and prepacking left out.
   bool device_clock = false;  ///< From the device's timestamps, and not the host's clock.
@@ -94,6 +96,9 @@ class Executable {
 
   /// One for each node, at the present shapes.
   virtual const std::vector<NodeInfo>& nodes() const = 0;
+
+  /// What the last run showed of the shaders (backends/inspection.hpp). Null unless the backend watches them.
+  virtual const Inspection* inspection() const { return nullptr; }
 };
 
 struct DeviceInfo {
@@ -126,7 +131,7 @@ class Backend {
 };
 
 struct BackendOptions {
-  std::string backend = "vulkan";  ///< "vulkan", "cpu" or a plugin's path.
+  std::string backend = "vulkan";  ///< "vulkan", "interpreter", "cpu" or a plugin's path.
   std::string device;              ///< An index, or part of a name; empty for the best.
   bool validate = false;           ///< Under the Khronos validation layer, synchronization included.
 };

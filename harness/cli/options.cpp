@@ -59,7 +59,7 @@ void add_kernel_options(Command& command, WorkloadOptions& options) {
 
 void add_pool_options(Command& command, PoolOptions& options, std::vector<std::string>* devices) {
   command.text("--backend", "NAME", options.backend.backend,
-               "What runs the cases: vulkan (default), cpu, or the path of a plugin");
+               "What runs the cases: vulkan (default), interpreter, cpu, or the path of a plugin");
   if (devices == nullptr) {
     command.text("--device", "INDEX|NAME", options.backend.device,
                  "A device that `opgate devices` lists (default: the best GPU)");
