@@ -13,9 +13,9 @@
 namespace opgate::testing {
 namespace {
 
-// The manual's figures count these. Change them only together with the catalogue and the manual.
-constexpr int kCorrectKernels = 53;
-constexpr int kFaultyKernels = 168;
+// These notice a kernel that is lost together with its line in the index.
+constexpr int kCorrectKernels = 63;
+constexpr int kFaultyKernels = 178;
 
 std::vector<CatalogueKernel> catalogue() { return read_catalogue(source_path("tests/faults")); }
 
