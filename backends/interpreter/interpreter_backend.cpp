@@ -62,8 +62,14 @@ class InterpreterExecutable final : public Executable {
     } else {
       tensors_[tensor].define(has_zero_padding(value), inspector_);
     }
-    for (const Schedule::Step& step : schedule_.steps)
-      prepacked_ &= !step.prepack || std::ranges::count(step.tensors, tensor) == 0;
+    for (size_t index = 0; index < schedule_.steps.size(); ++index) {
+      const Schedule::Step& step = schedule_.steps[index];
+      for (size_t binding = 0; step.prepack && binding < step.tensors.size(); ++binding) {
+        if (step.tensors[binding] == tensor &&
+            shader::uses_binding(*shaders_[index].interface, step.dispatch, binding))
+          prepacked_ = false;
+      }
+    }
   }
 
   void read(ValueId value, std::span<std::byte> bytes) override {

@@ -51,11 +51,18 @@ void write_reproducer(const Failing& failing, Pool& pool, const std::string& out
   // A race may appear in only some runs, or only when earlier cases have left data in memory.
   const bool races = result.diagnosis && result.diagnosis->kind == DiagnosisKind::race;
   if (deadline) {
-    const Verdict verdict = [&](const Case& candidate) {
-      job.the_case = case_job(candidate);
-      return (races ? call_fresh(pool.options(device), job) : pool.call(job, device)).result;
+    const auto verdict = [&](bool fresh) -> Verdict {
+      return [&, fresh](const Case& candidate) {
+        job.the_case = case_job(candidate);
+        return (fresh ? call_fresh(pool.options(device), job) : pool.call(job, device)).result;
+      };
     };
-    the_case = shrink(std::move(the_case), result, verdict, *deadline);
+    // Starting a process for each attempt is slow, so that is done only if the quick result needs the old
+    // data.
+    Case small = shrink(the_case, result, verdict(false), *deadline);
+    const bool stands_alone = !races || verdict(true)(small).status == result.status;
+    the_case =
+        stands_alone ? std::move(small) : shrink(std::move(the_case), result, verdict(true), *deadline);
   }
   if (races) the_case.repeat = std::max(the_case.repeat, kRaceRepeats);
   Json json = to_json(the_case);

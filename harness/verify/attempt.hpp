@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "harness/verify/runner.hpp"
@@ -25,6 +26,17 @@ struct Attempt {
     std::vector<Precision> promised;
     for (const NodeInfo& node : runner.executable().nodes()) promised.push_back(node.contract.precision);
     return promised;
+  }
+
+  /// The graph, with each node fixed to the kernel that the backend chose for it.
+  Graph with_chosen_kernels() const {
+    Graph fixed = graph;
+    for (size_t node = 0; node < graph.nodes().size(); ++node) {
+      KernelChoice kernel = graph.nodes()[node].spec.kernel;
+      if (!kernel.user) kernel.name = runner.executable().nodes()[node].variant;
+      fixed.set_kernel(node, std::move(kernel));
+    }
+    return fixed;
   }
 
   PoisonPlan poison_plan() const { return {poison, poison, poison, expected}; }

@@ -81,6 +81,7 @@ TEST_F(FalsePass, PoisonNeverPassesForANanResult) {
 TEST_F(FalsePass, AKernelThatIsWrongFromItsSecondRunFailsWithOrWithoutRepeat) {
   expect_all_fail(file("repeated"), file("second"), "on a later run");
   expect_all_fail(file("neg"), file("second"), "on a later run");
+  expect_all_fail(file("neg") + " --backend interpreter", file("second"), "on a later run");
 }
 
 TEST_F(FalsePass, ALaterRunMustNeitherAddToItsOutputsNorSkipThem) {

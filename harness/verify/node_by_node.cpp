@@ -18,18 +18,10 @@ std::vector<ValueId> distinct_inputs(const Node& node) {
   return ids;
 }
 
-Graph single_node_graph(const Attempt& attempt, size_t node) {
-  Graph graph = attempt.graph.isolated(node);
-  KernelChoice kernel = graph.nodes().front().spec.kernel;
-  if (!kernel.user) kernel.name = attempt.runner.executable().nodes()[node].variant;
-  graph.set_kernel(0, std::move(kernel));
-  return graph;
-}
-
 }  // namespace
 
 void judge_node_by_node(const Attempt& attempt, const Observation& planned, ResultBuilder& builder) {
-  const Graph& graph = attempt.graph;
+  const Graph graph = attempt.with_chosen_kernels();
   const std::vector<size_t> last_use = last_uses(graph);
   std::map<ValueId, Tensor> values;
   for (size_t index = 0; index < attempt.inputs.size(); ++index) {
@@ -44,7 +36,7 @@ void judge_node_by_node(const Attempt& attempt, const Observation& planned, Resu
       const ValueId id = ids[input];
       inputs[input] = last_use[id] == index ? std::move(values.extract(id).mapped()) : values.at(id);
     }
-    GuardedRunner runner(attempt.backend, single_node_graph(attempt, index));
+    GuardedRunner runner(attempt.backend, graph.isolated(index));
     Attempt single{attempt.backend, runner, runner.graph(), inputs, attempt.poison};
     // A custom op has no reference, so only its memory accesses can be checked.
     const std::vector<Expected> expected = node.call.op->reference
@@ -66,7 +58,7 @@ void judge_node_by_node(const Attempt& attempt, const Observation& planned, Resu
                      {DiagnosisKind::graph,
                       "each node is right when it runs alone, so check the memory that tensors share, "
                       "the barriers between nodes, and sizes left from before a resize"});
-  builder.judge_memory(planned);
+  builder.judge_behaviour(attempt, planned);
 }
 
 }  // namespace opgate

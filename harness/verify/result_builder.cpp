@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/inspection.hpp"
 #include "harness/verify/error_map.hpp"
+#include "harness/verify/findings.hpp"
 #include "harness/verify/tolerance.hpp"
 #include "harness/verify/weakness.hpp"
 
@@ -43,7 +45,7 @@ void ResultBuilder::note(std::string sentence) {
 }
 
 void ResultBuilder::fail(const std::string& message) {
-  result_.message += failed() ? "; " : where_.empty() ? "" : where_ + ": ";
+  result_.message += !result_.message.empty() ? "; " : where_.empty() ? "" : where_ + ": ";
   result_.message += message;
   result_.status = Status::fail;
 }
@@ -56,7 +58,22 @@ void ResultBuilder::show(const std::string& tensor, const Expected& expected, co
   result_.error_map = error_map(got.shape(), judgement.wrong);
 }
 
-Observation ResultBuilder::run(const Attempt& attempt) { return attempt.run(); }
+Observation ResultBuilder::run(const Attempt& attempt) {
+  try {
+    return attempt.run();
+  } catch (const OverBudget&) {
+    judge_findings(attempt);
+    throw;
+  } catch (const EndlessLoop&) {
+    judge_findings(attempt);
+    throw;
+  }
+}
+
+void ResultBuilder::judge_findings(const Attempt& attempt) {
+  // Reports show the finding itself, so the failure needs no message.
+  if (add_findings(findings_of(attempt), result_)) result_.status = Status::fail;
+}
 
 int64_t ResultBuilder::judge_outputs(const Attempt& attempt, const Observation& seen) {
   int64_t unconstrained = 0;
@@ -85,7 +102,7 @@ void ResultBuilder::judge_run(const Attempt& attempt, const Observation& seen, c
   const int64_t elements = judged_elements(attempt);
   result_.elements += elements;
   result_.unconstrained += judge_outputs(attempt, seen);
-  judge_memory(seen);
+  judge_behaviour(attempt, seen);
   if (failed()) {
     if (diagnose_) diagnose_(attempt, seen, result_);
   } else if (elements > 0) {
@@ -115,12 +132,13 @@ void ResultBuilder::judge_later_runs(const Attempt& attempt) {
   for (const bool poisons_outputs : {false, true}) {
     const Observation seen = attempt.run_again(poisons_outputs);
     judge_outputs(attempt, seen);
-    judge_memory(seen);
+    judge_behaviour(attempt, seen);
     if (!failed()) continue;
-    result_.diagnosis = {
-        DiagnosisKind::state,
-        "the first run is right and a later run on the same inputs is not, so look for a dispatch "
-        "that changes what the `once` dispatch has prepared"};
+    if (!result_.diagnosis)
+      result_.diagnosis = {
+          DiagnosisKind::state,
+          "the first run is right and a later run on the same inputs is not, so look for a dispatch "
+          "that changes what the `once` dispatch has prepared"};
     if (diagnose_) diagnose_(attempt, seen, result_);
     return;
   }
@@ -131,13 +149,14 @@ void ResultBuilder::judge_repeats(const Attempt& attempt, const Observation& fir
     const Observation again = attempt.run_again(true);
     judge_same(attempt.graph, again.outputs, first.outputs, fmt::format("between runs 1 and {}", turn),
                {DiagnosisKind::race, "the result differs between runs on the same inputs"});
-    judge_memory(again);
+    judge_behaviour(attempt, again);
     if (failed() && diagnose_) diagnose_(attempt, again, result_);
   }
 }
 
-void ResultBuilder::judge_memory(const Observation& seen) {
+void ResultBuilder::judge_behaviour(const Attempt& attempt, const Observation& seen) {
   for (const StrayWrite& stray_write : seen.stray_writes) fail(stray_write.message);
+  judge_findings(attempt);
 }
 
 void ResultBuilder::judge_goldens(const Graph& graph, std::span<const std::optional<Tensor>> goldens,

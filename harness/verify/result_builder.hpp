@@ -36,6 +36,7 @@ class ResultBuilder {
   /// The strength of the current set. For a graph, it is that of the weakest node.
   const Strength& strength() const { return strength_; }
 
+  /// Runs the attempt. If the interpreter stops it early, what it has found until then is still recorded.
   Observation run(const Attempt& attempt);
   /// Judges a run's outputs and its stray writes. A kernel that prepacks is then run again, and judged again.
   /// `part`, if given, names the node in a failure's message.
@@ -45,8 +46,8 @@ class ResultBuilder {
   /// Runs the attempt again until it has run `runs` times, and fails the case if the outputs ever differ from
   /// `first`.
   void judge_repeats(const Attempt& attempt, const Observation& first, int runs);
-  /// Fails the case if the run made stray writes. The outputs are not judged.
-  void judge_memory(const Observation& seen);
+  /// Fails the case if the attempt's last run made stray writes or had findings. The outputs are not judged.
+  void judge_behaviour(const Attempt& attempt, const Observation& seen);
   /// Fails the case if a golden is not among the expected values. `rule` ends the message "N elements lie
   /// outside".
   void judge_goldens(const Graph& graph, std::span<const std::optional<Tensor>> goldens,
@@ -61,6 +62,7 @@ class ResultBuilder {
  private:
   /// Fails the case if elements are wrong, and returns the number of unconstrained ones.
   int64_t judge_outputs(const Attempt& attempt, const Observation& seen);
+  void judge_findings(const Attempt& attempt);
   void judge_later_runs(const Attempt& attempt);
   void fail(const std::string& message);
   void show(const std::string& tensor, const Expected& expected, const Tensor& got,

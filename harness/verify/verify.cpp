@@ -9,6 +9,7 @@
 #include <new>
 #include <utility>
 
+#include "backends/inspection.hpp"
 #include "harness/verify/goldens.hpp"
 #include "harness/verify/inputs.hpp"
 #include "harness/verify/node_by_node.hpp"
@@ -288,6 +289,10 @@ Result verify(const Case& the_case, Backend& backend, const VerifyOptions& optio
     stop(Status::unsupported, reason.what());
   } catch (const KernelFault& fault) {
     stop(Status::fail, fault.what());
+  } catch (const EndlessLoop& loop) {
+    stop(Status::timeout, loop.what());
+  } catch (const OverBudget&) {
+    if (result.status != Status::fail) throw;
   } catch (const DeviceLost&) {
     throw;
   } catch (const std::bad_alloc&) {

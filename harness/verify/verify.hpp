@@ -32,8 +32,9 @@ Result describe_case(const Case& the_case);
 /// The result of a case whose worker gave only a status and a message.
 Result without_verdict(const Case& the_case, const Result& outcome);
 
-/// Runs a case on a backend and judges it: values, guards, gaps and inputs. The status is pass, fail,
-/// unsupported or error. Only DeviceLost is thrown.
+/// Runs a case on a backend and judges it: values, guards, gaps and inputs. On the interpreter, a finding
+/// that is not allowed fails the case too, and an endless loop is a timeout. Throws only DeviceLost, and
+/// OverBudget if the interpreter runs out of steps before the case has failed.
 Result verify(const Case& the_case, Backend& backend, const VerifyOptions& options);
 
 }  // namespace opgate

@@ -10,7 +10,7 @@ LoadedCase Session::load(const Job& job) {
   LoadedCase loaded{load_job(job.the_case), {.seed = job.seed}};
   loaded.options.diagnose = [this](const Attempt& attempt, const Observation& seen, Result& result) {
     send_provisional_(result);
-    if (!result.diagnosis) result.diagnosis = diagnose_by_experiments(attempt, seen);
+    diagnose(attempt, seen, result);
   };
   if (job.kernel.empty()) return loaded;
   auto& candidate = candidates_[job.kernel];

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "harness/verify/diagnose/hypotheses.hpp"
+#include "harness/verify/diagnose/simulate.hpp"
 
 namespace opgate {
 namespace diagnosis {
@@ -18,9 +19,8 @@ struct Step {
 // The experiments with the strongest evidence come first. A later one may assume that the earlier ones found
 // nothing.
 
-constexpr std::array<Step, 8> kMemorySteps{{
+constexpr std::array<Step, 7> kMemorySteps{{
     {differs_between_runs, false},
-    {remembers_the_last_run},
     {mishandles_layout},
     {never_written, false},
     {reads_padding, false},
@@ -114,9 +114,11 @@ Conclusion explain(const Failure& failure) {
 }  // namespace
 }  // namespace diagnosis
 
-std::optional<Diagnosis> diagnose_by_experiments(const Attempt& attempt, const Observation& seen) {
+void diagnose(const Attempt& attempt, const Observation& seen, Result& result) {
+  diagnosis::diagnose_on_interpreter(attempt, result);
+  if (result.diagnosis) return;
   diagnosis::ExperimentBudget budget;
-  return diagnosis::explain({attempt, seen, budget});
+  result.diagnosis = diagnosis::explain({attempt, seen, budget});
 }
 
 }  // namespace opgate

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <optional>
-
 #include "harness/verify/attempt.hpp"
-#include "reports/results/diagnosis.hpp"
 
 namespace opgate {
 
-/// Looks for the cause of a failure by running the kernel again with one thing changed at a time. The
-/// attempt's runner holds other data afterwards. Returns nothing if no experiment finds evidence.
-std::optional<Diagnosis> diagnose_by_experiments(const Attempt& attempt, const Observation& seen);
+/// Looks for the cause of a failure, and adds it to the result. The interpreter goes first. If it finds
+/// nothing, and the result has no diagnosis yet, experiments run the kernel again with one thing changed at a
+/// time. The attempt's runner holds other data afterwards. This is a `Diagnoser`.
+void diagnose(const Attempt& attempt, const Observation& seen, Result& result);
 
 }  // namespace opgate

@@ -10,6 +10,7 @@
 namespace opgate::testing {
 namespace {
 
+using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
@@ -77,6 +78,86 @@ TEST(Diagnosis, DoesNotMistakeAWrongFormulaForLostPrecision) {
           "norm/layer_norm_passes.eps_outside",
           R"({"op": "layer_norm", "attrs": {"normalized_shape": [4], "eps": 0.001}, "inputs": [{"shape": [3, 4]}]})"),
       StartsWith("meaning: it is right with eps = 0"));
+}
+
+TEST(Diagnosis, TheInterpreterNamesTheLineOfARaceThatTheDeviceRepeatsExactly) {
+  const TempFolder folder;
+  folder.write(
+      "case.json",
+      R"({"op": "layer_norm", "attrs": {"normalized_shape": [300]}, "inputs": [{"shape": [2, 300]}]})");
+  const Result result =
+      run_results(folder, "case.json" + kernel("norm/layer_norm_slots.slots_reused")).results.at(0);
+  EXPECT_EQ(result.diagnosis.value().kind, DiagnosisKind::race);
+  EXPECT_THAT(result.findings.at(0).places.at(0).source, HasSubstr("slot["));
+}
+
+TEST(Diagnosis, AFenceInPlaceOfABarrierIsARace) {
+  EXPECT_THAT(diagnosis_of("reduce/scan_carry.fence_only",
+                           R"({"op": "cumsum", "attrs": {"dim": 1}, "inputs": [{"shape": [3, 200]}]})"),
+              StartsWith("race:"));
+}
+
+TEST(Diagnosis, AnIndexPastASharedArrayIsOutOfBounds) {
+  const TempFolder folder;
+  folder.write("case.json", R"({"op": "sum", "inputs": [{"shape": [3, 64]}]})");
+  const Result result =
+      run_results(folder, "case.json --backend interpreter" + kernel("reduce/sum_slots.off_by_one"))
+          .results.at(0);
+  EXPECT_EQ(result.status, Status::fail);
+  EXPECT_EQ(result.diagnosis.value().kind, DiagnosisKind::out_of_bounds);
+}
+
+TEST(Diagnosis, ADroppedPartialSubgroupIsNotBlamedOnF16) {
+  const TempFolder folder;
+  folder.write(
+      "case.json",
+      R"({"op": "rms_norm", "attrs": {"normalized_shape": [400]}, "inputs": [{"shape": [2, 400]}]})");
+  const std::string arguments = "case.json" + kernel("norm/rms_subgroups.short_subgroup");
+  EXPECT_THAT(to_string(run_results(folder, arguments).results.at(0).diagnosis.value()),
+              StartsWith("subgroup: on simulated devices it is right with subgroups of 4 lanes"));
+  // On the interpreter itself, only the experiments can explain it.
+  EXPECT_THAT(
+      to_string(run_results(folder, arguments + " --backend interpreter").results.at(0).diagnosis.value()),
+      AllOf(StartsWith("tail:"), HasSubstr("no effect on the result")));
+}
+
+TEST(Diagnosis, StillRecognisesAnF16Accumulator) {
+  EXPECT_EQ(diagnosis_of(
+                "matmul/lanes_linear.f16_accumulator",
+                R"({"op": "linear", "dtype": "f16", "inputs": [{"shape": [4, 256]}, {"shape": [6, 256]}]})"),
+            "precision: the error fits an f16 accumulator");
+}
+
+TEST(Findings, FailACaseOnTheInterpreterAlthoughItsOutputsAreRight) {
+  const TempFolder folder;
+  folder.write("case.json", R"({"op": "mm", "inputs": [{"shape": [3, 5]}, {"shape": [5, 7]}]})");
+  const std::string arguments = "case.json --backend interpreter";
+  const Result faulty =
+      run_results(folder, arguments + kernel("matmul/mm_tiles.load_then_mask")).results.at(0);
+  EXPECT_EQ(faulty.status, Status::fail);
+  EXPECT_EQ(faulty.wrong, 0);
+  EXPECT_EQ(faulty.findings.at(0).kind, FindingKind::out_of_bounds);
+  EXPECT_EQ(run_results(folder, arguments + kernel("matmul/mm_tiles")).results.at(0).status, Status::pass);
+}
+
+TEST(Findings, AnUndefinedValueCountsOnlyWhereTheResultIsDefined) {
+  const TempFolder folder;
+  folder.write("k.comp", R"(#version 450
+    layout(binding = 0) buffer A { uint a[]; };
+    layout(binding = 1) buffer B { uint b[]; };
+    layout(binding = 2) buffer Y { uint y[]; };
+    void main() { uint i = gl_GlobalInvocationID.x; y[i] = a[i] % (b[i] & 255u); })");
+  folder.write(
+      "k.json",
+      R"({"op": "fmod", "source": "k.comp", "bindings": ["in0", "in1", "out0"], "workgroups": [4]})");
+  const auto findings_with_divisor = [&](int divisor) {
+    folder.write("case.json", fmt::format(R"({{"op": "fmod", "dtype": "u32",
+        "inputs": [{{"data": [7, 7, 7, 7]}}, {{"data": [2, 3, 4, {}]}}]}})",
+                                          divisor));
+    return run_results(folder, "case.json --backend interpreter --kernel k.json").results.at(0).findings;
+  };
+  EXPECT_TRUE(findings_with_divisor(0).empty());
+  EXPECT_EQ(findings_with_divisor(256).at(0).kind, FindingKind::undefined);
 }
 
 TEST(Reproducer, IsSmallHoldsItsDataAndFailsOnItsOwn) {

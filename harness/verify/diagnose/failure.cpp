@@ -91,7 +91,7 @@ bool Failure::can_vary() const {
 }
 
 Variation Failure::unchanged() const {
-  const Graph& graph = attempt.graph;
+  const Graph graph = attempt.with_chosen_kernels();
   Variation variation{graph.nodes().front().spec, call().inputs, std::vector<Tensor>(call().inputs.size())};
   for (size_t input = 0; input < variation.inputs.size(); ++input) {
     if (!call().has(input)) continue;
@@ -99,8 +99,6 @@ Variation Failure::unchanged() const {
         std::ranges::find(graph.inputs(), variation.spec.inputs[input]) - graph.inputs().begin();
     variation.inputs[input] = attempt.inputs[static_cast<size_t>(place)];
   }
-  if (!variation.spec.kernel.user)
-    variation.spec.kernel.name = attempt.runner.executable().nodes().front().variant;
   return variation;
 }
 

@@ -27,7 +27,6 @@ using Hypothesis = Conclusion (*)(const Failure&);
 
 // memory.cpp
 Conclusion differs_between_runs(const Failure& failure);
-Conclusion remembers_the_last_run(const Failure& failure);
 Conclusion never_written(const Failure& failure);
 Conclusion reads_padding(const Failure& failure);
 Conclusion reads_past_an_end(const Failure& failure);

@@ -64,16 +64,6 @@ Conclusion differs_between_runs(const Failure& failure) {
   return {};
 }
 
-Conclusion remembers_the_last_run(const Failure& failure) {
-  // A device that runs a workgroup's invocations in a fixed order repeats a race exactly. But a value that is
-  // read too early is left over from earlier work, so it changes with that work.
-  if (!failure.run(failure.with_ordinary_values()) || !differs(failure, failure.attempt.run())) return {};
-  return conclude(
-      Kind::race,
-      "the result changes with what ran before it, so look for shared memory that is read before a "
-      "barrier");
-}
-
 Conclusion never_written(const Failure& failure) {
   if (failure.attempt.runner.works_in_place()) return {};
   if (is_plainly_unwritten(failure)) return describe_unwritten(failure);
