@@ -228,6 +228,13 @@ TEST(Executable, AnAddressMustFitItsScalarAndBeABuffers) {
   EXPECT_THAT(with(Field::u32(4), desc_of({4})), throws<Error>("`x` is a buffer reference"));
 }
 
+TEST(Executable, BuiltInKernelsAskForNanAndInfinityAndAUsersShaderIsLeftAlone) {
+  Graph built_in;
+  built_in.add_output(add_op(built_in, "neg", {add_input(built_in, desc_of({3}))}));
+  EXPECT_EQ(direct_backend().prepare(built_in, {})->nodes()[0].nonfinite, NonfinitePromise::promised);
+  EXPECT_EQ(direct_backend().prepare(doubling(3), {})->nodes()[0].nonfinite, NonfinitePromise::not_requested);
+}
+
 TEST(Executable, TimeRunsTheGraphThatManyTimesInOrder) {
   const Plan plan{.dispatches = {x_to_y("y[I] += 1;", 2)}, .contract = {.alias = {{0, 0}}}};
   const Graph graph = graph_of(plan, {desc_of({2})}, desc_of({2}));
