@@ -68,6 +68,7 @@ endforeach()
 target_compile_definitions(sample_newer PRIVATE SAMPLE_VERSION=2)
 target_compile_definitions(sample_incomplete PRIVATE SAMPLE_INCOMPLETE)
 add_dependencies(backends_plugin_tests opgate)
+add_dependencies(harness_worker_tests sample_good)
 
 cmake_path(GET CMAKE_COMMAND PARENT_PATH cmake_folder)
 target_compile_definitions(harness_cli_tests PRIVATE OPGATE_CMAKE_FOLDER="${cmake_folder}")

@@ -22,8 +22,8 @@ DLDataType dlpack_type(DType dtype) {
 }
 
 uint32_t layout_flags(const TensorDesc& desc) {
+  if (desc.numel() == 0) return 0;
   uint32_t flags = desc.layout.offset != 0 ? OPGATE_LAYOUT_OFFSET : 0;
-  if (desc.numel() == 0) return flags;
   const Strides strides = desc.strides();
   std::vector<std::pair<int64_t, int64_t>> steps;  // Stride and size, innermost dim first.
   for (size_t dim = strides.size(); dim-- > 0;) {

@@ -1,6 +1,7 @@
 #include "backends/plugin/plugin_backend.hpp"
 
 #include <algorithm>
+#include <cfenv>
 #include <chrono>
 #include <cmath>
 #include <cstring>
@@ -13,6 +14,31 @@
 namespace opgate {
 namespace plugin {
 namespace {
+
+/// Put one around every call of a plugin. Runtimes change the rounding mode or flush subnormals, some as soon
+/// as they are loaded. The plugin keeps its settings from call to call, but the references must not compute
+/// with them.
+class PluginFloatSettings {
+ public:
+  PluginFloatSettings() {
+    std::fegetenv(&own_);
+    if (plugins()) std::fesetenv(&*plugins());
+  }
+  ~PluginFloatSettings() {
+    std::fegetenv(&plugins().emplace());
+    std::fesetenv(&own_);
+  }
+  PluginFloatSettings(const PluginFloatSettings&) = delete;
+  PluginFloatSettings& operator=(const PluginFloatSettings&) = delete;
+
+ private:
+  static std::optional<std::fenv_t>& plugins() {
+    static std::optional<std::fenv_t> settings;
+    return settings;
+  }
+
+  std::fenv_t own_{};
+};
 
 struct Functions {
   decltype(&opgate_open) open;
@@ -95,11 +121,15 @@ class Accepted {
  public:
   Accepted(const Functions& functions, const OpgateRuntime& runtime, const Graph& graph, const Guards& guards)
       : functions_(functions), graph_(graph, guards), prepared_{.precision = runtime.precision} {
+    const PluginFloatSettings settings;
     call("opgate_prepare", functions.prepare, &graph_.exported(), &prepared_);
   }
   Accepted(const Accepted&) = delete;
   Accepted& operator=(const Accepted&) = delete;
-  ~Accepted() { functions_.release(prepared_.handle); }
+  ~Accepted() {
+    const PluginFloatSettings settings;
+    functions_.release(prepared_.handle);
+  }
 
   const ExportedGraph& graph() const { return graph_; }
   const OpgatePrepared& prepared() const { return prepared_; }
@@ -132,6 +162,7 @@ class PluginExecutable final : public Executable {
       if (cold) throw Unsupported("cold timing needs the plugin to define opgate_time");
       return on_host_clock(runs);
     }
+    const PluginFloatSettings settings;
     double microseconds = -1;
     call("opgate_time", functions_.time, now_->prepared().handle, runs, cold ? 1 : 0, &microseconds);
     if (!std::isfinite(microseconds) || microseconds < 0) fail("the plugin's opgate_time gave no valid time");
@@ -161,6 +192,7 @@ class PluginExecutable final : public Executable {
   }
 
   Timing on_host_clock(int runs) const {
+    const PluginFloatSettings settings;
     const auto start = std::chrono::steady_clock::now();
     for (int turn = 0; turn < runs; ++turn) call("opgate_run", functions_.run, now_->prepared().handle);
     return {std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() /
@@ -207,6 +239,7 @@ class PluginBackend final : public Backend {
 }  // namespace plugin
 
 std::unique_ptr<Backend> make_plugin_backend(const std::string& path, const std::string& device) {
+  const plugin::PluginFloatSettings settings;
   return std::make_unique<plugin::PluginBackend>(path, device);
 }
 

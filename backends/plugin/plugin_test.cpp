@@ -1,5 +1,6 @@
 #include <sys/wait.h>
 
+#include <cfenv>
 #include <filesystem>
 #include <fstream>
 
@@ -56,6 +57,20 @@ TEST(Plugin, RunsAndResizesAGraphWithAConstant) {
   EXPECT_THAT(executable->nodes()[1].kernels, ElementsAre("sample_add"));
   EXPECT_EQ(executable->nodes()[1].contract.precision, Precision{.math = Math::strict});
   EXPECT_EQ(executable->time(7, true).microseconds, 1007);
+}
+
+TEST(Plugin, ItsRoundingModeAppliesToItAlone) {
+  const auto backend = open_backend({sample_path(), "rounds_down"});
+  EXPECT_EQ(std::fegetround(), FE_TONEAREST);
+  Graph graph;
+  const ValueId sum = add_op(graph, "add", {add_input(graph, desc_of({1})), add_input(graph, desc_of({1}))});
+  graph.add_output(sum);
+  const auto executable = backend->prepare(graph, {});
+  put(*executable, graph, 0, {-1});
+  put(*executable, graph, 1, {-0x1p-40});
+  executable->run();
+  EXPECT_EQ(std::fegetround(), FE_TONEAREST);
+  EXPECT_LT(get(*executable, graph, sum).at(0), -1);
 }
 
 TEST(Plugin, WhatItDoesNotDeclareIsUnsupported) {

@@ -22,6 +22,8 @@ namespace {
 
 constexpr std::string_view kSpirvMagic = "\x03\x02\x23\x07";
 constexpr size_t kMaxIncludeDepth = 64;
+constexpr std::string_view kNotText =
+    "the file holds null bytes, as binary and UTF-16 files do; GLSL must be saved as UTF-8";
 
 struct Target {
   std::string_view name;
@@ -54,6 +56,8 @@ class RecordingIncluder : public glslang::TShader::Includer {
     if (depth > kMaxIncludeDepth)
       return &results_.emplace_back("", kTooDeep.data(), kTooDeep.size(), nullptr);
     auto found = find_include(source_, name, includer);
+    if (found && found->text.find('\0') != std::string::npos)
+      return &results_.emplace_back("", kNotText.data(), kNotText.size(), nullptr);
     if (!found) return &results_.emplace_back("", kNotFound.data(), kNotFound.size(), nullptr);
     const SourceFile& file = files_.emplace_back(std::move(*found));
     include_list_ += std::string(name) + '\0' + includer + '\0' + digest(file.text) + '\0';
@@ -112,6 +116,7 @@ std::string preamble_of(const ShaderSource& source) {
 std::vector<uint32_t> compile_glsl(const ShaderSource& source, std::string_view text, LineInfo lines,
                                    RecordingIncluder& includer) {
   [[maybe_unused]] static const bool initialized = glslang::InitializeProcess();
+  if (text.find('\0') != std::string_view::npos) fail("{}: {}", source.path, kNotText);
   const Target& target = find_target(source);
   const std::string preamble = preamble_of(source);
   const char* characters = text.data();
@@ -129,7 +134,7 @@ std::vector<uint32_t> compile_glsl(const ShaderSource& source, std::string_view 
   resources.maxComputeWorkGroupSizeX = resources.maxComputeWorkGroupSizeY = 1 << 16;
   resources.maxComputeWorkGroupSizeZ = 1 << 16;
   const auto rules = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules |
-                                              (lines == LineInfo::keep ? EShMsgDebugInfo : 0));
+                                              (lines == LineInfo::keep ? EShMsgDebugInfo : EShMsgDefault));
   if (!shader.parse(&resources, 450, false, rules, includer)) fail_with_log(source, shader.getInfoLog());
 
   glslang::TProgram program;

@@ -75,6 +75,13 @@ TEST_F(ShaderTest, AByteOrderMarkAndCarriageReturnsChangeNothing) {
             compile(source("#version 460\nvoid main() {}\n")).words);
 }
 
+TEST_F(ShaderTest, AFileSavedAsUtf16IsNamedAsSuch) {
+  const std::string wide("\xff\xfe/\0/\0", 6);
+  save("wide.glsl", wide);
+  EXPECT_THAT([&] { compile(source(wide)); }, throws<Error>("saved as UTF-8"));
+  EXPECT_THAT([&] { reflected("#include \"wide.glsl\"\nvoid main() {}"); }, throws<Error>("saved as UTF-8"));
+}
+
 TEST_F(ShaderTest, TheCacheSeesAnIncludeThatIsEditedOrShadowed) {
   save("include/width.glsl", "#define WIDTH 3\n");
   EXPECT_EQ(included_width(), 3);

@@ -75,13 +75,16 @@ void Device::give_memory(Resource& resource, bool counted) {
 
 const Resource& Device::dummy(const shader::Descriptor& descriptor) {
   const DType dtype = dummy_dtype(descriptor);
-  if (const auto found = dummies_.find({dtype, descriptor.dims}); found != dummies_.end())
+  const std::tuple key(descriptor.binding, descriptor.writable, dtype, descriptor.dims);
+  if (const auto found = dummies_.find(key); found != dummies_.end()) {
+    if (descriptor.writable && descriptor.readable) queue_.fill_with_ones(*found->second);
     return *found->second;
+  }
   TensorDesc desc{.dtype = dtype, .shape = {descriptor.is_buffer() ? 4096 : 1}};
   if (descriptor.is_image()) desc.layout.kind = LayoutKind::texture_width;
   auto resource = create(desc, {.as_2d = descriptor.dims == 2, .as_3d = descriptor.dims == 3});
   give_memory(*resource, false);
-  return *(dummies_[{dtype, descriptor.dims}] = std::move(resource));
+  return *(dummies_[key] = std::move(resource));
 }
 
 vk::raii::DescriptorPool Device::lease_pool() {

@@ -37,7 +37,8 @@ class Device {
   bool mixes_buffers_and_images() const { return !images_ || images_->holds_buffers(); }
   Memory allocate_parameters(size_t bytes) { return parameters_.allocate(bytes); }
 
-  /// A small tensor of 0xff bytes that suits a buffer's or an image's declaration.
+  /// A small tensor that suits a buffer's or an image's declaration. It holds 0xff bytes, whatever shaders
+  /// have written at other bindings or in earlier cases.
   const Resource& dummy(const shader::Descriptor& descriptor);
   vk::Sampler sampler() const { return *sampler_; }
 
@@ -64,7 +65,7 @@ class Device {
   vk::raii::Sampler sampler_;
   vk::raii::QueryPool timestamps_;
   std::vector<vk::raii::DescriptorPool> idle_pools_;
-  std::map<std::pair<DType, int>, std::shared_ptr<Resource>> dummies_;
+  std::map<std::tuple<uint32_t, bool, DType, int>, std::shared_ptr<Resource>> dummies_;
   Memory eviction_memory_;
 };
 

@@ -138,6 +138,17 @@ TEST_P(OnBothPaths, ScratchAndDummiesStartAsNaN) {
   }
 }
 
+TEST_P(OnBothPaths, AWriteToADummyDoesNotHideAReadOfOne) {
+  const auto result = [](const std::string& statement) {
+    const Dispatch dispatch = glsl_dispatch(
+        kXAndY + ("layout(binding = 2) coherent buffer Z { float z[]; }; void main() { " + statement + " }"),
+        {Binding{}, Binding::output(), Binding{}});
+    return run_guarded(backend(), {.dispatches = {dispatch}})[1];
+  };
+  EXPECT_THAT(result("z[0] = 0; memoryBarrier(); y[0] = x[0];"), IsNan());
+  EXPECT_THAT(result("y[0] = z[0];"), IsNan());
+}
+
 TEST_P(OnBothPaths, EmptyTensorsRun) {
   const Graph graph = doubling(0);
   const auto executable = backend().prepare(graph, {});

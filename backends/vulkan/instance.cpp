@@ -94,6 +94,9 @@ Instance::Instance(bool validate) : loader_(open_loader()), instance_(create_ins
 }
 
 void Instance::report(const char* message) {
+  // A layer that is older than the driver does not know every feature that opgate enables. No kernel causes
+  // that.
+  if (std::string_view(message).find("unknown VkStructureType") != std::string_view::npos) return;
   const std::scoped_lock lock(mutex_);
   if (first_error_.empty()) first_error_ = message;
 }
@@ -114,7 +117,7 @@ void rethrow(const std::string& place) {
   try {
     throw;
   } catch (const vk::DeviceLostError& error) {
-    throw DeviceLost("the device was lost: " + placed(error));
+    throw DeviceLost(placed(error));
   } catch (const vk::OutOfDeviceMemoryError& error) {
     fail("out of device memory: {}", placed(error));
   } catch (const vk::SystemError& error) {

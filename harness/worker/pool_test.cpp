@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <map>
+#include <thread>
 
 #include "harness/gate/run.hpp"
 #include "harness/worker/protocol.hpp"
@@ -133,6 +134,26 @@ TEST_F(PoolTest, AHangIsKilledWithItsChildren) {
   EXPECT_THAT(replies[0].result.message, HasSubstr("1.5 s"));
   const std::string sleeper = "/proc/" + std::to_string(std::stoi(folder.read("sleeper"))) + "/cwd";
   EXPECT_TRUE(testing::eventually([&] { return access(sleeper.c_str(), F_OK) != 0; }));
+}
+
+TEST_F(PoolTest, TimeInWhichTheSupervisorIsSuspendedIsNoTimeout) {
+  options.timeout = 2;
+  // The second job can't end until its output is read.
+  const auto make = [](size_t job) { return Job{job == 1 ? "chatter" : "work"}; };
+  Pool(options).run(6, make, [](size_t job, const Reply& reply) {
+    if (job == 0) std::this_thread::sleep_for(std::chrono::milliseconds(2200));
+    EXPECT_EQ(reply.result.status, Status::pass) << reply.result.message;
+    return true;
+  });
+}
+
+TEST_F(PoolTest, APluginsSignalsDoNotEndAWorkerThatWaitsForAJob) {
+  const std::filesystem::path program = OPGATE_PROGRAM;
+  Pool pool(
+      {.backend = {program.parent_path() / "libsample_good.so", "timer"}, .jobs = 1, .program = program});
+  pool.device();
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  EXPECT_THAT(pool.call({"nothing"}).result.message, HasSubstr("has no action"));
 }
 
 TEST_F(PoolTest, ManyCrashesInARowDoNotEndARunOnAWorkingDevice) {

@@ -28,7 +28,7 @@ class Channel {
   }
 
   /// Returns false if the supervisor is gone.
-  bool send(const Json& message) { return parent_.send(dump_json(message)); }
+  bool send(const Json& message) { return os::ParentChannel::send(dump_json(message)); }
 
  private:
   os::ParentChannel parent_;

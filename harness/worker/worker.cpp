@@ -15,6 +15,7 @@ namespace {
 constexpr double kSecondsToOpen = 60;
 constexpr double kSecondsToExit = 5;
 constexpr int kPollMilliseconds = 100;
+constexpr std::chrono::seconds kLongestGap{1};
 
 os::Process start_worker_process(const std::string& program) {
   // Without this, OpenBLAS's idle threads spin and take cores from the other workers.
@@ -53,7 +54,7 @@ Worker::~Worker() {
 
 const std::optional<DeviceInfo>& Worker::device() {
   if (device_) return device_;
-  process_.exchange();
+  exchange();
   if (const auto line = process_.next_line()) {
     device_ = read_device(JsonReader::parse(*line, "a worker's greeting"));
   } else if (process_.closed()) {
@@ -81,7 +82,7 @@ std::optional<Reply> Worker::receive() {
   if (lost_) return std::nullopt;
   auto line = next_reply();
   if (!line) {
-    process_.exchange();
+    exchange();
     line = next_reply();
   }
   if (queued_ == 0) {
@@ -117,6 +118,15 @@ void Worker::await(std::span<const std::unique_ptr<Worker>> workers) {
     if (worker) processes.push_back(&worker->process_);
   }
   os::Process::await(processes, kPollMilliseconds);
+}
+
+void Worker::exchange() {
+  // A long gap means that the supervisor was suspended or busy. The worker may have been suspended with it,
+  // as by a scheduler, or may have waited for its output to be read.
+  const Clock::time_point now = Clock::now();
+  if (now - last_exchange_ > kLongestGap) since_ += now - std::max(last_exchange_, since_);
+  last_exchange_ = now;
+  process_.exchange();
 }
 
 double Worker::seconds_waited() const { return std::chrono::duration<double>(Clock::now() - since_).count(); }

@@ -43,6 +43,8 @@ class Worker {
 
   /// The next final reply. Provisional verdicts that come before it are stored.
   std::optional<std::string> next_reply();
+  /// Exchanges lines with the process. Stops the job's clock for any long time in which this was not called.
+  void exchange();
   double seconds_waited() const;
   std::string with_output(const std::string& message) const;
 
@@ -50,6 +52,7 @@ class Worker {
   std::string early_verdict_;  ///< For the job that is running.
   double timeout_;
   Clock::time_point since_ = Clock::now();
+  Clock::time_point last_exchange_ = since_;
   std::optional<DeviceInfo> device_;
   size_t queued_ = 0;
   bool lost_ = false;

@@ -11,7 +11,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <cstdlib>
+#include <cstdio>
 #include <cstring>
 #include <map>
 #include <vector>
@@ -31,6 +31,15 @@ bool read_available(int fd, std::string& text) {
   const ssize_t count = read(fd, block.data(), block.size());
   if (count > 0) text.append(block.data(), count);
   return count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));
+}
+
+/// Removes the first line from `text`, if it is complete.
+std::optional<std::string> take_line(std::string& text) {
+  const size_t end = text.find('\n');
+  if (end == std::string::npos) return std::nullopt;
+  std::string line = text.substr(0, end);
+  text.erase(0, end + 1);
+  return line;
 }
 
 /// Returns an errno. The child gets its own process group, so that Ctrl-C does not reach it, and so that a
@@ -114,13 +123,7 @@ void Process::await(std::span<const Process* const> processes, int milliseconds)
   poll(awaited.data(), awaited.size(), milliseconds);
 }
 
-std::optional<std::string> Process::next_line() {
-  const size_t end = received_.find('\n');
-  if (end == std::string::npos) return std::nullopt;
-  std::string line = received_.substr(0, end);
-  received_.erase(0, end + 1);
-  return line;
-}
+std::optional<std::string> Process::next_line() { return take_line(received_); }
 
 void Process::hang_up() const { shutdown(channel_, SHUT_WR); }
 
@@ -144,24 +147,27 @@ void Process::read_output() {
   if (printed_.size() > kKeptOutput) printed_.erase(0, printed_.size() - kKeptOutput);
 }
 
-ParentChannel::ParentChannel() : in_(fdopen(kChannelFd, "r")), out_(fdopen(kChannelFd, "w")) {
-  fcntl(kChannelFd, F_SETFD, FD_CLOEXEC);
+ParentChannel::ParentChannel() : open_(fcntl(kChannelFd, F_SETFD, FD_CLOEXEC) == 0) {
   // If the parent died before this line, the first `send` fails.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   prctl(PR_SET_NAME, "opgate");
 }
 
-ParentChannel::~ParentChannel() { std::free(line_); }
-
-std::optional<std::string_view> ParentChannel::receive() {
-  const ssize_t size = getline(&line_, &capacity_, in_);
-  if (size <= 0) return std::nullopt;
-  return std::string_view(line_, size);
+std::optional<std::string> ParentChannel::receive() {
+  while (true) {
+    if (auto line = take_line(received_)) return line;
+    if (!read_available(kChannelFd, received_)) return std::nullopt;
+  }
 }
 
-bool ParentChannel::send(std::string_view line) {
-  return std::fwrite(line.data(), 1, line.size(), out_) == line.size() && std::fputc('\n', out_) != EOF &&
-         std::fflush(out_) == 0;
+bool ParentChannel::send(std::string line) {
+  line += '\n';
+  for (std::string_view rest = line; !rest.empty();) {
+    const ssize_t sent = ::send(kChannelFd, rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (sent < 0 && errno != EINTR) return false;
+    if (sent > 0) rest.remove_prefix(sent);
+  }
+  return true;
 }
 
 void ParentChannel::discard_output() { std::fputc(kOutputMark, stderr); }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdio>
 #include <optional>
 #include <span>
 #include <string>
@@ -54,24 +53,19 @@ class Process {
 class ParentChannel {
  public:
   ParentChannel();
-  ~ParentChannel();
-  ParentChannel(const ParentChannel&) = delete;
-  ParentChannel& operator=(const ParentChannel&) = delete;
 
   /// False if this process was not started by a Process.
-  bool is_open() const { return in_ != nullptr && out_ != nullptr; }
-  /// Waits for a line, which stays valid until the next call. Nothing once the parent has hung up.
-  std::optional<std::string_view> receive();
+  bool is_open() const { return open_; }
+  /// Waits for a line. Nothing once the parent has hung up. A signal interrupts neither this nor `send`.
+  std::optional<std::string> receive();
   /// Returns false if the parent is gone.
-  bool send(std::string_view line);
+  static bool send(std::string line);
   /// Tells the parent to drop what this process has printed so far.
   static void discard_output();
 
  private:
-  std::FILE* in_;
-  std::FILE* out_;
-  char* line_ = nullptr;
-  size_t capacity_ = 0;
+  bool open_;
+  std::string received_;
 };
 
 }  // namespace opgate::os

@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include <cfenv>
 #include <csignal>
 #include <cstdio>
 #include <stdexcept>
@@ -36,6 +37,14 @@ float& at(const OpgateValue* value, int64_t index) {
   return static_cast<float*>(tensor.data)[place];
 }
 
+/// Interrupts the process's system calls 1,000 times a second, as a profiler may.
+void start_timer() {
+  struct sigaction action{};
+  action.sa_handler = [](int) {};
+  sigaction(SIGALRM, &action, nullptr);
+  ualarm(1000, 1000);
+}
+
 OpgateStatus misbehave(const OpgateNode& node, OpgateText* reason) {
   if (fault == "crash") std::raise(SIGSEGV);
   if (fault == "hang") pause();
@@ -54,6 +63,8 @@ uint32_t opgate_plugin_version() { return SAMPLE_VERSION; }
 OpgateStatus opgate_open(const char* device, OpgateRuntime* runtime, OpgateText* reason) {
   fault = device;
   if (fault == "absent") return answer(OPGATE_ERROR, reason, "no card");
+  if (fault == "rounds_down") std::fesetround(FE_DOWNWARD);
+  if (fault == "timer") start_timer();
   runtime->layouts = OPGATE_LAYOUT_PERMUTED;
   runtime->precision.strict_math = 1;
   return answer(OPGATE_OK, &runtime->name, "sample");

@@ -54,6 +54,7 @@ class OtherDevices : public ::testing::Test {
         run(options, R"({"op": "neg", "inputs": [{)" + input + "}]}", "--kernel k.json").at(0);
     if (result.status == Status::pass) return "pass";
     std::string text = (result.status == Status::unsupported ? "unsupported: " : "") + result.message;
+    for (const std::string& note : result.notes) text += "\n" + note;
     return text;
   }
 
@@ -136,6 +137,21 @@ TEST_F(OtherDevices, FloatAtomicsNeedTheFeatureOfTheirOwnStorageClass) {
               HasSubstr("unsupported: k: the shader needs the feature shaderBufferFloat32AtomicAdd"));
   EXPECT_THAT(run_neg("no_shared_float_atomics", declarations, in_shared),
               HasSubstr("unsupported: k: the shader needs the feature shaderSharedFloat32AtomicAdd"));
+}
+
+TEST_F(OtherDevices, AFailureThatDependsOnNanSaysWhetherItWasPromised) {
+  const std::string drops_nan = "y[i] = (floatBitsToUint(x[i]) << 1) > 0xff000000u ? 0.0 : -x[i];";
+  const std::string input = R"("shape": [3], "data": [1, "nan", 2])";
+  const std::string requested = R"(#extension GL_EXT_spirv_intrinsics : require
+      spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4466], 4461, 32);)";
+  const auto plain_failure =
+      AllOf(HasSubstr("are wrong"), ::testing::Not(HasSubstr("SignedZeroInfNanPreserve")));
+  EXPECT_THAT(run_neg("", "", drops_nan, input), HasSubstr("does not ask for SignedZeroInfNanPreserve"));
+  EXPECT_THAT(run_neg("no_nonfinite", "", drops_nan, input),
+              HasSubstr("device lacks SignedZeroInfNanPreserve"));
+  EXPECT_THAT(run_neg("", requested, drops_nan, input), plain_failure);
+  EXPECT_THAT(run_neg("", "", "y[i] = x[i];", input), plain_failure);
+  expect_passes("no_nonfinite", R"({"op": "neg", "inputs": [{"shape": [5]}]})");
 }
 
 TEST_F(OtherDevices, AnExtensionIsAvailableExactlyIfTheDeviceOffersIt) {
