@@ -8,6 +8,7 @@
 #include "backends/inspection.hpp"
 #include "harness/verify/error_map.hpp"
 #include "harness/verify/findings.hpp"
+#include "harness/verify/nonfinite.hpp"
 #include "harness/verify/tolerance.hpp"
 #include "harness/verify/weakness.hpp"
 
@@ -105,6 +106,7 @@ void ResultBuilder::judge_run(const Attempt& attempt, const Observation& seen, c
   judge_behaviour(attempt, seen);
   if (failed()) {
     if (diagnose_) diagnose_(attempt, seen, result_);
+    if (auto sentence = nonfinite_note(attempt, seen, result_.diagnosis)) note(std::move(*sentence));
   } else if (elements > 0) {
     const bool tight_so_far = strength_.tight || !strength_.weakness;
     if (!strength_.is_weak()) strength_.weakness = weakness_of(attempt.expected);
