@@ -1,5 +1,6 @@
 # Every third-party library, found the same way in conda-forge's and Debian's packages.
 
+set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 find_package(Vulkan REQUIRED)
 find_package(SPIRV-Tools CONFIG REQUIRED)
