@@ -5,6 +5,7 @@
 
 #include "harness/accuracy/sweep.hpp"
 #include "harness/bench/actions.hpp"
+#include "harness/check/action.hpp"
 
 namespace opgate {
 namespace {
@@ -30,7 +31,7 @@ Reply list_gpus(const Job& /*job*/, Session& /*session*/) {
 Reply perform(const Job& job, Session& session) {
   static const std::map<std::string, Reply (*)(const Job&, Session&)> actions{
       {"verify", verify_action},     {"time", time_case}, {"peaks", time_peaks},
-      {"accuracy", accuracy_action}, {"gpus", list_gpus},
+      {"accuracy", accuracy_action}, {"gpus", list_gpus}, {"check", check_case},
   };
   const auto action = actions.find(job.action);
   if (action == actions.end()) fail("this opgate has no action \"{}\"", job.action);

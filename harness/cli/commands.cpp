@@ -4,6 +4,7 @@ namespace opgate {
 
 // Each command is defined in the file with its name.
 Command run_command();
+Command check_command();
 Command list_command();
 Command init_command();
 Command bench_command();
@@ -17,9 +18,9 @@ Command completion_command();
 
 std::vector<Command> all_commands() {
   return {
-      run_command(),     list_command(),    init_command(),       bench_command(),
-      compare_command(), fuzz_command(),    accuracy_command(),   report_command(),
-      ops_command(),     devices_command(), completion_command(),
+      run_command(),    check_command(),   list_command(),    init_command(),
+      bench_command(),  compare_command(), fuzz_command(),    accuracy_command(),
+      report_command(), ops_command(),     devices_command(), completion_command(),
   };
 }
 

@@ -70,6 +70,10 @@ void add_pool_options(Command& command, PoolOptions& options, std::vector<std::s
         "GPUs, to divide the cases among devices");
   }
   command.flag("--validate", options.backend.validate, "Run under the Khronos validation layer");
+  add_worker_options(command, options);
+}
+
+void add_worker_options(Command& command, PoolOptions& options) {
   command.integer("--jobs", options.jobs, 1, kMaxJobs,
                   "The number of worker processes (default: one per core, up to 16)");
   command.number("--timeout", "SECONDS", options.timeout,

@@ -19,6 +19,9 @@ void add_kernel_options(Command& command, WorkloadOptions& options);
 /// --backend, --device, --validate, --jobs and --timeout. If `devices` is not null, --device is repeatable
 /// and its values are stored there.
 void add_pool_options(Command& command, PoolOptions& options, std::vector<std::string>* devices = nullptr);
+
+/// --jobs and --timeout.
+void add_worker_options(Command& command, PoolOptions& options);
 /// --expectations, --fail-fast, --require-supported, --coverage and --allow-weak.
 void add_gate_options(Command& command, GateOptions& options);
 /// --allow-weak.

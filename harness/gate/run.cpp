@@ -21,7 +21,10 @@
 namespace opgate {
 
 Run::Run(const Workload& workload, Pool& pool, GateOptions gate)
-    : workload_(workload), pool_(pool), gate_(std::move(gate)) {
+    : workload_(workload),
+      pool_(pool),
+      gate_(std::move(gate)),
+      job_([&workload](size_t task) { return workload.job(task); }) {
   std::vector<Expectation> expectations;
   for (const std::string& file : gate_.expectation_files) {
     std::ranges::move(read_expectations(JsonReader::open(file)), std::back_inserter(expectations));
@@ -69,31 +72,40 @@ size_t Run::resume(std::vector<Result> earlier) {
   return taken;
 }
 
-Ending Run::verify_all(const std::function<void(const Result&)>& note) {
-  const auto should_continue = [&](const Result& result) {
-    return !gate_.fail_fast || !is_failure(result.status);
-  };
+bool Run::has_no_failure() const {
+  return std::ranges::none_of(
+      results_.results, [](const Result& result) { return !result.id.empty() && is_failure(result.status); });
+}
+
+bool Run::accept(size_t task, Result verdict) {
+  verdict = retried(task, std::move(verdict));
+  verdict.id = workload_.id(task);
+  if (on_verdict_) on_verdict_(verdict);
+  return !is_failure(record(task, std::move(verdict)).status) || !gate_.fail_fast;
+}
+
+void Run::leave_out_the_rest() {
+  results_.context.left_out = std::ranges::count(results_.results, std::string(), &Result::id);
+}
+
+Ending Run::verify_all() {
+  if (gate_.fail_fast && !has_no_failure()) return Ending::stopped;
   std::vector<size_t> tasks;
   for (size_t task = 0; task < workload_.size(); ++task) {
-    if (result(task) == nullptr) {
-      tasks.push_back(task);
-    } else if (!should_continue(*result(task))) {
-      return Ending::stopped;
-    }
+    if (result(task) == nullptr) tasks.push_back(task);
   }
+
   Ending ending = Ending::finished;
   if (!tasks.empty()) {
     Progress progress(tasks.size());
     const auto take = [&](size_t job, Reply reply) {
-      Result verdict = retried(tasks[job], std::move(reply.result));
-      verdict.id = workload_.id(tasks[job]);
-      if (note) note(verdict);
-      const Result& recorded = record(tasks[job], std::move(verdict));
-      progress.add(recorded);
-      return should_continue(recorded);
+      const bool goes_on = accept(tasks[job], std::move(reply.result));
+      progress.add(*result(tasks[job]));
+      return goes_on;
     };
-    ending = pool_.run(tasks.size(), [&](size_t job) { return workload_.job(tasks[job]); }, take);
+    ending = pool_.run(tasks.size(), [&](size_t job) { return job_(tasks[job]); }, take);
   }
+
   const auto left = std::ranges::count(results_.results, std::string(), &Result::id);
   if (ending == Ending::interrupted) tell(fmt::format("interrupted; {} cases were not run", left));
   if (ending == Ending::device_failing) {
@@ -106,7 +118,7 @@ void Run::reproduce_failures(int64_t shrink_seconds) {
   std::vector<Failing> failures;
   for (size_t task = 0; task < workload_.size(); ++task) {
     Result& result = results_.results[task];
-    if (is_reproducible(result)) failures.push_back({&result, [this, task] { return workload_.job(task); }});
+    if (is_reproducible(result)) failures.push_back({&result, [this, task] { return job_(task); }});
   }
   write_reproducers(failures, pool_, workload_.options().out, shrink_seconds);
 }
@@ -119,7 +131,7 @@ Result Run::retried(size_t task, Result first) {
   apply_expectations(expectations_[device], judged);
   if (!is_failure(first.status) || !is_failure(judged.status)) return first;
   for (int64_t retry = 1; retry <= gate_.retries && !interrupted(); ++retry) {
-    Result again = call_fresh(pool_.options(device), workload_.job(task)).result;
+    Result again = call_fresh(pool_.options(device), job_(task)).result;
     if (again.status != Status::pass) continue;
     again.flaky = true;
     again.device = first.device;
@@ -158,7 +170,7 @@ const Result& Run::record(size_t task, Result result) {
 
 Results Run::finish() && {
   std::erase_if(results_.results, [](const Result& result) { return result.id.empty(); });
-  results_.context.complete = results_.results.size() == workload_.size();
+  results_.context.complete = results_.results.size() + results_.context.left_out == workload_.size();
   attach_sources(results_);
   results_.context.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   return std::move(results_);

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "harness/gate/coverage.hpp"
@@ -36,9 +37,27 @@ class Run {
   /// Reuses the results of an earlier run of the same workload, and returns how many it used.
   size_t resume(std::vector<Result> earlier);
 
+  /// From now on, `listener` gets each verdict as it arrives, in the form that `resume` takes.
+  void on_verdict(std::function<void(const Result&)> listener) { on_verdict_ = std::move(listener); }
+
+  /// Replaces the workload's jobs for all that the run does itself: verifying, retrying and shrinking.
+  void use_jobs(std::function<Job(size_t task)> job) { job_ = std::move(job); }
+
   /// Verifies each task that has no result yet, and shows a progress line.
-  /// `note` gets each verdict as it arrives, in the form that `resume` takes.
-  Ending verify_all(const std::function<void(const Result&)>& note = {});
+  Ending verify_all();
+
+  /// Takes a task's verdict from a caller that runs the jobs itself: it retries a failure, and records the
+  /// result. Returns false if the run should stop.
+  bool accept(size_t task, Result verdict);
+
+  /// The tasks that have no result by now were left out on purpose, so the run is complete without them.
+  void leave_out_the_rest();
+
+  /// Adds a sentence that the reports show above their summary.
+  void add_note(std::string note) { results_.context.notes.push_back(std::move(note)); }
+
+  /// Whether no result so far is a failure.
+  bool has_no_failure() const;
 
   /// Writes a reproducer for each failure so far.
   void reproduce_failures(int64_t shrink_seconds);
@@ -63,6 +82,8 @@ class Run {
   const Workload& workload_;
   Pool& pool_;
   GateOptions gate_;
+  std::function<Job(size_t)> job_;
+  std::function<void(const Result&)> on_verdict_;
   std::vector<std::vector<Expectation>> expectations_;  ///< For each device.
   Results results_;  ///< One for each task; a result that has not arrived has no id.
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

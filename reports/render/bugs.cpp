@@ -7,6 +7,7 @@
 #include <iterator>
 #include <map>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "reports/render/prose.hpp"
@@ -34,8 +35,8 @@ std::string unordered_key(const Finding& finding) {
 }
 
 /// The best example fails the run, and has this finding first, because shrinking keeps only the first.
-std::pair<bool, bool> merit_as_example(const Result& result, const Finding& finding) {
-  return {result.fails_run, first_unallowed(result.findings) == &finding};
+std::tuple<bool, bool, bool> merit_as_example(const Result& result, const Finding& finding) {
+  return {result.fails_run, first_unallowed(result.findings) == &finding, !finding.condition.empty()};
 }
 
 /// The source line with its number, and a caret under the column; or the instruction, if there is no line.
@@ -142,6 +143,7 @@ std::vector<std::string> bug_lines(const Bug& bug) {
   add("variable", finding.variable);
   add("invocation", finding.invocation);
   add("simulated device", finding.device);
+  add("it depends on the device", finding.condition);
   const int64_t others = std::ssize(bug.cases) - 1;
   add("case", bug.example->id + (others > 0 ? ", and " + counted(others, "more case") : ""));
   if (bug.severity != Severity::error) {

@@ -97,6 +97,7 @@ class SarifRun {
     result.set("properties", Json::Object{{"variable", finding.variable},
                                           {"invocation", finding.invocation},
                                           {"device", finding.device},
+                                          {"condition", finding.condition},
                                           {"case", bug.example->id},
                                           {"reproducer", bug.example->reproducer},
                                           {"rerun", bug.example->rerun}});

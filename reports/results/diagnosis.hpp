@@ -26,6 +26,7 @@ enum class DiagnosisKind : uint8_t {
   divergent_barrier,
   undefined,
   subgroup,
+  device,
   state,
   other,  ///< A stored diagnosis whose kind this version does not know.
 };

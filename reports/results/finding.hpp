@@ -33,6 +33,8 @@ struct Finding {
   std::string invocation;
   std::string device;   ///< The simulated device on which it was seen.
   std::string allowed;  ///< The manifest's reason for allowing it; empty if it is not allowed.
+  /// If it depends on the device, how: "right with 8, 16 and 32 lanes; wrong with 64".
+  std::string condition;
 
   bool is_allowed() const { return !allowed.empty(); }
   bool operator==(const Finding&) const = default;

@@ -62,6 +62,7 @@ void each_field(std::type_identity<Finding> /*type*/, Visit visit) {
   visit("variable", &Finding::variable, Presence::if_set);
   visit("invocation", &Finding::invocation, Presence::if_set);
   visit("device", &Finding::device, Presence::if_set);
+  visit("condition", &Finding::condition, Presence::if_set);
   visit("allowed", &Finding::allowed, Presence::if_set);
 }
 

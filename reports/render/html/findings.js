@@ -29,6 +29,7 @@ function findingCard(finding, severity, report) {
     ["variable", finding.variable],
     ["invocation", finding.invocation],
     ["simulated device", finding.device],
+    ["it depends on the device", finding.condition],
     ["allowed by the manifest", finding.allowed],
   ];
   return html("div", { class: "finding" },

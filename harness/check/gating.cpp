@@ -1,0 +1,55 @@
+#include "harness/check/gating.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "harness/gate/rerun.hpp"
+
+namespace opgate {
+namespace {
+
+/// For all the kernels of a passing run together.
+constexpr int64_t kStepsForWarnings = 600'000'000;
+
+}  // namespace
+
+Ending check_all(const Workload& workload, Pool& pool, Run& run, const CheckOptions& options) {
+  run.use_jobs([&workload, options](size_t task) { return thorough_check_job(workload, task, options); });
+  const CheckListener listener{
+      .wants = [&](size_t task) { return run.result(task) == nullptr; },
+      .take = [&](size_t task, Result result) { return run.accept(task, std::move(result)); }};
+  CheckOutcome outcome = check_tasks(workload, pool, options, listener);
+  for (std::string& note : outcome.notes) run.add_note(std::move(note));
+  if (outcome.ending == Ending::finished) run.leave_out_the_rest();
+  return outcome.ending;
+}
+
+void warn_of_findings(const Workload& workload, Pool& pool, Run& run) {
+  const auto has_shader = [](const Candidate& kernel) { return kernel.user() != nullptr; };
+  if (pool.options().backend.backend != "vulkan" || std::ranges::none_of(workload.kernels(), has_shader))
+    return;
+
+  const PoolOptions interpreter{.backend = {.backend = "interpreter"}};
+  std::set<const Candidate*> warned;
+  const auto passed = [&](size_t task) {
+    return has_shader(*workload.kernel(task)) && run.result(task) != nullptr &&
+           run.result(task)->status == Status::pass;
+  };
+  const auto take = [&](size_t task, Result checked) {
+    const std::string rerun = rerun_command(workload, task, "check", interpreter);
+    if (first_unallowed(checked.findings) != nullptr) {
+      run.result(task)->findings = std::move(checked.findings);
+      run.result(task)->rerun = rerun;
+    } else if (checked.status == Status::fail && warned.insert(workload.kernel(task)).second) {
+      run.add_note(fmt::format("warning: {} fails on a simulated device ({}); to see it, run: {}",
+                               workload.id(task),
+                               checked.diagnosis ? checked.diagnosis->text : checked.message, rerun));
+    }
+    return true;
+  };
+  check_tasks(workload, pool, {.steps = kStepsForWarnings / std::ssize(workload.kernels()), .quick = true},
+              {passed, take});
+}
+
+}  // namespace opgate

@@ -1,0 +1,80 @@
+#include <algorithm>
+#include <charconv>
+#include <memory>
+
+#include "backends/interpreter/devices.hpp"
+#include "harness/check/gating.hpp"
+#include "harness/cli/options.hpp"
+#include "harness/cli/run_flow.hpp"
+
+namespace opgate {
+namespace {
+
+struct CheckArguments {
+  RunArguments run;
+  CheckOptions check;
+};
+
+void add_simulated_device(const std::string& name, std::vector<std::string>& devices) {
+  const std::string known = name == "all" ? name : interpreter::find_device(name).name;
+  if (std::ranges::count(devices, known) == 0) devices.push_back(known);
+}
+
+int64_t parse_steps(const std::string& text) {
+  constexpr double kMostSteps = 1e17;
+  double steps = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), steps);
+  if (error != std::errc() || *end != '\0' || !(steps >= 1 && steps <= kMostSteps))
+    fail("expected a number of steps from 1 to 1e17, such as 1e10, not \"{}\"", text);
+  return static_cast<int64_t>(steps);
+}
+
+int check_cases(CheckArguments& arguments) {
+  RunArguments& run = arguments.run;
+  CheckOptions& check = arguments.check;
+  if (run.pool.backend.backend != "interpreter")
+    fail("check runs shaders on the interpreter, so it can't use --backend {}", run.pool.backend.backend);
+  if (std::ranges::count(check.devices, "all") > 0) check.devices.clear();
+  if (check.devices.size() == 1) run.pool.backend.device = check.devices.front();
+  run.settings = Json::Array{check.devices, check.steps};
+  run.verify = [&check](const Workload& workload, Pool& pool, Run& results) {
+    return check_all(workload, pool, results, check);
+  };
+  return run_and_report(run);
+}
+
+}  // namespace
+
+Command check_command() {
+  Command command{
+      "check",
+      "Find races, stray accesses and other bugs that a real device can hide",
+      {"opgate check --kernel softmax.json", "opgate check --kernel softmax.json --sarif findings.sarif",
+       "opgate check cases.json --kernel softmax.json --device subgroup-64"}};
+  const auto arguments = std::make_shared<CheckArguments>();
+  RunArguments& run = arguments->run;
+  CheckOptions& check = arguments->check;
+  run.gate.command = command.name;
+  run.pool.backend.backend = "interpreter";
+
+  add_workload_options(command, run.workload);
+  command
+      .custom(
+          "--device", "NAME",
+          [&check](const std::string& name) { add_simulated_device(name, check.devices); },
+          "Use only this simulated device, such as subgroup-64 (default: all). Repeat it to name several")
+      .repeatable = true;
+  command.custom(
+      "--steps", "N", [&check](const std::string& text) { check.steps = parse_steps(text); },
+      fmt::format("The interpreter's budget of steps for each kernel (default {:.0e})",
+                  static_cast<double>(check.steps)));
+  command.text("--backend", "NAME", run.pool.backend.backend, "What runs the cases: interpreter (default)");
+  command.custom(
+      "--validate", "", [](const std::string&) {}, "Has no effect: check always validates the SPIR-V");
+  add_worker_options(command, run.pool);
+  add_run_options(command, run);
+  command.action = [arguments] { return check_cases(*arguments); };
+  return command;
+}
+
+}  // namespace opgate
