@@ -14,6 +14,7 @@
 
 #include "backends/shader/disk_cache.hpp"
 #include "backends/shader/includes.hpp"
+#include "backends/shader/missing_macros.hpp"
 #include "ops/plan/kernel.hpp"
 #include "support/error.hpp"
 
@@ -66,6 +67,7 @@ class RecordingIncluder : public glslang::TShader::Includer {
   void releaseInclude(IncludeResult* /*result*/) override {}
 
   const std::string& include_list() const { return include_list_; }
+  const std::deque<SourceFile>& files() const { return files_; }
 
  private:
   static constexpr std::string_view kTooDeep = "includes nest too deeply; does this file include itself?";
@@ -102,7 +104,7 @@ std::string preamble_of(const ShaderSource& source) {
   return preamble;
 }
 
-[[noreturn]] void fail_with_log(const ShaderSource& source, const char* log) {
+[[noreturn]] void fail_with_log(const ShaderSource& source, const char* log, const std::string& note = {}) {
   std::istringstream lines(log);
   std::string errors;
   for (std::string line; getline(lines, line);) {
@@ -110,7 +112,7 @@ std::string preamble_of(const ShaderSource& source) {
                          line.find("No code generated") != std::string::npos;
     if (line.starts_with("ERROR: ") && !summary) errors += "\n" + line.substr(std::strlen("ERROR: "));
   }
-  fail("{} does not compile:{}", source.path, errors.empty() ? log : errors);
+  fail("{} does not compile:{}{}", source.path, errors.empty() ? log : errors, note);
 }
 
 std::vector<uint32_t> compile_glsl(const ShaderSource& source, std::string_view text, LineInfo lines,
@@ -123,19 +125,30 @@ std::vector<uint32_t> compile_glsl(const ShaderSource& source, std::string_view 
   const char* name = source.path.c_str();
   const auto length = static_cast<int>(text.size());
 
+  const auto set_up = [&](glslang::TShader& shader) {
+    shader.setStringsWithLengthsAndNames(&characters, &length, &name, 1);
+    shader.setPreamble(preamble.c_str());
+    shader.setEnvInput(glslang::EShSourceGlsl, EShLangCompute, glslang::EShClientVulkan, 100);
+    shader.setEnvClient(glslang::EShClientVulkan, target.vulkan);
+    shader.setEnvTarget(glslang::EShTargetSpv, target.spirv);
+  };
   glslang::TShader shader(EShLangCompute);
-  shader.setStringsWithLengthsAndNames(&characters, &length, &name, 1);
-  shader.setPreamble(preamble.c_str());
-  shader.setEnvInput(glslang::EShSourceGlsl, EShLangCompute, glslang::EShClientVulkan, 100);
-  shader.setEnvClient(glslang::EShClientVulkan, target.vulkan);
-  shader.setEnvTarget(glslang::EShTargetSpv, target.spirv);
+  set_up(shader);
   // Lift glslang's limits. The device's own limits are checked later.
   TBuiltInResource resources = *GetDefaultResources();
   resources.maxComputeWorkGroupSizeX = resources.maxComputeWorkGroupSizeY = 1 << 16;
   resources.maxComputeWorkGroupSizeZ = 1 << 16;
   const auto rules = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules |
                                               (lines == LineInfo::keep ? EShMsgDebugInfo : EShMsgDefault));
-  if (!shader.parse(&resources, 450, false, rules, includer)) fail_with_log(source, shader.getInfoLog());
+  if (!shader.parse(&resources, 450, false, rules, includer)) {
+    glslang::TShader again(EShLangCompute);
+    set_up(again);
+    std::string preprocessed;
+    again.preprocess(&resources, 450, ENoProfile, false, false, rules, &preprocessed, includer);
+    std::vector<std::string_view> sources{text};
+    for (const SourceFile& file : includer.files()) sources.emplace_back(file.text);
+    fail_with_log(source, shader.getInfoLog(), missing_macros_note(preprocessed, sources));
+  }
 
   glslang::TProgram program;
   program.addShader(&shader);

@@ -142,9 +142,9 @@ class CatalogBuilder {
     for (size_t point = 0; point < definition->sweep.size(); ++point) {
       Entry entry{definition->id(point), {}, {}, definition, point};
       claim_id(json, entry);
-      if (!selects_id(entry.id)) continue;
+      if (!selection_.selects_id(entry.id)) continue;
       entry.tags = tags_of(json, entry);
-      if (!selects_tags(entry.tags)) continue;
+      if (!selection_.selects_tags(entry.tags)) continue;
       entry.ops = ops_of(json.value(), entry);
       catalog_.entries.push_back(std::move(entry));
     }
@@ -190,18 +190,6 @@ class CatalogBuilder {
     return ops;
   }
 
-  bool selects_id(const std::string& id) const {
-    const auto matches = [&](const std::string& glob) { return glob_matches(glob, id); };
-    return (selection_.filters.empty() || any_of(selection_.filters, matches)) &&
-           !any_of(selection_.excludes, matches);
-  }
-
-  bool selects_tags(const std::vector<std::string>& tags) const {
-    const auto has = [&](const std::string& tag) { return std::ranges::count(tags, tag) > 0; };
-    return (selection_.tags.empty() || any_of(selection_.tags, has)) &&
-           !any_of(selection_.excluded_tags, has);
-  }
-
   const Selection& selection_;
   Catalog catalog_;
   std::vector<std::shared_ptr<const Definition>> definitions_;
@@ -239,6 +227,16 @@ bool glob_matches(const std::string& glob, const std::string& id) {
   return glob == id || fnmatch(glob.c_str(), id.c_str(), 0) == 0;
 }
 
+bool Selection::selects_id(const std::string& id) const {
+  const auto matches = [&](const std::string& glob) { return glob_matches(glob, id); };
+  return (filters.empty() || any_of(filters, matches)) && !any_of(excludes, matches);
+}
+
+bool Selection::selects_tags(const std::vector<std::string>& given) const {
+  const auto has = [&](const std::string& tag) { return std::ranges::count(given, tag) > 0; };
+  return (tags.empty() || any_of(tags, has)) && !any_of(excluded_tags, has);
+}
+
 std::string Entry::origin() const { return definition->place(); }
 const std::string& Entry::file() const { return definition->file->path; }
 Case Entry::check() const { return read_entry(*this, cases::Depth::check); }
@@ -250,6 +248,18 @@ Json Entry::to_job() const {
 }
 
 Json case_job(const Case& the_case) { return make_job(the_case.id, {"generated"}, "", to_json(the_case)); }
+
+Entry generated_entry(const Case& the_case, std::vector<std::string> tags) {
+  const JsonReader json(to_json(the_case), "");
+  Entry entry{the_case.id,
+              std::move(tags),
+              {},
+              std::make_shared<Definition>(
+                  Definition{std::make_shared<CaseFile>(), "", the_case.id, {}, dump_json(body_of(json))})};
+  const Case written = entry.check();
+  for (const Node& node : written.graph.nodes()) entry.ops.push_back(node.spec.op->name);
+  return entry;
+}
 
 Case load_job(const Json& job) {
   const auto member = [&](std::string_view key) {

@@ -19,6 +19,9 @@ struct Selection {
   std::vector<std::string> excludes;       ///< and none of these.
   std::vector<std::string> tags;           ///< The case must have one of these tags,
   std::vector<std::string> excluded_tags;  ///< and none of these.
+
+  bool selects_id(const std::string& id) const;
+  bool selects_tags(const std::vector<std::string>& given) const;
 };
 
 /// Matches a shell glob, in which `*` also matches `/`. An id always matches itself, whatever characters it
@@ -56,6 +59,9 @@ Case load_job(const Json& job);
 
 /// The job for a case that does not come from a file.
 Json case_job(const Case& the_case);
+
+/// The entry for a case that does not come from a file. Its `file()` is empty.
+Entry generated_entry(const Case& the_case, std::vector<std::string> tags);
 
 struct Catalog {
   std::vector<Entry> entries;  ///< The selected cases, in the order of the paths, then of file names.

@@ -6,6 +6,7 @@
 #include "harness/gate/outputs.hpp"
 #include "harness/gate/rerun.hpp"
 #include "harness/manifest/draft.hpp"
+#include "harness/manifest/entry_point.hpp"
 #include "harness/manifest/manifest.hpp"
 #include "ops/graph/registry.hpp"
 #include "support/files/files.hpp"
@@ -17,7 +18,8 @@ namespace {
 struct InitArguments {
   ShaderSource shader;
   std::string op;
-  std::string dtype = "f32";
+  std::string entry;
+  std::string dtype;
   std::vector<std::string> defines;
   std::string output;
   bool force = false;
@@ -27,6 +29,7 @@ int write_draft(const InitArguments& arguments) {
   namespace fs = std::filesystem;
   ShaderSource shader = arguments.shader;
   shader.code = std::make_shared<const std::string>(read_file(shader.path, manifest::kMaxShaderBytes));
+  shader.entry = arguments.entry.empty() ? manifest::default_entry_point(*shader.code) : arguments.entry;
   for (const std::string& define : arguments.defines) {
     const size_t equals = define.find('=');
     shader.defines[define.substr(0, equals)] = equals == std::string::npos ? "1" : define.substr(equals + 1);
@@ -34,7 +37,9 @@ int write_draft(const InitArguments& arguments) {
   const fs::path output = arguments.output.empty() ? fs::path(shader.path).replace_extension(".json")
                                                    : fs::path(arguments.output);
   const std::string text = manifest::draft_manifest(
-      {find_op(arguments.op), shader, parse_dtype(arguments.dtype), output.parent_path()});
+      {find_op(arguments.op), shader,
+       arguments.dtype.empty() ? std::nullopt : std::optional(parse_dtype(arguments.dtype)),
+       output.parent_path()});
   if (output != "-") {
     const std::set<std::string> read = shader_files(shader.path, shader.include_dirs);
     refuse_to_overwrite({output}, {.files = {read.begin(), read.end()}});
@@ -69,7 +74,8 @@ Command init_command() {
   command.list("-D,--define", "NAME[=VALUE]", arguments->defines, "Define a macro for the shader");
   command.list("-I,--include", "DIR", arguments->shader.include_dirs,
                "A folder to search for included files");
-  command.text("--entry", "NAME", arguments->shader.entry, "The shader's entry point (default main)");
+  command.text("--entry", "NAME", arguments->entry,
+               "The shader's entry point (default: the only one, or main)");
   command.text("--target", "VERSION", arguments->shader.target,
                "The Vulkan version to compile GLSL for (default vulkan1.2)");
   command.text("-o,--output", "FILE", arguments->output,

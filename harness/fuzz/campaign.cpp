@@ -5,9 +5,10 @@
 #include <map>
 #include <utility>
 
-#include "harness/fuzz/draw_case.hpp"
 #include "harness/gate/inputs.hpp"
 #include "harness/gate/rerun.hpp"
+#include "harness/select/draw_case.hpp"
+#include "harness/select/steer.hpp"
 #include "harness/verify/verify.hpp"
 #include "ops/graph/registry.hpp"
 #include "reports/render/progress.hpp"
@@ -21,7 +22,9 @@ constexpr int64_t kDefaultExamples = 100;
 /// The ops take turns with this many examples each, so that all get about the same number before a time
 /// limit.
 constexpr int64_t kExamplesPerRound = 20;
-constexpr int kDrawsForAKernel = 5000;
+/// For a kernel, this many cases are drawn at random before a search steers one toward its `when`.
+constexpr int kPlainDraws = 40;
+constexpr int kSearches = 8;
 
 /// An op, on its built-in kernels or on one under test.
 struct Subject {
@@ -82,8 +85,13 @@ class Campaign {
 
   Results run() && {
     Ending ending = Ending::finished;
-    for (int64_t first = 0; first < limit_ && ending == Ending::finished; first += kExamplesPerRound) {
-      ending = run_round(first, std::min(kExamplesPerRound, limit_ - first));
+    // Each op or kernel that the user named gets one case, even if the time is over.
+    int64_t first = options_.ops.empty() && kernels_.empty() ? 0 : 1;
+    if (first > 0) ending = run_round(0, 1, false);
+    for (; first < limit_ && ending == Ending::finished; first += kExamplesPerRound) {
+      ending = out_of_time() && first > 0
+                   ? Ending::stopped
+                   : run_round(first, std::min(kExamplesPerRound, limit_ - first), true);
     }
     reproduce_failures();
     results_.context.complete = ending == Ending::finished || (ending == Ending::stopped && out_of_time());
@@ -102,15 +110,23 @@ class Campaign {
     Random random = Random(seed).fork(id);
     if (subject.kernel == nullptr) return draw_case(*subject.op, std::move(id), random, {});
     if (kernels_.size() > 1) id += "/kernel=" + subject.kernel->argument();
-    std::string objection;
-    for (int turn = 0; turn < kDrawsForAKernel; ++turn) {
-      Case drawn = draw_case(*subject.op, id, random, {.plain = turn % 2 == 1, .chains = false});
-      const Candidate::Fit fit = subject.kernel->fit(drawn, seed);
-      if (fit.objections.empty()) return drawn;
-      objection = fit.objections.front();
+    std::string objection = "the rule that a case must have elements";
+    for (int turn = 0; turn < kPlainDraws + kSearches; ++turn) {
+      std::optional<Case> drawn =
+          turn < kPlainDraws ? draw_case(*subject.op, id, random, {.plain = turn % 2 == 1, .chains = false})
+                             : steer_case(*subject.kernel->user(), *subject.op, random,
+                                          {.growth_steps = random.pick({0, 1, 2}),
+                                           .varies_layouts = random.chance(0.5),
+                                           .fill = draw_fill(random)});
+      if (!drawn) continue;
+      drawn->id = id;
+      const Candidate::Fit fit = subject.kernel->fit(*drawn, seed);
+      // An empty tensor meets every condition such as `numel % 4096 == 0`, so it gets only the first chance.
+      if (fit.objections.empty() && (fit.has_elements || turn == 0)) return *std::move(drawn);
+      if (!fit.objections.empty()) objection = fit.objections.front();
     }
-    fail("{}: the kernel takes none of {} random cases; the last was rejected by {}",
-         subject.kernel->argument(), kDrawsForAKernel, objection);
+    fail("{}: a search found no case of {} that the kernel takes; the last random case was rejected by {}",
+         subject.kernel->argument(), subject.op->name, objection);
   }
 
   Job job(const Subject& subject, int64_t number) const {
@@ -119,7 +135,7 @@ class Campaign {
             .seed = options_.workload.seed};
   }
 
-  Ending run_round(int64_t first, int64_t count) {
+  Ending run_round(int64_t first, int64_t count, bool is_timed) {
     const auto subject = [&](size_t task) { return subjects_[task / count]; };
     const auto number = [&](size_t task) { return first + static_cast<int64_t>(task) % count; };
     std::map<size_t, Result> round;
@@ -128,7 +144,7 @@ class Campaign {
       if (result.op.empty()) result = without_verdict(draw(subject(task), number(task)), result);
       if (subject(task).kernel != nullptr) result.kernel = unique_name(*subject(task).kernel, kernels_);
       progress_.add(result);
-      return !out_of_time() && !(options_.fail_fast && is_failure(result.status));
+      return !(is_timed && out_of_time()) && !(options_.fail_fast && is_failure(result.status));
     };
     const Ending ending = pool_.run(
         subjects_.size() * count, [&](size_t task) { return job(subject(task), number(task)); }, take);

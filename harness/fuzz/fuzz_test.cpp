@@ -3,7 +3,7 @@
 #include <set>
 
 #include "harness/cases/catalog.hpp"
-#include "harness/fuzz/draw_case.hpp"
+#include "harness/select/draw_case.hpp"
 #include "ops/graph/registry.hpp"
 #include "support/files/files.hpp"
 #include "tests/helpers/program.hpp"

@@ -60,7 +60,8 @@ std::string rerun_command(const Workload& workload, size_t task, const std::stri
 }
 
 std::string rerun_command(const Rerun& rerun, const PoolOptions& pool) {
-  std::vector<std::string> words{invoked_program(), rerun.command, short_path(rerun.file)};
+  std::vector<std::string> words{invoked_program(), rerun.command};
+  if (!rerun.file.empty()) words.push_back(short_path(rerun.file));
   const auto add = [&](const std::string& option, const std::string& value,
                        const std::string& fallback = {}) {
     if (value == fallback) return;

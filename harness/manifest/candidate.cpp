@@ -114,6 +114,9 @@ Candidate::Fit Candidate::fit(Case the_case, uint64_t seed) const {
     if (!graph) return {{std::string(kOtherGraph)}};
     const manifest::Scalars scalars = pin_scalars(*manifest_, *graph, the_case, seed);
     const Call& call = graph->nodes()[0].call;
+    fit.op = call.op;
+    fit.has_elements =
+        fit.has_elements || (call.out().numel() > 0 && (!call.has(0) || call.in(0).numel() > 0));
     manifest::Scope scope(*manifest_, call, scalars, nullptr);
     try {
       fit.objections = manifest::objections(*manifest_, scope);

@@ -36,6 +36,8 @@ class Candidate {
   struct Fit {
     std::vector<std::string> objections;  ///< Empty if the kernel takes the case, on some device.
     std::optional<Plan> plan;             ///< A manifest's plan, made without a device.
+    const Op* op = nullptr;               ///< For a manifest: which of its ops the case has.
+    bool has_elements = false;  ///< For a manifest: the first input and the first output are not empty.
   };
   /// For a case that concerns it. Throws Error if the case is not valid, or an expression fails on it.
   Fit fit(const Entry& entry, uint64_t seed) const;

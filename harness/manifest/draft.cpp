@@ -51,9 +51,11 @@ std::string field_json(const shader::Scalar& scalar, const Json& value) {
 std::string fields_json(const shader::Block& block, const Guesser& guesser) {
   std::vector<Item> items;
   for (const shader::Scalar& scalar : block.scalars) {
-    const auto guess = guesser.member(scalar);
+    const auto guess = scalar.pointer ? guesser.pointee(scalar) : guesser.member(scalar);
     const std::string name = scalar.name.empty() ? fmt::format("at byte {}", scalar.offset) : scalar.name;
-    items.push_back({field_json(scalar, guess ? Json(*guess) : Json(0)),
+    items.push_back({scalar.pointer
+                         ? fmt::format(R"({{"address": {}}})", dump_json(guess ? Json(*guess) : Json()))
+                         : field_json(scalar, guess ? Json(*guess) : Json(0)),
                      name + (guess ? ": GUESS" : ": GUESS, fill this in")});
   }
   return bracketed('[', items, ']');
@@ -128,7 +130,11 @@ std::vector<Item> source_items(const DraftRequest& request) {
 
 std::string draft_manifest(const DraftRequest& request) {
   const shader::ShaderInterface shader = shader::reflect(shader::compile(request.shader));
-  const Guesser guesser(request.op, shader, request.dtype);
+  const DType dtype =
+      request.dtype.value_or(request.op.dtypes.contains(DType::f32) ? DType::f32 : DType::i32);
+  if (!request.op.dtypes.contains(dtype))
+    fail("{0} does not take {1}; `opgate ops {0}` lists its dtypes", request.op.name, name(dtype));
+  const Guesser guesser(request.op, shader, dtype);
 
   std::vector<Item> items{
       member_item("version", "1"),
@@ -136,6 +142,13 @@ std::string draft_manifest(const DraftRequest& request) {
       member_item("op", dump_json(request.op.name))};
   for (Item& item : source_items(request)) items.push_back(std::move(item));
   items.push_back(member_item("when", dump_json(guesser.when()), "GUESS"));
+  Json omitted;
+  for (size_t output = 1; request.op.reference && output < request.op.outputs.size(); ++output) {
+    if (!guesser.binds(fmt::format("out{}", output))) omitted.push_back(fmt::format("out{}", output));
+  }
+  if (!omitted.is_null())
+    items.push_back(
+        member_item("omit", dump_json(omitted), "GUESS: the shader has no buffer for these outputs"));
   items.push_back(member_item("bindings", bindings_json(shader, guesser)));
   if (shader.push_constants)
     items.push_back(member_item("push_constants", fields_json(*shader.push_constants, guesser)));

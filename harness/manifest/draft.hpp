@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "ops/graph/op.hpp"
@@ -10,8 +11,9 @@ namespace opgate::manifest {
 struct DraftRequest {
   const Op& op;
   ShaderSource shader;
-  DType dtype = DType::f32;  ///< The dtype of operands whose declaration does not show one.
-  std::string folder;        ///< The folder in which the manifest will be written.
+  /// For operands whose declaration shows no dtype. By default f32, or i32 if the op does not take f32.
+  std::optional<DType> dtype;
+  std::string folder;  ///< The folder in which the manifest will be written.
 };
 
 /// A manifest to start from, with a comment on each binding and field, and each guess marked.

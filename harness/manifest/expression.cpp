@@ -62,12 +62,24 @@ void Expression::visit_names(const std::function<void(const std::string&)>& visi
 std::vector<Expression> Expression::terms() const {
   if (root_->kind != Syntax::Kind::binary || root_->word != "&&") return {*this};
   std::vector<Expression> all;
-  for (const Syntax& operand : root_->operands) {
-    Expression side = *this;
-    side.root_ = &operand;
+  for (const Expression& side : operands()) {
     for (Expression& term : side.terms()) all.push_back(std::move(term));
   }
   return all;
+}
+
+std::vector<Expression> Expression::operands() const {
+  std::vector<Expression> all(root_->operands.size(), *this);
+  for (size_t index = 0; index < all.size(); ++index) all[index].root_ = &root_->operands[index];
+  return all;
+}
+
+void Expression::edit_nodes(const std::function<void(Syntax&)>& edit) {
+  const std::function<void(Syntax&)> descend = [&](Syntax& node) {
+    source_->at(node, [&] { edit(node); });
+    for (Syntax& operand : node.operands) descend(operand);
+  };
+  descend(source_->tree);
 }
 
 std::string Expression::text() const { return source_->text.substr(root_->begin, root_->end - root_->begin); }
@@ -86,7 +98,11 @@ Datum Expression::evaluate_node(const Syntax& node, const Lookup& lookup) const 
     if (node.word == "||") return int64_t{as_truth(operand(0)) || as_truth(operand(1))};
 
     std::vector<Datum> values(node.operands.size());
-    for (size_t i = 0; i < values.size(); ++i) values[i] = operand(i);
+    for (size_t i = 0; i < values.size(); ++i) {
+      values[i] = operand(i);
+      const auto* text = std::get_if<std::string>(&values[i]);
+      if (text != nullptr && node.spellings.contains(*text)) values[i] = node.spellings.at(*text);
+    }
     switch (node.kind) {
       case Syntax::Kind::index: return apply_index(values[0], values[1]);
       case Syntax::Kind::unary: return apply_unary(node.word, values[0]);

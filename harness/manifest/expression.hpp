@@ -43,6 +43,13 @@ class Expression {
   std::vector<Expression> terms() const;
   std::string text() const;
 
+  /// The root of its tree, and the root's operands.
+  const Syntax& syntax() const { return *root_; }
+  std::vector<Expression> operands() const;
+
+  /// Calls `edit` with each node. It may throw Error. Copies of the expression share the changes.
+  void edit_nodes(const std::function<void(Syntax&)>& edit);
+
  private:
   struct Source;
 
@@ -50,7 +57,7 @@ class Expression {
   Datum evaluate_node(const Syntax& node, const Lookup& lookup) const;
   void visit_nodes(const Syntax& node, const std::function<void(const Syntax&)>& visit) const;
 
-  std::shared_ptr<const Source> source_;
+  std::shared_ptr<Source> source_;
   const Syntax* root_;
 };
 

@@ -76,6 +76,15 @@ TEST(Expression, HasFunctionsTextsAndLists) {
   for (const auto& [text, value] : table) EXPECT_EQ(outcome_of(text), value) << text;
 }
 
+TEST(Expression, CastsBits) {
+  const Table table{{"f32_bits(1)", "1065353216"},
+                    {"f32_bits(-2.5) == 0xc0200000", "1"},
+                    {"f16_bits(1) | bf16_bits(1) << 16 == 0x3f800000", "15361"},
+                    {"f64_bits(-2) == 0xc000000000000000", "1"},
+                    {"f32_from_bits(0x3fc00000)", "1.5"}};
+  for (const auto& [text, value] : table) EXPECT_EQ(outcome_of(text), value) << text;
+}
+
 TEST(Expression, ShortCircuits) {
   EXPECT_EQ(outcome_of("(0 && 1 / 0) + (1 || missing) + (1 ? 2 : shape[9])"), "3");
 }

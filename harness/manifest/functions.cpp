@@ -3,6 +3,7 @@
 #include <map>
 
 #include "harness/manifest/datum.hpp"
+#include "ops/tensor/float_format.hpp"
 #include "support/error.hpp"
 #include "support/text/suggest.hpp"
 
@@ -57,6 +58,18 @@ Datum length(Arguments x) {
   return int64_t{x[0].index() != 0};
 }
 
+/// The number is rounded to the dtype first.
+template <DType kDType>
+Datum float_bits(Arguments x) {
+  return static_cast<int64_t>(encode_float(kDType, as_real(x[0])));
+}
+
+Datum f32_from_bits(Arguments x) {
+  const int64_t bits = as_integer(x[0]);
+  if (bits < INT32_MIN || bits > UINT32_MAX) fail("{} does not fit 32 bits", bits);
+  return decode_float(DType::f32, static_cast<uint32_t>(bits));
+}
+
 const std::map<std::string, Function>& functions() {
   static const std::map<std::string, Function> table{
       {"ceil_div", {2, ceiling_quotient}},
@@ -64,6 +77,11 @@ const std::map<std::string, Function>& functions() {
       {"pow", {2, power}},
       {"min", {0, [](Arguments x) { return extreme("<", x); }}},
       {"max", {0, [](Arguments x) { return extreme(">", x); }}},
+      {"f16_bits", {1, float_bits<DType::f16>}},
+      {"bf16_bits", {1, float_bits<DType::bf16>}},
+      {"f32_bits", {1, float_bits<DType::f32>}},
+      {"f64_bits", {1, float_bits<DType::f64>}},
+      {"f32_from_bits", {1, f32_from_bits}},
       {"len", {1, length}},
       {"sqrt", {1, [](Arguments x) { return Datum(std::sqrt(as_real(x[0]))); }}},
       {"float", {1, [](Arguments x) { return Datum(as_real(x[0])); }}},

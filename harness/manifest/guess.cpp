@@ -3,27 +3,44 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
+#include <iterator>
 
 #include "backends/shader/checks.hpp"
 #include "harness/manifest/scope.hpp"
+#include "support/text/strings.hpp"
 
 namespace opgate::manifest {
 namespace {
 
 using shader::Descriptor;
 
-std::string lower_case(std::string word) {
-  for (char& c : word) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return word;
+/// In lower case, and without `_`.
+std::string plain_name(const std::string& name) {
+  std::string plain = lowercase(name);
+  std::erase(plain, '_');
+  return plain;
 }
 
-bool is_one_of(const std::string& word, std::initializer_list<std::string_view> words) {
-  return std::ranges::count(words, word) > 0;
-}
-
-bool names_attr(const std::string& member, const AttrSpec& attr) {
-  return member == attr.name || (member == "epsilon" && attr.name == "eps");
+/// The expression for a member that holds this attribute, or one item of it, as `stride_h` and `pad.x` do.
+std::optional<std::string> attr_in_member(const std::string& member, const AttrSpec& attr) {
+  static const std::multimap<std::string, std::string> kOtherNames{
+      {"eps", "epsilon"}, {"padding", "pad"},   {"padding", "p"},           {"stride", "s"},
+      {"dilation", "d"},  {"kernel_size", "k"}, {"kernel_size", "kernel"},  {"kernel_size", "ksize"},
+      {"min", "lo"},      {"max", "hi"},        {"min_val", "min"},         {"max_val", "max"},
+      {"min", "minval"},  {"max", "maxval"},    {"negative_slope", "slope"}};
+  // An attribute that holds a word can't be passed as a number.
+  if (attr.type == AttrType::text || attr.type == AttrType::dtype) return std::nullopt;
+  std::vector<std::string> names{plain_name(attr.name)};
+  for (auto [at, end] = kOtherNames.equal_range(attr.name); at != end; ++at) names.push_back(at->second);
+  const bool is_list = attr.type == AttrType::integers || attr.type == AttrType::reals;
+  for (const std::string& name : names) {
+    if (!member.starts_with(name)) continue;
+    const std::string suffix = member.substr(name.size());
+    if (suffix.empty()) return "attrs." + attr.name + (is_list ? "[0]" : "");
+    if (is_list && (suffix == "h" || suffix == "y" || suffix == ".y")) return "attrs." + attr.name + "[0]";
+    if (is_list && (suffix == "w" || suffix == "x" || suffix == ".x")) return "attrs." + attr.name + "[-1]";
+  }
+  return std::nullopt;
 }
 
 bool holds_tensor(const Descriptor& descriptor) {
@@ -31,9 +48,9 @@ bool holds_tensor(const Descriptor& descriptor) {
   return descriptor.is_image() || (descriptor.is_buffer() && descriptor.block.scalars.empty());
 }
 
-/// The higher, the likelier it is to be an output.
+/// A higher number means that the descriptor is more likely an output.
 int output_odds(const Descriptor& descriptor) {
-  const std::string name = lower_case(descriptor.name);
+  const std::string name = lowercase(descriptor.name);
   const auto is_in_name = [&](const char* word) { return name.find(word) != std::string::npos; };
   return 4 * descriptor.writable + 2 * !descriptor.readable +
          std::ranges::any_of(std::array{"out", "dst", "res"}, is_in_name);
@@ -42,114 +59,147 @@ int output_odds(const Descriptor& descriptor) {
 }  // namespace
 
 Guesser::Guesser(const Op& op, const shader::ShaderInterface& shader, DType dtype)
-    : op_(op), shader_(shader), dtype_(dtype) {
-  std::vector<shader::Block> blocks{shader.push_constants.value_or(shader::Block())};
-  for (const Descriptor& descriptor : shader.descriptors) blocks.push_back(descriptor.block);
-  for (const shader::Block& block : blocks) {
-    for (const shader::Scalar& scalar : block.scalars) members_.insert(lower_case(scalar.name));
-  }
+    : op_(op), shader_(shader), dtype_(dtype), usual_(conventions_of(op)) {
+  std::ranges::copy_if(shader.descriptors, std::back_inserter(tensors_), holds_tensor);
+  if (shader.push_constants) add_block(*shader.push_constants);
+  for (const Descriptor& descriptor : shader.descriptors) add_block(descriptor.block);
   on_images_ = std::ranges::any_of(shader.descriptors, &Descriptor::is_image);
-  by_rows_ = std::ranges::any_of(
-      op.attrs, [](const AttrSpec& attr) { return is_one_of(attr.name, {"dim", "normalized_shape"}); });
-  is_product_ = !by_rows_ && members_.contains("k") && members_.contains("n");
   assign_operands();
+}
+
+void Guesser::add_block(const shader::Block& block) {
+  for (const shader::Scalar& scalar : block.scalars) {
+    if (!scalar.pointer) {
+      members_.insert(plain_name(scalar.name));
+      continue;
+    }
+    const uint32_t binding = UINT32_MAX - static_cast<uint32_t>(pointers_.size());
+    pointers_[&scalar] = binding;
+    tensors_.push_back({.name = scalar.name,
+                        .binding = binding,
+                        .kind = shader::DescriptorKind::storage_buffer,
+                        .writable = true});
+  }
+}
+
+std::optional<std::string> Guesser::pointee(const shader::Scalar& pointer) const {
+  const auto operand = operands_.find(pointers_.at(&pointer));
+  return operand == operands_.end() ? std::nullopt : std::optional(operand->second);
 }
 
 void Guesser::assign_operands() {
   std::vector<const Descriptor*> tensors;
-  for (const Descriptor& descriptor : shader_.descriptors) {
-    if (holds_tensor(descriptor)) tensors.push_back(&descriptor);
-  }
+  tensors.reserve(tensors_.size());
+  for (const Descriptor& descriptor : tensors_) tensors.push_back(&descriptor);
   std::vector<const Descriptor*> outputs(tensors.rbegin(), tensors.rend());
   std::ranges::stable_sort(outputs, std::greater(),
                            [](const Descriptor* descriptor) { return output_odds(*descriptor); });
   std::erase_if(outputs, [](const Descriptor* descriptor) { return !descriptor->writable; });
   outputs.resize(std::min(outputs.size(), op_.outputs.size()));
 
+  // Optional inputs get only the tensors that the required inputs do not need.
+  auto spare =
+      std::ssize(tensors) - std::ssize(outputs) - std::ranges::count(op_.inputs, false, &Operand::optional);
   size_t input = 0;
   size_t output = 0;
   for (const Descriptor* descriptor : tensors) {
     if (std::ranges::count(outputs, descriptor) > 0) {
       operands_[descriptor->binding] = fmt::format("out{}", output++);
-    } else if (descriptor->readable && (op_.variadic || input < op_.inputs.size())) {
-      operands_[descriptor->binding] = fmt::format("in{}", input++);
+    } else if (descriptor->readable) {
+      while (!op_.variadic && input < op_.inputs.size() && op_.inputs[input].optional && spare-- <= 0)
+        ++input;
+      if (op_.variadic || input < op_.inputs.size())
+        operands_[descriptor->binding] = fmt::format("in{}", input++);
     }
   }
 }
 
+bool Guesser::binds(const std::string& operand) const {
+  return std::ranges::any_of(operands_, [&](const auto& bound) { return bound.second == operand; });
+}
+
 std::optional<std::string> Guesser::member(const shader::Scalar& scalar) const {
-  const std::string name = lower_case(scalar.name);
+  const std::string name = plain_name(scalar.name);
+  const std::optional<std::string> usual = usual_.parameter(name);
+  // `scale` has a default that the shader must be given. `dim` is more often a size than the attribute.
+  if (usual && (name == "scale" || name == "dim")) return usual;
   for (const AttrSpec& attr : op_.attrs) {
-    if (names_attr(name, attr)) return "attrs." + attr.name;
+    if (std::optional<std::string> value = attr_in_member(name, attr)) return value;
   }
-  if (scalar.kind == shader::ScalarKind::floating) return std::nullopt;
-  if (is_product_ && name == "m") return "out0.shape[-2]";
-  if (is_product_ && name == "n") return "out0.shape[-1]";
-  if (is_one_of(name, {"k", "cols", "ncols", "n_cols", "num_cols", "columns", "width"}))
-    return "in0.shape[-1]";
-  if (is_one_of(name, {"m", "rows", "nrows", "n_rows", "num_rows"})) return "in0.numel / in0.shape[-1]";
-  if (is_one_of(name, {"n", "size", "len", "length"})) return by_rows_ ? "in0.shape[-1]" : "out0.numel";
-  if (is_one_of(name, {"numel", "ne", "count", "total", "elements", "num_elements"})) return "out0.numel";
-  return std::nullopt;
+  return scalar.kind == shader::ScalarKind::floating ? std::nullopt : usual;
 }
 
 std::vector<std::string> Guesser::workgroups() const {
   std::array<int64_t, 3> size = shader_.workgroup;
   if (numel(size) == 1 && shader_.specialization.contains(0)) size[0] = kUsualWorkgroup;
   const auto groups = [&](std::string_view items, size_t axis) {
-    return fmt::format("ceil_div({}, {})", items, size[axis]);
+    return size[axis] == 1 ? std::string(items) : fmt::format("ceil_div({}, {})", items, size[axis]);
   };
   if (on_images_)
     return {groups("out0.extent[0]", 0), groups("out0.extent[1]", 1), groups("out0.extent[2]", 2)};
-  if (size[1] > 1) return {groups("out0.shape[-1]", 0), groups("out0.shape[-2]", 1), "1"};
-  if (!by_rows_) return {groups("out0.numel", 0), "1", "1"};
-  const std::string rows = "in0.numel / in0.shape[-1]";
-  const bool group_a_row = shader_.shared_bytes > 0 || (!members_.empty() && members_.size() < 2);
-  return {group_a_row ? rows : groups(rows, 0), "1", "1"};
+  if (size[1] > 1)
+    return {groups(usual_.columns, 0), groups(usual_.rows, 1),
+            usual_.planes.empty() ? "1" : groups(usual_.planes, 2)};
+  // Invocations that share memory or use subgroups probably work on one item together. So do those that are
+  // not told the number of rows.
+  const bool cooperate =
+      shader_.shared_bytes > 0 ||
+      std::ranges::count(shader_.capabilities, spv::Capability::GroupNonUniformArithmetic) > 0;
+  const bool group_per_item =
+      usual_.items_are_rows ? cooperate || members_.size() == 1 : cooperate && op_.family == "matrices";
+  return {group_per_item ? usual_.items : groups(usual_.items, 0), "1", "1"};
 }
 
 std::vector<std::string> Guesser::operand_terms() const {
   std::vector<std::string> terms;
   size_t inputs = 0;
-  for (const Descriptor& descriptor : shader_.descriptors) {
-    if (!holds_tensor(descriptor) || !operands_.contains(descriptor.binding)) continue;
+  for (const Descriptor& descriptor : tensors_) {
+    if (!operands_.contains(descriptor.binding)) continue;
     const std::string& operand = operands_.at(descriptor.binding);
     const Binding binding = *parse_operand(operand);
     const bool is_input = binding.kind == Binding::Kind::input;
     inputs += is_input ? 1 : 0;
-    const Role role = (is_input ? op_.input(binding.index) : op_.outputs[binding.index]).role;
-    DType dtype = role == Role::index ? DType::i32 : role == Role::flag ? DType::boolean : dtype_;
+    const Operand& record = is_input ? op_.input(binding.index) : op_.outputs[binding.index];
+    DType dtype = !is_input                    ? usual_output_dtype(op_, binding.index, dtype_)
+                  : record.role == Role::index ? DType::i32
+                  : record.role == Role::flag && !record.optional ? DType::boolean
+                                                                  : dtype_;
     for (const DType other : {DType::f32, DType::f16, DType::i32, DType::u32}) {
       if (descriptor.format == shader::texel_format(other)) dtype = other;
     }
     terms.push_back(fmt::format("{}.dtype == '{}'", operand, name(dtype)));
     if (on_images_)
       terms.push_back(operand + (descriptor.is_image() ? ".layout == 'texture_channels'" : ".contiguous"));
-    const bool may_broadcast = is_input && op_.inputs.size() > 1 && !by_rows_ && !is_product_;
-    if (may_broadcast) terms.push_back(operand + ".shape == out0.shape");
   }
   if (op_.variadic || inputs < op_.inputs.size()) terms.push_back(fmt::format("inputs == {}", inputs));
   if (!on_images_) terms.emplace_back("contiguous");
   terms.emplace_back("in0.numel > 0");
+  if (op_.family == "matrices" || op_.family == "windows" || op_.family == "movement" || op_.name == "topk")
+    terms.emplace_back("out0.numel > 0");
+  for (const std::string& term : usual_.terms) {
+    if (!term.starts_with("in") || binds(term.substr(0, term.find('.')))) terms.push_back(term);
+  }
   return terms;
 }
 
-/// An attribute that the shader is not given must be the one that it presumably assumes.
 std::vector<std::string> Guesser::attr_terms() const {
   std::vector<std::string> terms;
   for (const AttrSpec& attr : op_.attrs) {
-    if (std::ranges::any_of(members_, [&](const std::string& member) { return names_attr(member, attr); }))
-      continue;
-    if (attr.name == "dim") {
-      terms.emplace_back("attrs.dim == in0.rank - 1");
-    } else if (attr.name == "normalized_shape") {
-      terms.emplace_back("len(attrs.normalized_shape) == 1");
-    } else if (attr.fallback && attr.type != AttrType::dtype && attr.type != AttrType::integers &&
-               attr.type != AttrType::reals) {
-      const Datum value = attr_datum(*attr.fallback);
-      const char* quote = std::holds_alternative<std::string>(value) ? "'" : "";
-      terms.push_back(fmt::format("attrs.{} == {}{}{}", attr.name, quote, to_text(value), quote));
+    const std::string variable = "attrs." + attr.name;
+    std::set<std::string> uses;  // How the members read the attribute.
+    for (const std::string& name : members_) {
+      const std::string value = member({.name = name}).value_or("");
+      if (value == variable || value.starts_with(variable + "[") || value.starts_with(variable + " "))
+        uses.insert(value);
     }
+    if (uses.empty()) {
+      for (std::string& term : assumed_attr_terms(op_, attr, dtype_)) terms.push_back(std::move(term));
+    } else if (attr.fallback == kNone && (uses.contains(variable) || uses.contains(variable + "[0]"))) {
+      terms.push_back(variable + " != none");
+    }
+    // One number stands for the whole list.
+    if (uses.size() == 1 && uses.contains(variable + "[0]"))
+      terms.push_back(fmt::format("{0}[0] == {0}[-1]", variable));
   }
   return terms;
 }

@@ -7,27 +7,32 @@
 #include <vector>
 
 #include "backends/shader/reflect.hpp"
+#include "harness/manifest/conventions.hpp"
 #include "ops/graph/op.hpp"
 
 namespace opgate::manifest {
 
-/// What a shader's names and declarations suggest about how it runs an op.
+/// Guesses how a shader runs an op, from the shader's names and declarations.
 class Guesser {
  public:
   Guesser(const Op& op, const shader::ShaderInterface& shader, DType dtype);
 
   /// The operand at each binding that seems to hold one.
   const std::map<uint32_t, std::string>& operands() const { return operands_; }
-  /// An expression for a block's member; nothing if its name says nothing.
+  /// The operand that a `buffer_reference` in one of the shader's blocks seems to point to.
+  std::optional<std::string> pointee(const shader::Scalar& pointer) const;
+  bool binds(const std::string& operand) const;
+  /// An expression for a block's member; nothing if its name is not a usual one.
   std::optional<std::string> member(const shader::Scalar& scalar) const;
   std::vector<std::string> workgroups() const;
-  /// The narrowest cases that the shader seems to be for.
+  /// A condition for the simplest cases that the shader probably handles.
   std::string when() const;
 
-  /// The size to give a workgroup whose own is one invocation, and so presumably a specialization constant.
+  /// The workgroup size to try if the shader declares one invocation, and has a specialization constant 0.
   static constexpr int kUsualWorkgroup = 64;
 
  private:
+  void add_block(const shader::Block& block);
   void assign_operands();
   std::vector<std::string> operand_terms() const;
   std::vector<std::string> attr_terms() const;
@@ -35,11 +40,13 @@ class Guesser {
   const Op& op_;
   const shader::ShaderInterface& shader_;
   DType dtype_;
-  std::set<std::string> members_;  ///< Of all blocks, in lower case.
+  Conventions usual_;
+  std::set<std::string> members_;  ///< The names of all blocks' scalars, in lower case and without `_`.
+  /// What may hold a tensor. A pointer is listed as a buffer, with a binding that no real descriptor has.
+  std::vector<shader::Descriptor> tensors_;
+  std::map<const shader::Scalar*, uint32_t> pointers_;
   std::map<uint32_t, std::string> operands_;
   bool on_images_ = false;
-  bool by_rows_ = false;
-  bool is_product_ = false;
 };
 
 }  // namespace opgate::manifest

@@ -4,9 +4,11 @@
 #include <filesystem>
 
 #include "harness/cases/fields.hpp"
+#include "harness/manifest/read_allowed.hpp"
 #include "harness/manifest/read_nodes.hpp"
 #include "harness/manifest/read_pass.hpp"
 #include "harness/manifest/scope.hpp"
+#include "harness/manifest/spellings.hpp"
 #include "support/json/one_or_many.hpp"
 
 namespace opgate::manifest {
@@ -53,6 +55,7 @@ void read_lets(const JsonReader& reader, Manifest& manifest) {
   for (const auto& let : manifest.lets) {
     let.second.visit_names([&](const std::string& used) { depths.of(used); });
   }
+  for (auto& let : manifest.lets) resolve_spellings(let.second, manifest);
 }
 
 bool reads_storage(const Expression& expression, const Manifest& manifest, std::set<std::string>& seen) {
@@ -111,6 +114,23 @@ std::map<size_t, size_t> read_alias(const JsonReader& reader, const Manifest& ma
   return alias;
 }
 
+std::set<size_t> read_omitted(const JsonReader& reader, const Manifest& manifest) {
+  std::set<size_t> omitted;
+  for (const JsonReader& item : one_or_many(reader)) {
+    const Binding output = read_operand(item, manifest);
+    if (output.kind != Binding::Kind::output) item.expected(R"(an output, such as "out0")");
+    omitted.insert(output.index);
+    for (const Op* op : manifest.ops) {
+      if (!op->reference)
+        item.fail("{} has only the outputs that a case lists, so none can be omitted", op->name);
+      if (output.index >= op->outputs.size()) item.fail("{} has no {}", op->name, item.string());
+      if (omitted.size() == op->outputs.size())
+        item.fail("every output of {} is omitted, so nothing would be checked", op->name);
+    }
+  }
+  return omitted;
+}
+
 Robustness read_robustness(const JsonReader& reader) {
   if (reader.value() == Json("zero")) return Robustness::zero;
   if (!reader.value().is_bool()) reader.expected(R"(true, false or "zero")");
@@ -120,6 +140,7 @@ Robustness read_robustness(const JsonReader& reader) {
 Contract read_contract(const JsonReader& reader, const Manifest& manifest) {
   Contract contract{.precision = read_precision(reader.find("precision"))};
   if (const auto alias = reader.find("alias")) contract.alias = read_alias(*alias, manifest);
+  if (const auto omit = reader.find("omit")) contract.omitted = read_omitted(*omit, manifest);
   if (const auto robust = reader.find("robust")) contract.robust = read_robustness(*robust);
   if (const auto padding = reader.find("padding"))
     contract.zero_padding = padding->choice("padding", {"any", "zero"}) == 1;
@@ -160,8 +181,8 @@ const std::vector<std::string>& manifest_keys() {
   static const std::vector<std::string> keys = [] {
     std::vector<std::string> all = dispatch_keys();
     std::erase(all, "once");
-    all.insert(all.end(), {"$schema", "version", "fault", "op", "nodes", "let", "dispatches", "alias",
-                           "robust", "padding", "precision"});
+    all.insert(all.end(), {"$schema", "version", "fault", "op", "nodes", "let", "dispatches", "alias", "omit",
+                           "allow", "robust", "padding", "precision"});
     return all;
   }();
   return keys;
@@ -194,6 +215,7 @@ Manifest read_manifest(const JsonReader& reader) {
   }
   manifest.contract = read_contract(reader, manifest);
   read_passes(reader, manifest);
+  if (const auto allow = reader.find("allow")) manifest.contract.allowed = read_allowed(*allow, manifest);
   return manifest;
 }
 

@@ -18,6 +18,8 @@ inline constexpr size_t kMaxShaderBytes = size_t{64} << 20;
 struct FieldSpec {
   DType type;
   Expression value;
+  /// Set for a buffer address, to which `value` is added. Its `binding` is an index into `Pass::addressed`.
+  std::optional<BufferAddress> address;
 };
 
 struct BindingSpec {
@@ -40,6 +42,7 @@ struct Pass {
   std::map<std::string, Expression> defines;
   std::optional<Expression> when;
   std::vector<BindingSpec> bindings;
+  std::vector<Binding> addressed;  ///< The tensors whose addresses its fields hold.
   std::vector<FieldSpec> push_constants;
   std::map<uint32_t, FieldSpec> specialization;
   std::vector<Expression> workgroups;

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "backends/shader/compile.hpp"
 #include "harness/select/workload.hpp"
 #include "tests/helpers/folder.hpp"
 
@@ -157,12 +158,96 @@ TEST_F(ManifestTest, SettingsReplaceDefinesLetsAndConstants) {
 TEST_F(ManifestTest, SaysWhichTermRejectedTheMost) {
   use_cases(
       R"({"op": "linear", "inputs": [{"shape": ["$m", 2]}, {"shape": [2, 2]}], "sweep": {"m": [1, 2, 3]}})");
-  EXPECT_THAT(workload(R"("when": "in0.shape[0] > 2 && 1 / (in0.shape[0] - 1) < 9 && in0.dtype == 'f23'")")
+  EXPECT_THAT(workload(R"("when": "in0.shape[0] > 2 && 1 / (in0.shape[0] - 1) < 9 && in0.dtype == 'f16'")")
                   .complaints(),
               ElementsAre(HasSubstr(
-                  "none of the 3 cases of its op; the most, 3, are rejected by `in0.dtype == 'f23'`")));
+                  "none of the 3 cases of its op; the most, 3, are rejected by `in0.dtype == 'f16'`")));
   EXPECT_EQ(selected(R"("when": "device.subgroup_size == 4 && in0.shape[0] > 1")").size(), 2)
       << "only a worker can tell";
+}
+
+TEST_F(ManifestTest, NamesMeanWhatTheyDoInACaseFile) {
+  for (const char* truth : {"in0.dtype == 'float16'", "'torch.HALF' == in0.dtype", "in0.dtype != 'float'",
+                            "in1.layout == 'Texture_Width'", "in0.layout == 'strided'", "in2.dtype == ''",
+                            "op == 'aten.linear.default'", "(true ? in0.dtype : 'int') == 'half'"}) {
+    EXPECT_EQ(value_of(truth), "1") << truth;
+  }
+  const std::string lets = R"("let": {"T": "'float16'", "own": "in0.dtype"})";
+  EXPECT_EQ(value_of("own == T", lets), "1");
+  EXPECT_EQ(value_of("T", lets), "float16");
+
+  use_cases(
+      R"({"name": "q", "op": "linear", "inputs": [{"shape": [1, 32]}, {"shape": [2, 32], "dtype": "$t"}],
+                "sweep": {"t": ["f32", "q8_0"]}})");
+  EXPECT_THAT(selected(R"("when": "in1.dtype == 'Q8_0'")"), ElementsAre("q/t=q8_0"));
+}
+
+TEST_F(ManifestTest, PassesBufferAddresses) {
+  const auto [recorded, live] = fit(R"("bindings": [{"uniform": [{"address_words": "out0"}]}],
+    "push_constants": [{"address": ["in0", "in2", {"scratch": 8}]}])")
+                                    .plan.value()
+                                    .dispatches.at(0);
+  using Part = BufferAddress::Part;
+  EXPECT_EQ(recorded.bindings, (std::vector<Binding>{Binding::uniform(0),
+                                                     {Binding::Kind::output, 0, Access::read_write},
+                                                     Binding::input(0),
+                                                     Binding::scratch(0, Access::read_write)}));
+  EXPECT_EQ(live.uniforms.at(0),
+            (Fields{{DType::u32, 0, {{1, Part::low}}}, {DType::u32, 0, {{1, Part::high}}}}));
+  EXPECT_EQ(recorded.push_constants,
+            (Fields{{DType::u64, 0, {{2, Part::whole}}}, {DType::u64}, {DType::u64, 0, {{3, Part::whole}}}}));
+}
+
+TEST_F(ManifestTest, AllowsOneKindOfFindingAtOneLine) {
+  const Plan plan =
+      fit(R"("allow": [{"kind": "race", "file": "./k.comp", "line": 4, "reason": "why"}])").plan.value();
+  const auto reason = [&](FindingKind kind, const std::string& file, int64_t line) {
+    std::vector<Finding> findings{
+        {.kind = kind, .places = {{folder.path("k.comp"), 1}, {folder.path(file), line}}}};
+    mark_allowed(plan.contract.allowed, findings);
+    return findings[0].allowed;
+  };
+  EXPECT_EQ(reason(FindingKind::race, "k.comp", 4), "why");
+  EXPECT_EQ(reason(FindingKind::race, "k.comp", 3), "");
+  EXPECT_EQ(reason(FindingKind::race, "lib/k.comp", 4), "");
+  EXPECT_EQ(reason(FindingKind::undefined, "k.comp", 4), "");
+}
+
+TEST_F(ManifestTest, TheOnlyEntryPointIsTheDefault) {
+  const shader::Spirv spirv =
+      shader::compile({"k.comp", std::make_shared<std::string>(folder.read("k.comp"))});
+  std::string bytes(reinterpret_cast<const char*>(spirv.words.data()), 4 * spirv.words.size());
+  bytes.replace(bytes.find("main"), 4, "mine");
+  folder.write("k.spv", bytes);
+  EXPECT_EQ(fit(R"("source": "k.spv")").plan.value().dispatches.at(0).recorded.shader.entry, "mine");
+  EXPECT_EQ(selected(R"("source": "k.spv")").size(), 1);
+  EXPECT_THROW(selected(R"("source": "k.spv", "entry": "main")"), Error);
+}
+
+TEST_F(ManifestTest, NamesTheMacrosThatAShaderLacks) {
+  folder.write(
+      "types.glsl",
+      "#ifdef DATA_F32\n#define A_TYPE float\n#elif defined(DATA_F16)\n#define A_TYPE float16_t\n#endif");
+  folder.write("k.comp", R"(#version 450
+    #include "types.glsl"
+    #define OWN 2
+    layout(local_size_x = LANES) in;
+    layout(binding = 0) buffer Y { A_TYPE y[]; } B;
+    layout(push_constant) uniform P { uint M, N; };
+    shared FLOAT_TYPE S[LANES];
+    const uint K = OWN;
+    void main() { B.y[M] = D_TYPE(S[N * K]); })");
+  EXPECT_THAT([&] { workload(R"("version": 1)"); },
+              ::testing::ThrowsMessage<Error>(HasSubstr(
+                  ": LANES, A_TYPE (its #define depends on DATA_F32, DATA_F16), FLOAT_TYPE, D_TYPE. If")));
+}
+
+TEST_F(ManifestTest, WarnsOfAnOpOrAPassThatNoCaseTests) {
+  ::testing::internal::CaptureStderr();
+  workload(R"("op": ["linear", "mm"], "dispatches": [{}, {"name": "rare", "when": "in0.rank == 7"}])");
+  EXPECT_THAT(
+      ::testing::internal::GetCapturedStderr(),
+      ::testing::AllOf(HasSubstr("k is not tested as mm"), HasSubstr("the pass k:rare is not tested")));
 }
 
 TEST_F(ManifestTest, StorageAndAliasesNarrowTheCases) {
@@ -207,6 +292,21 @@ TEST_F(ManifestTest, RefusesWhatIsWrongWithThePlaceAndTheRule) {
       {R"("target": "vulkan9")", "unknown target"},
       {R"("when": "true || in0.dtyp == 'f32'")",
        R"(/when: column 9: unknown name "in0.dtyp"; did you mean "in0.dtype")"},
+      {R"("when": "true || in0.dtype == 'flaot16'")", R"(column 19: unknown dtype "flaot16")"},
+      {R"("let": {"T": "'f23'"}, "when": "in0.dtype != T")", "unknown dtype"},
+      {R"("when": "in0.layout != 'texture'")", "unknown layout"},
+      {R"("when": "op == 'liner'")", "unknown op"},
+      {R"("op": "gelu", "when": "attrs.approximate == 'tan'")", "is never 'tan'"},
+      {R"("omit": "out0")", "nothing would be checked"},
+      {R"("op": "sort", "omit": ["out0", "out1"])", "nothing would be checked"},
+      {R"("op": "sort", "omit": "out2")", "sort has no out2"},
+      {R"("push_constants": [{"address": "in1"}])", "only a buffer has an address"},
+      {R"("bindings": [], "push_constants": [{"address": "out0"}])", "the shader uses binding 0"},
+      {R"("allow": [{"kind": "race", "file": "k.comp", "line": 1}])", "reason"},
+      {R"("allow": [{"kind": "race", "file": "k.comp", "line": 1, "reason": " "}])", "the reason is empty"},
+      {R"("allow": [{"kind": "rac", "file": "k.comp", "line": 1, "reason": "r"}])", R"(did you mean "race")"},
+      {R"("allow": [{"kind": "race", "file": "x.comp", "line": 1, "reason": "r"}])", "no such file"},
+      {R"("allow": [{"kind": "race", "file": "k.comp", "line": 5, "reason": "r"}])", "has only 4 lines"},
       {R"("when": "attrs.alpha")", "unknown name"},
       {R"("let": {"a": "b", "b": "1 + a"})", "in terms of itself"},
       {R"("let": {"in0.rank": 1})", "can't be named"},

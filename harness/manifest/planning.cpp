@@ -44,9 +44,17 @@ Field plan_field(const FieldSpec& spec, const Lookup& names) {
   }
 }
 
-Fields plan_fields(const std::vector<FieldSpec>& specs, const Lookup& names) {
+/// `addressed` has, for each of `Pass::addressed`, its index among the bindings. An absent operand has none,
+/// and its address is zero.
+Fields plan_fields(const std::vector<FieldSpec>& specs, const Lookup& names,
+                   std::span<const std::optional<size_t>> addressed) {
   Fields fields;
-  for (const FieldSpec& spec : specs) fields.push_back(plan_field(spec, names));
+  for (const FieldSpec& spec : specs) {
+    Field& field = fields.emplace_back(plan_field(spec, names));
+    if (!spec.address) continue;
+    if (const std::optional<size_t> binding = addressed[spec.address->binding])
+      field.address = {*binding, spec.address->part};
+  }
   return fields;
 }
 
@@ -65,12 +73,30 @@ TensorDesc plan_scratch(const ScratchSpec& spec, const Lookup& names) {
 
 /// A user's kernel may read back what it wrote. With an alias, it may also write through its input's binding.
 Binding plan_operand(Binding binding, const Contract& contract, const Scope& scope) {
+  if (binding.kind != Binding::Kind::input && binding.kind != Binding::Kind::output) return binding;
   if (scope.operand(binding) == nullptr) return {};
   const auto takes_it = [&](const auto& alias) { return alias.second == binding.index; };
   if (binding.kind == Binding::Kind::output || std::ranges::any_of(contract.alias, takes_it)) {
     binding.access = Access::read_write;
   }
   return binding;
+}
+
+/// Appends a binding for each tensor whose address is passed, so that the backend allocates it and puts
+/// barriers around it. Returns their indices.
+std::vector<std::optional<size_t>> bind_addressed(const Pass& pass, const Contract& contract,
+                                                  const Scope& scope, std::vector<Binding>& bindings) {
+  std::vector<std::optional<size_t>> indices(pass.addressed.size());
+  for (size_t index = 0; index < indices.size(); ++index) {
+    const Binding binding = plan_operand(pass.addressed[index], contract, scope);
+    if (binding.kind == Binding::Kind::dummy) continue;
+    const TensorDesc* operand = binding.kind == Binding::Kind::scratch ? nullptr : scope.operand(binding);
+    if (operand != nullptr && operand->is_texture())
+      fail("{}: only a buffer has an address, and {} is an image", pass.place, to_string(*operand));
+    indices[index] = bindings.size();
+    bindings.push_back(binding);
+  }
+  return indices;
 }
 
 Dispatch plan_pass(const Pass& pass, const Contract& contract, Scope& scope) {
@@ -81,25 +107,19 @@ Dispatch plan_pass(const Pass& pass, const Contract& contract, Scope& scope) {
     recorded.shader.defines[name] = to_text(value.evaluate(names));
   for (const auto& [id, field] : pass.specialization) recorded.specialization[id] = plan_field(field, names);
   if (pass.subgroup_size) recorded.subgroup_size = pass.subgroup_size->evaluate(names, as_subgroup_size);
-  recorded.push_constants = plan_fields(pass.push_constants, names);
-  for (const BindingSpec& spec : pass.bindings) {
-    Binding& binding = recorded.bindings.emplace_back(spec.binding);
-    if (binding.kind == Binding::Kind::uniform) {
-      binding.index = live.uniforms.size();
-      live.uniforms.push_back(plan_fields(spec.uniform, names));
-    } else if (binding.kind == Binding::Kind::input || binding.kind == Binding::Kind::output) {
-      binding = plan_operand(binding, contract, scope);
-    }
+  for (const BindingSpec& spec : pass.bindings)
+    recorded.bindings.push_back(plan_operand(spec.binding, contract, scope));
+  const std::vector<std::optional<size_t>> addressed =
+      bind_addressed(pass, contract, scope, recorded.bindings);
+  recorded.push_constants = plan_fields(pass.push_constants, names, addressed);
+  for (size_t index = 0; index < pass.bindings.size(); ++index) {
+    if (recorded.bindings[index].kind != Binding::Kind::uniform) continue;
+    recorded.bindings[index].index = live.uniforms.size();
+    live.uniforms.push_back(plan_fields(pass.bindings[index].uniform, names, addressed));
   }
   for (size_t axis = 0; axis < 3; ++axis)
     live.workgroups[axis] = pass.workgroups[axis].evaluate(names, as_size);
   return dispatch;
-}
-
-bool can_alias(const TensorDesc& a, const TensorDesc& b) {
-  if (a.dtype != b.dtype || a.format().is_block() || b.format().is_block()) return false;
-  if (a.is_contiguous() && b.is_contiguous()) return a.numel() == b.numel();
-  return a.shape == b.shape && a.layout == b.layout;
 }
 
 void add_false_terms(const Expression& when, Scope& scope, std::vector<std::string>& found) {
@@ -120,6 +140,15 @@ void add_false_terms(const Expression& when, Scope& scope, std::vector<std::stri
 
 }  // namespace
 
+bool can_alias(const Scope& scope, size_t output, size_t input) {
+  const TensorDesc* to = scope.operand(Binding::output(output));
+  const TensorDesc* from = scope.operand(Binding::input(input));
+  if (to == nullptr || from == nullptr) return false;
+  if (to->dtype != from->dtype || to->format().is_block() || from->format().is_block()) return false;
+  if (to->is_contiguous() && from->is_contiguous()) return to->numel() == from->numel();
+  return to->shape == from->shape && to->layout == from->layout;
+}
+
 std::vector<std::string> objections(const Manifest& manifest, Scope& scope) {
   std::vector<std::string> found;
   const auto has_blocks = [](const std::optional<TensorDesc>& input) {
@@ -130,12 +159,9 @@ std::vector<std::string> objections(const Manifest& manifest, Scope& scope) {
   }
   if (manifest.when) add_false_terms(*manifest.when, scope, found);
   for (const auto& [output, input] : manifest.contract.alias) {
-    const TensorDesc* to = scope.operand(Binding::output(output));
-    const TensorDesc* from = scope.operand(Binding::input(input));
-    if (to == nullptr || from == nullptr || !can_alias(*to, *from)) {
-      found.push_back(fmt::format("the alias, which needs out{} and in{} to have the same dtype and layout",
-                                  output, input));
-    }
+    if (can_alias(scope, output, input)) continue;
+    found.push_back(fmt::format("the alias, which needs out{} and in{} to have the same dtype and layout",
+                                output, input));
   }
   return found;
 }

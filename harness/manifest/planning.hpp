@@ -8,6 +8,9 @@
 
 namespace opgate::manifest {
 
+/// Whether the call has this output and this input, and they can share their memory.
+bool can_alias(const Scope& scope, size_t output, size_t input);
+
 /// Why the kernel does not take the call: each term of `when` that is false, and each implicit rule that the
 /// call breaks. Empty if the kernel takes the call, or if that depends on a device and the scope has none.
 /// Throws Error.

@@ -8,7 +8,7 @@ namespace opgate::manifest {
 namespace {
 
 /// Returns the specialization constants that the shader lacks.
-std::vector<uint32_t> check_against_shader(Dispatch dispatch) {
+std::vector<uint32_t> check_against_shader(Dispatch dispatch, const Pass& pass) {
   const Dispatch::Recorded& recorded = dispatch.recorded;
   const shader::ShaderInterface shader =
       shader::reflect(shader::compile(recorded.shader), recorded.specialization);
@@ -19,6 +19,12 @@ std::vector<uint32_t> check_against_shader(Dispatch dispatch) {
     } else {
       unknown.push_back(id);
     }
+  }
+  for (const shader::Descriptor& descriptor : shader.descriptors) {
+    // The plan's further bindings are those whose addresses are passed.
+    if (descriptor.used && descriptor.binding >= pass.bindings.size() && !pass.addressed.empty())
+      fail("the shader uses binding {}, but the list of bindings has only {}", descriptor.binding,
+           pass.bindings.size());
   }
   dispatch.live.workgroups = {1, 1, 1};
   const std::vector<const TensorDesc*> no_tensors(recorded.bindings.size());
@@ -35,7 +41,7 @@ std::vector<std::string> Preflight::check(const Manifest& manifest, const Plan& 
     if (!checked_.insert(dispatch.recorded.kernel).second) continue;
     const Pass& pass = *std::ranges::find(manifest.passes, dispatch.recorded.kernel, &Pass::name);
     try {
-      for (const uint32_t id : check_against_shader(dispatch)) {
+      for (const uint32_t id : check_against_shader(dispatch, pass)) {
         warnings.push_back(
             fmt::format("{}: {} has no specialization constant {}", pass.place, pass.shader.path, id));
       }

@@ -15,6 +15,9 @@ class Preflight {
   /// Compiles the plan's passes that no earlier plan had, and returns warnings. Throws Error.
   std::vector<std::string> check(const Manifest& manifest, const Plan& plan);
 
+  /// Whether some plan had this pass.
+  bool has_checked(const Pass& pass) const { return checked_.contains(pass.name); }
+
  private:
   std::set<std::string> checked_;
 };

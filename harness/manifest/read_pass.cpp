@@ -5,7 +5,9 @@
 #include <filesystem>
 
 #include "harness/cases/fields.hpp"
+#include "harness/manifest/entry_point.hpp"
 #include "harness/manifest/scope.hpp"
+#include "harness/manifest/spellings.hpp"
 #include "support/files/files.hpp"
 #include "support/json/one_or_many.hpp"
 
@@ -27,8 +29,12 @@ class PassReader {
     }
     add_defines(root_, pass);
     add_defines(own_, pass);
-    for (const JsonReader& item : at("bindings").elements()) pass.bindings.push_back(binding(item));
+    if (const auto list = find("bindings")) {
+      for (const JsonReader& item : list->elements()) pass.bindings.push_back(binding(item));
+    }
     if (const auto list = find("push_constants")) pass.push_constants = fields(*list);
+    if (pass.bindings.empty() && addressed_.empty()) at("bindings");  // Throws if the key is missing.
+    pass.addressed = addressed_;
     if (const auto constants = find("specialization")) pass.specialization = specialization(*constants);
     pass.workgroups = sizes(at("workgroups"));
     if (const auto size = find("subgroup_size")) pass.subgroup_size = expression(*size);
@@ -52,7 +58,7 @@ class PassReader {
     source.code = cases::at_place(at("source"), [&] {
       return std::make_shared<const std::string>(read_file(source.path, kMaxShaderBytes));
     });
-    if (const auto entry = find("entry")) source.entry = entry->string();
+    source.entry = find("entry") ? at("entry").string() : default_entry_point(*source.code);
     if (const auto target = find("target")) {
       const std::vector<std::string> targets{"vulkan1.0", "vulkan1.1", "vulkan1.2", "vulkan1.3", "vulkan1.4"};
       source.target = targets[target->choice("target", targets)];
@@ -84,15 +90,42 @@ class PassReader {
   static std::pair<DType, JsonReader> type_and_value(const JsonReader& field) {
     if (!field.value().is_object() || field.members().size() != 1)
       field.expected(R"(one field, such as {"u32": "n"})");
-    field.check_keys({"u32", "i32", "f32", "bool", "u64", "i64", "f64"});
+    field.check_keys({"u32", "i32", "f32", "bool", "u64", "i64", "f64", "address", "address_words"});
     const auto [type, value] = field.members().front();
+    if (type.starts_with("address")) field.fail("a specialization constant can't hold an address");
     return {parse_dtype(type), value};
+  }
+
+  /// Returns false if the field is not an address.
+  bool add_addresses(const JsonReader& field, std::vector<FieldSpec>& list) {
+    if (!field.value().is_object() || field.members().size() != 1) return false;
+    const auto [key, targets] = field.members().front();
+    if (key != "address" && key != "address_words") return false;
+    for (const JsonReader& target : one_or_many(targets)) {
+      const Binding buffer = binding(target).binding;
+      const bool is_image = buffer.kind == Binding::Kind::scratch && manifest_.scratch[buffer.index].image;
+      if (buffer.kind == Binding::Kind::uniform || is_image)
+        target.expected("an operand, a scratch buffer or null");
+      const auto add = [&](DType type, BufferAddress::Part part) {
+        list.push_back(
+            {type, Expression(int64_t{0}, target.place()), BufferAddress{addressed_.size(), part}});
+      };
+      if (key == "address") {
+        add(DType::u64, BufferAddress::Part::whole);
+      } else {
+        add(DType::u32, BufferAddress::Part::low);
+        add(DType::u32, BufferAddress::Part::high);
+      }
+      addressed_.push_back(buffer);
+    }
+    return true;
   }
 
   /// A list of values gives one field for each value.
   std::vector<FieldSpec> fields(const JsonReader& reader) {
     std::vector<FieldSpec> list;
     for (const JsonReader& item : reader.elements()) {
+      if (add_addresses(item, list)) continue;
       const auto [type, values] = type_and_value(item);
       for (const JsonReader& value : one_or_many(values)) list.push_back({type, expression(value)});
     }
@@ -162,6 +195,7 @@ class PassReader {
   const JsonReader& own_;
   const JsonReader& root_;
   Manifest& manifest_;
+  std::vector<Binding> addressed_;
 };
 
 }  // namespace
@@ -177,6 +211,7 @@ void check_names(const Expression& expression, Manifest& manifest) {
 Expression read_expression(const JsonReader& reader, Manifest& manifest) {
   Expression expression(reader);
   check_names(expression, manifest);
+  resolve_spellings(expression, manifest);
   return expression;
 }
 

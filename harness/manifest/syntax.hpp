@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,8 @@ struct Syntax {
   size_t begin = 0;
   size_t end = 0;
   size_t depth = 1;
+  /// For `==` and `!=`: strings that are compared under another spelling, such as 'float16' as 'f16'.
+  std::map<std::string, std::string> spellings;
 };
 
 /// Throws Error, with a message from `point_at`.

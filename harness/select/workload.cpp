@@ -7,7 +7,9 @@
 #include <map>
 #include <utility>
 
+#include "harness/manifest/conditions.hpp"
 #include "harness/manifest/preflight.hpp"
+#include "harness/select/generate.hpp"
 #include "harness/select/shards.hpp"
 #include "reports/render/text.hpp"
 #include "support/os/system.hpp"
@@ -17,6 +19,9 @@ namespace opgate {
 namespace {
 
 const int64_t kGuaranteedWorkgroups = DeviceTraits().max_workgroups[0];
+
+/// If a manifest accepts fewer shipped cases of an op than this, not counting empty ones, more are generated.
+constexpr size_t kEnoughCases = 8;
 
 bool holds(const std::vector<std::string>& words, const std::string& word) {
   return std::ranges::count(words, word) > 0;
@@ -55,16 +60,40 @@ bool outgrows_grid(const Entry& entry, const Plan& plan) {
                              [&](const Value& value) { return value.desc.numel() >= longest; });
 }
 
-std::string why_none_taken(const Candidate& kernel, size_t concerned,
-                           const std::map<std::string, size_t>& objections) {
-  if (concerned == 0)
-    return fmt::format("{}: none of the selected cases has this kernel's op", kernel.argument());
-  const auto most = std::ranges::max_element(objections, {}, [](const auto& count) { return count.second; });
-  return fmt::format("{}: the kernel takes none of the {} cases of its op; the most, {}, are rejected by {}",
-                     kernel.argument(), concerned, most->second, most->first);
+/// Whether a generated case could pass the filters and tags. Only a glob's literal start is compared.
+bool may_select_generated(const Selection& selection) {
+  const std::string start = std::string(kGeneratedTag) + "/";
+  const auto may_match = [&](const std::string& glob) {
+    const std::string literal = glob.substr(0, glob.find_first_of("*?[\\"));
+    return literal.starts_with(start) || (literal != glob && start.starts_with(literal));
+  };
+  return selection.selects_tags({std::string(kGeneratedTag)}) &&
+         (selection.filters.empty() || std::ranges::any_of(selection.filters, may_match));
 }
 
 }  // namespace
+
+/// What is known about one kernel while its cases are selected.
+struct Workload::Survey {
+  size_t kernel = 0;
+  size_t concerned = 0;                      ///< The cases that have one of its ops.
+  std::map<std::string, size_t> objections;  ///< How many of them each rule rejected.
+  std::map<const Op*, size_t> taken;         ///< For each op, the accepted cases that are not empty.
+  int64_t outgrown = 0;
+  bool searched = false;  ///< For cases to generate.
+  manifest::Preflight preflight;
+
+  std::string why_none_taken(const std::string& argument) const {
+    const std::string search = searched ? "; a search found no other case that it takes" : "";
+    if (objections.empty())
+      return fmt::format("{}: none of the selected cases has this kernel's op{}", argument, search);
+    const auto most =
+        std::ranges::max_element(objections, {}, [](const auto& count) { return count.second; });
+    return fmt::format(
+        "{}: the kernel takes none of the {} cases of its op; the most, {}, are rejected by {}{}", argument,
+        concerned, most->second, most->first, search);
+  }
+};
 
 std::string shipped_suite() {
   namespace fs = std::filesystem;
@@ -83,55 +112,114 @@ Workload::Workload(WorkloadOptions options)
   entries_ = std::move(catalog.entries);
   // The parsed files have been freed. The results need one large block, which can't reuse that memory.
   os::release_freed_memory();
-  if (entries_.empty()) {
-    complaints_.push_back(catalog.found == 0
-                              ? "no case was found"
-                              : fmt::format("no case is selected, of the {} found", catalog.found));
-    return;
-  }
-  if (kernels_.empty()) {
-    for (size_t entry = 0; entry < entries_.size(); ++entry) tasks_.push_back({entry});
-    keep_shard();
-    for (const Task& task : tasks_) entries_[task.entry].check();
-    return;
-  }
+  for (size_t entry = 0; kernels_.empty() && entry < entries_.size(); ++entry) tasks_.push_back({entry});
   for (size_t kernel = 0; kernel < kernels_.size(); ++kernel) add_tasks_of_kernel(kernel);
-  order_tasks();
+  if (entries_.empty()) {
+    complaints_ = {catalog.found == 0 ? "no case was found"
+                                      : fmt::format("no case is selected, of the {} found", catalog.found)};
+  }
+  if (!kernels_.empty()) order_tasks();
+  if (!tasks_.empty()) warn_of_unused_selectors();
   keep_shard();
+  if (!kernels_.empty()) return;
+  for (const Task& task : tasks_) entries_[task.entry].check();
+}
+
+void Workload::offer(size_t entry, Survey& survey) {
+  const Candidate& candidate = kernels_[survey.kernel];
+  const Candidate::Fit fit = candidate.fit(entries_[entry], options_.seed);
+  ++survey.concerned;
+  for (const std::string& objection : fit.objections) ++survey.objections[objection];
+  if (!fit.objections.empty()) return;
+  const bool default_suite = options_.paths.empty() && !options_.all && !options_.benchmarks;
+  if (default_suite && fit.plan && outgrows_grid(entries_[entry], *fit.plan)) {
+    ++survey.outgrown;
+    ++survey.objections["its grid, which would exceed the limit"];
+    return;
+  }
+  tasks_.push_back({entry, survey.kernel});
+  if (fit.has_elements) ++survey.taken[fit.op];
+  if (!fit.plan) return;
+  for (const std::string& warning : survey.preflight.check(*candidate.user(), *fit.plan))
+    tell("warning: " + warning);
+}
+
+void Workload::offer_generated(const Op& op, Survey& survey) {
+  const Candidate& candidate = kernels_[survey.kernel];
+  survey.searched = true;
+  std::string problem;
+  for (const Case& generated : generate_cases(candidate, op)) {
+    if (!options_.selection.selects_id(generated.id)) continue;
+    try {
+      candidate.fit(generated, options_.seed);
+    } catch (const Error& error) {
+      problem = error.what();
+      continue;
+    }
+    // Another kernel may have generated the same case.
+    const size_t entry = std::ranges::find(entries_, generated.id, &Entry::id) - entries_.begin();
+    if (entry == entries_.size())
+      entries_.push_back(generated_entry(generated, {std::string(kGeneratedTag)}));
+    offer(entry, survey);
+  }
+  if (!problem.empty())
+    tell("warning: a generated case is left out, because `when` accepts it but an expression fails: " +
+         problem);
 }
 
 void Workload::add_tasks_of_kernel(size_t kernel) {
   const Candidate& candidate = kernels_[kernel];
   const size_t before = tasks_.size();
-  size_t concerned = 0;
-  std::map<std::string, size_t> objections;
-  manifest::Preflight preflight;
-  const bool default_suite = options_.paths.empty() && !options_.all && !options_.benchmarks;
-  int64_t outgrown = 0;
+  Survey survey{kernel};
   for (size_t entry = 0; entry < entries_.size(); ++entry) {
-    if (!candidate.concerns(entries_[entry])) continue;
-    ++concerned;
-    const Candidate::Fit fit = candidate.fit(entries_[entry], options_.seed);
-    for (const std::string& objection : fit.objections) ++objections[objection];
-    if (!fit.objections.empty()) continue;
-    if (default_suite && fit.plan && outgrows_grid(entries_[entry], *fit.plan)) {
-      ++outgrown;
-      ++objections["its grid, which would pass the limit"];
-      continue;
-    }
-    tasks_.push_back({entry, kernel});
-    if (!fit.plan) continue;
-    for (const std::string& warning : preflight.check(*candidate.user(), *fit.plan))
-      tell("warning: " + warning);
+    if (!entries_[entry].file().empty() && candidate.concerns(entries_[entry])) offer(entry, survey);
   }
-  if (outgrown > 0) {
+  const bool generates = candidate.user() != nullptr && options_.paths.empty() && !options_.benchmarks &&
+                         may_select_generated(options_.selection);
+  for (const Op* op : candidate.ops()) {
+    if (generates && op->generate && survey.taken[op] < kEnoughCases) offer_generated(*op, survey);
+  }
+  if (survey.outgrown > 0) {
     tell(
         fmt::format("warning: {} needs over {} workgroups on an axis for {}, which many devices refuse; only "
                     "--all runs those",
-                    candidate.name(), kGuaranteedWorkgroups, counted(outgrown, "large case")));
+                    candidate.name(), kGuaranteedWorkgroups, counted(survey.outgrown, "large case")));
   }
-  if (tasks_.size() == before) complaints_.push_back(why_none_taken(candidate, concerned, objections));
+  if (tasks_.size() == before) {
+    complaints_.push_back(survey.why_none_taken(candidate.argument()));
+  } else if (candidate.user() != nullptr) {
+    warn_of_untested_parts(*candidate.user(), survey);
+  }
   if (options_.must_run && candidate.user() != nullptr) add_tasks_that_must_run(kernel, before);
+}
+
+void Workload::warn_of_untested_parts(const manifest::Manifest& kernel, const Survey& survey) const {
+  // A user who narrows the selection expects that parts of the kernel are left out.
+  if (!options_.selection.filters.empty() || !options_.selection.tags.empty() || options_.benchmarks) return;
+  for (const Op* op : kernel.ops) {
+    if (kernel.ops.size() > 1 && (!survey.taken.contains(op) || survey.taken.at(op) == 0))
+      tell(
+          fmt::format("warning: {} is not tested as {}: it takes no case of that op", kernel.name, op->name));
+  }
+  if (std::ranges::none_of(kernel.passes,
+                           [&](const auto& pass) { return survey.preflight.has_checked(pass); }))
+    return;  // Its plans depend on the device.
+  for (const manifest::Pass& pass : kernel.passes) {
+    if (survey.preflight.has_checked(pass)) continue;
+    if (pass.when && manifest::Contents(*pass.when, kernel).reads_device) continue;
+    tell(fmt::format("warning: the pass {} is not tested: its `when` is false for every case", pass.name));
+  }
+}
+
+void Workload::warn_of_unused_selectors() const {
+  const auto warn_unless = [&](std::string_view option, const std::string& value, const auto& selects) {
+    if (std::ranges::none_of(tasks_, [&](const Task& task) { return selects(entries_[task.entry]); }))
+      tell(fmt::format("warning: {} {} selects no case", option, dump_json(value)));
+  };
+  for (const std::string& glob : options_.selection.filters)
+    warn_unless("--filter", glob, [&](const Entry& entry) { return glob_matches(glob, entry.id); });
+  for (const std::string& tag : options_.selection.tags)
+    warn_unless("--tag", tag, [&](const Entry& entry) { return holds(entry.tags, tag); });
 }
 
 /// The kernel's tasks so far start at `first_task`.

@@ -70,7 +70,14 @@ class Workload {
     bool shares_case = false;
   };
 
+  struct Survey;
+
   void add_tasks_of_kernel(size_t kernel);
+  /// Adds a task for the entry if the survey's kernel takes it.
+  void offer(size_t entry, Survey& survey);
+  void offer_generated(const Op& op, Survey& survey);
+  void warn_of_untested_parts(const manifest::Manifest& kernel, const Survey& survey) const;
+  void warn_of_unused_selectors() const;
   void add_tasks_that_must_run(size_t kernel, size_t first_task);
   void order_tasks();
   void keep_shard();

@@ -59,6 +59,7 @@ std::vector<Finding> findings_of(const Attempt& attempt) {
     if (traced.reached.empty() || std::ranges::any_of(traced.reached, counts))
       findings.push_back(traced.finding);
   }
+  for (const NodeInfo& node : executable.nodes()) mark_allowed(node.contract.allowed, findings);
   return findings;
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ops/numerics/precision.hpp"
+#include "ops/plan/allowed.hpp"
 #include "ops/tensor/layout.hpp"
 
 namespace opgate {
@@ -116,8 +117,9 @@ struct Contract {
   Precision precision;
   std::map<size_t, size_t> alias;  ///< Maps an output to the input whose memory it reuses.
   Robustness robust = Robustness::none;
-  bool zero_padding = false;  ///< Its inputs' gaps and unused lanes must hold zeros.
-  std::set<size_t> omitted;   ///< The outputs that the kernel does not compute.
+  bool zero_padding = false;            ///< Its inputs' gaps and unused lanes must hold zeros.
+  std::set<size_t> omitted;             ///< The outputs that the kernel does not compute.
+  std::vector<AllowedFinding> allowed;  ///< The interpreter's findings that do not fail a case.
 
   bool operator==(const Contract&) const = default;
 };

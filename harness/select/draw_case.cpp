@@ -1,4 +1,4 @@
-#include "harness/fuzz/draw_case.hpp"
+#include "harness/select/draw_case.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -34,23 +34,6 @@ Layout draw_strides(Random& random, const Shape& shape, bool written) {
   return layout;
 }
 
-Layout draw_layout(Random& random, const TensorType& type, bool written) {
-  const double kind = random.unit();
-  if (kind < 0.4) return {};
-  if (kind < 0.5) return {.kind = random.pick({LayoutKind::transposed, LayoutKind::channels_last})};
-  if (kind < 0.7 && !type.shape.empty()) return draw_order(random, type.shape.size());
-  if (kind < 0.82 || type.shape.size() > 4 || size_of(type.dtype) > 4)
-    return draw_strides(random, type.shape, written);
-  return {.kind = random.pick(
-              {LayoutKind::texture_width, LayoutKind::texture_height, LayoutKind::texture_channels})};
-}
-
-Fill draw_fill(Random& random) {
-  using Kind = Fill::Kind;
-  return {.kind = random.pick({Kind::uniform, Kind::uniform, Kind::normal, Kind::wide, Kind::edges,
-                               Kind::edges, Kind::exact})};
-}
-
 class CaseDrawer {
  public:
   CaseDrawer(Random& random, const CaseStyle& style)
@@ -64,9 +47,9 @@ class CaseDrawer {
     NodeSpec spec{.op = &op, .attrs = example.attrs};
     std::vector<std::optional<TensorDesc>> descs;
     for (const std::optional<TensorType>& type : example.inputs) {
-      const bool is_data = op.input(descs.size()).role == Role::data;
+      const Role role = op.input(descs.size()).role;
       const std::optional<ValueId> id = first && descs.empty() ? first
-                                        : type                 ? std::optional(add_input(*type, is_data))
+                                        : type                 ? std::optional(add_input(*type, role))
                                                                : std::nullopt;
       spec.inputs.push_back(id);
       descs.push_back(id ? std::optional(case_.graph.value(*id).desc) : std::nullopt);
@@ -122,10 +105,9 @@ class CaseDrawer {
     }
   }
 
-  ValueId add_input(TensorType type, bool is_data) {
-    if (mixes_ && is_data && is_float(type.dtype)) type.dtype = random_.pick(kFloats.list());
-    const bool takes_any_fill = is_data && (is_float(type.dtype) || fill_.kind != Fill::Kind::normal);
-    case_.sources.push_back({.fill = takes_any_fill || fill_.kind == Fill::Kind::exact ? fill_ : Fill{}});
+  ValueId add_input(TensorType type, Role role) {
+    if (mixes_ && role == Role::data && is_float(type.dtype)) type.dtype = random_.pick(kFloats.list());
+    case_.sources.push_back({.fill = fill_for(fill_, role, type.dtype)});
     const Layout layout = varies_ ? draw_layout(random_, type, false) : Layout{};
     return case_.graph.add_input(
         {fmt::format("in{}", case_.sources.size() - 1), {type.dtype, type.shape, layout}});
@@ -139,6 +121,28 @@ class CaseDrawer {
 };
 
 }  // namespace
+
+Layout draw_layout(Random& random, const TensorType& type, bool written) {
+  const double kind = random.unit();
+  if (kind < 0.4) return {};
+  if (kind < 0.5) return {.kind = random.pick({LayoutKind::transposed, LayoutKind::channels_last})};
+  if (kind < 0.7 && !type.shape.empty()) return draw_order(random, type.shape.size());
+  if (kind < 0.82 || type.shape.size() > 4 || size_of(type.dtype) > 4)
+    return draw_strides(random, type.shape, written);
+  return {.kind = random.pick(
+              {LayoutKind::texture_width, LayoutKind::texture_height, LayoutKind::texture_channels})};
+}
+
+Fill draw_fill(Random& random) {
+  using Kind = Fill::Kind;
+  return {.kind = random.pick({Kind::uniform, Kind::uniform, Kind::normal, Kind::wide, Kind::edges,
+                               Kind::edges, Kind::exact})};
+}
+
+Fill fill_for(const Fill& fill, Role role, DType dtype) {
+  const bool takes_any_fill = role == Role::data && (is_float(dtype) || fill.kind != Fill::Kind::normal);
+  return takes_any_fill || fill.kind == Fill::Kind::exact ? fill : Fill{};
+}
 
 Case draw_case(const Op& op, std::string id, Random& random, const CaseStyle& style) {
   CaseDrawer drawer(random, style);

@@ -1,0 +1,61 @@
+#include "harness/select/generate.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "harness/select/steer.hpp"
+
+namespace opgate {
+namespace {
+
+/// No more cases are generated once they need this much work: a few tens of seconds on a software driver.
+constexpr double kGeneratedWork = 0x1p26;
+constexpr int kMostFailedSearches = 3;
+
+/// Exact fills come first, since they are never weak, however long a sum is.
+Fill generated_fill(const Op& op, size_t number) {
+  using Kind = Fill::Kind;
+  constexpr std::array kKinds{Kind::exact, Kind::uniform, Kind::edges, Kind::exact, Kind::normal, Kind::wide};
+  const Kind kind = kKinds[number % kKinds.size()];
+  return {.kind = kind == Kind::exact && !op.exact_fill && number % 2 == 0 ? Kind::uniform : kind};
+}
+
+std::string generated_id(const Op& op, const Case& the_case) {
+  const TensorDesc& first = the_case.graph.value(the_case.graph.inputs().front()).desc;
+  const std::string shape = first.shape.empty() ? "scalar" : fmt::to_string(fmt::join(first.shape, "x"));
+  const uint64_t hash = Random(0).fork(dump_json(to_json(the_case))).at(0) >> 32;
+  return fmt::format("{}/{}/{}_{}_{:08x}", kGeneratedTag, op.name, name(first.dtype), shape, hash);
+}
+
+}  // namespace
+
+std::vector<Case> generate_cases(const Candidate& kernel, const Op& op, const GenerateOptions& options) {
+  std::vector<Case> cases;
+  if (kernel.user() == nullptr || !op.generate) return cases;
+  double work = 0;
+  int failed = 0;
+  for (size_t number = 0; number < options.count && work < kGeneratedWork; ++number) {
+    Random random = Random(0).fork(op.name).fork(number);
+    // Half of the cases aim at a smaller size.
+    std::optional<Case> found = steer_case(*kernel.user(), op, random,
+                                           {.elements = options.elements / (number % 2 == 0 ? 1 : 8) + 1,
+                                            .growth_steps = static_cast<int>(number % 3),
+                                            .varies_layouts = number % 4 >= 2,
+                                            .fill = generated_fill(op, number),
+                                            .device = options.device});
+    if (!found) {
+      if (++failed >= kMostFailedSearches + std::ssize(cases)) break;
+      continue;
+    }
+    found->id = generated_id(op, *found);
+    if (std::ranges::count(cases, found->id, &Case::id) > 0) continue;
+    work += work_of(found->graph.nodes().front().call);
+    cases.push_back(*std::move(found));
+  }
+  return cases;
+}
+
+}  // namespace opgate

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "harness/manifest/candidate.hpp"
+#include "ops/plan/kernel.hpp"
+
+namespace opgate {
+
+/// The tag of a generated case. Its id starts with the same word.
+inline constexpr std::string_view kGeneratedTag = "generated";
+
+struct GenerateOptions {
+  size_t count = 24;
+  /// The aim for the number of elements in a case's operands. A case is larger only if `when` requires that.
+  /// The first case is then the smallest that was found, and some later ones are up to 9 times as large.
+  int64_t elements = 1 << 17;
+  DeviceTraits device;  ///< For conditions that compare a size with a property of the device.
+};
+
+/// Generates different cases of one of a manifest's ops that its `when` accepts. None is empty. There are
+/// fewer than `count` if they are very large or hard to find, and none for a built-in kernel or a custom op.
+/// They depend only on the arguments. An id, such as `generated/softmax/f32_3x4096_1a2b3c4d`, ends in a hash
+/// of the case, so it always names the same case.
+std::vector<Case> generate_cases(const Candidate& kernel, const Op& op, const GenerateOptions& options = {});
+
+}  // namespace opgate
