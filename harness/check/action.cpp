@@ -48,11 +48,10 @@ class DeviceTour {
   /// Throws OverBudget if the case is too large for its main device.
   Result run() {
     Result result = on_main_device();
-    const bool cheap = usage_.steps <= kMostStepsToExplain;
     if (result.status == Status::pass && request_.on_all_devices) {
       if (std::optional<Result> failure = first_failure_elsewhere()) return *failure;
-    } else if (result.status == Status::fail) {
-      const bool unexplained = first_unallowed(result.findings) == nullptr && cheap;
+    } else if (result.status == Status::fail && usage_.steps <= kMostStepsToExplain) {
+      const bool unexplained = first_unallowed(result.findings) == nullptr;
       if (unexplained || request_.on_all_devices) vary(Property::subgroup_size);
       const bool explained = explain(result, Property::subgroup_size);
       if (unexplained && !explained && request_.diagnose) return verify_on(verdicts_.front().device, true);

@@ -159,7 +159,7 @@ class KernelCheck {
       run_batch(batch, request, keep);
     // A kernel that takes only large cases must run one all the same.
     for (size_t family = 0; family < families_ && !options_.quick; ++family) {
-      while (going_on() && !telling && left_ > 0) {
+      while (going_on() && !telling && left_ > -kStepsToShowEndlessLoop) {
         const std::optional<size_t> smallest = queue_.take_smallest(family);
         if (!smallest) break;
         run_batch({*smallest}, request, keep);

@@ -34,10 +34,11 @@ std::vector<Step> steps_of(const std::string& page) {
   return steps;
 }
 
-/// Runs a page's commands in a folder that has the repository's examples.
+/// Runs a page's commands in a folder that has the repository's examples and tests.
 void follow(const std::string& page) {
   const testing::TempFolder folder;
-  std::filesystem::create_directory_symlink(testing::source_path("examples"), folder.path("examples"));
+  for (const char* name : {"examples", "tests"})
+    std::filesystem::create_directory_symlink(testing::source_path(name), folder.path(name));
   const std::vector<Step> steps = steps_of(page);
   EXPECT_FALSE(steps.empty());
   for (const auto& [command, verdict] : steps) {
@@ -132,6 +133,7 @@ TEST(Docs, TheIndexHasEveryOp) {
 TEST(Docs, TheReadmeWorksAsWritten) { follow("README.md"); }
 TEST(Docs, TheTutorialWorksAsWritten) { follow("docs/tutorial.md"); }
 TEST(Docs, TheExampleKernelsPass) { follow("docs/kernels.md"); }
+TEST(Docs, TheCheckFindsItsRace) { follow("docs/check.md"); }
 TEST(Docs, TheCommandsWorkAsWritten) { follow("docs/commands.md"); }
 TEST(Docs, TheShardsMerge) { follow("docs/ci.md"); }
 
