@@ -50,16 +50,21 @@ struct Case {
   std::vector<std::map<ValueId, Shape>> resizes;
 };
 
+/// A fill that replaces the case's own, for every input that has no given data.
+enum class Substitute : uint8_t {
+  none,
+  exact,
+  sparse,  ///< Like `exact`, but only a few terms of each sum are not zero, so even an f16 accumulator is exact.
+  edges,
+};
+
 /// One set of inputs to draw for a case.
 struct Draw {
   uint64_t seed = 0;  ///< The run's seed. A case's own seed overrides it.
   int round = 0;      ///< Each round gives fresh values, except to constants and given data.
   /// The kind for `exact` fills that name none.
   ExactKind exact = ExactKind::small;
-  /// Every input that has no given data takes the exact fill, as before a benchmark.
-  bool all_exact = false;
-  /// With `all_exact`: all but a few terms of each sum are zero, so that even an f16 accumulator is exact.
-  bool sparse = false;
+  Substitute substitute = Substitute::none;
 };
 
 /// Whether some input has an `exact` fill that names no variant, so that each kind is to be drawn.

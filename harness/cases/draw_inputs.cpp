@@ -42,9 +42,10 @@ class InputDrawer {
     if (source.data) return *source.data;
     const cases::Target target{graph_.value(graph_.inputs()[input]).desc, uses_[input], random_.fork(input),
                                random_.fork("node").fork(uses_[input].node)};
-    if (draw_.all_exact) {
+    if (draw_.substitute == Substitute::edges) return cases::generate({.kind = Fill::Kind::edges}, target);
+    if (draw_.substitute != Substitute::none) {
       Tensor exact = draw_exact(target, std::nullopt);
-      if (draw_.sparse) keep_few_terms(target, exact);
+      if (draw_.substitute == Substitute::sparse) keep_few_terms(target, exact);
       return exact;
     }
     const Fill& fill = source.fill;
@@ -116,7 +117,7 @@ std::optional<std::vector<Tensor>> draw_inputs(const Case& the_case, const Graph
     inputs.push_back(stored_as(format, (kept ? *first : fresh).draw(input)));
   }
   const bool asks_for_kind =
-      draw.exact != ExactKind::small && (draw.all_exact || draws_each_exact_kind(the_case));
+      draw.exact != ExactKind::small && (draw.substitute == Substitute::exact || draws_each_exact_kind(the_case));
   if (asks_for_kind && !fresh.suited() && !(first && first->suited())) return std::nullopt;
   return inputs;
 }

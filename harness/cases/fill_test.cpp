@@ -183,8 +183,8 @@ TEST_F(FillTest, AnExactKindIsDrawnOnlyWhereItSuits) {
             draw_inputs(product, product.graph, {}).value());
   const Case copy = load(filled("f32", 8, R"("wide")"));
   EXPECT_FALSE(draws_each_exact_kind(copy));
-  EXPECT_FALSE(draw_inputs(copy, copy.graph, {.exact = ExactKind::cancel, .all_exact = true}));
-  EXPECT_THAT(values_of(draw_inputs(copy, copy.graph, {.all_exact = true}).value().at(0)),
+  EXPECT_FALSE(draw_inputs(copy, copy.graph, {.exact = ExactKind::cancel, .substitute = Substitute::exact}));
+  EXPECT_THAT(values_of(draw_inputs(copy, copy.graph, {.substitute = Substitute::exact}).value().at(0)),
               Each(AllOf(Ge(-3), Le(3))));
 }
 

@@ -19,10 +19,6 @@ std::string share(size_t count, const Tensor& tensor, const std::string& name) {
   return fmt::format("{} of {} elements of {}", count, tensor.numel(), name);
 }
 
-std::string joined(const std::string& outer, const std::string& part) {
-  return outer + (outer.empty() || part.empty() ? "" : ", ") + part;
-}
-
 int64_t judged_elements(const Attempt& attempt) {
   int64_t elements = 0;
   for (size_t output = 0; output < attempt.expected.size(); ++output)
@@ -35,6 +31,10 @@ const std::string& output_name(const Graph& graph, size_t output) {
 }
 
 }  // namespace
+
+std::string joined(const std::string& outer, const std::string& part) {
+  return outer + (outer.empty() || part.empty() ? "" : ", ") + part;
+}
 
 void ResultBuilder::begin(std::string where) {
   where_ = std::move(where);
@@ -111,6 +111,7 @@ void ResultBuilder::judge_run(const Attempt& attempt, const Observation& seen, c
     const bool tight_so_far = strength_.tight || !strength_.weakness;
     if (!strength_.is_weak()) strength_.weakness = weakness_of(attempt.expected);
     strength_.tight = tight_so_far && !strength_.is_weak() && is_tight(attempt.expected);
+    strength_.varied = strength_.varied || is_varied(attempt.expected);
     if (attempt.runner.prepacks()) judge_later_runs(attempt);
   }
   where_ = outer;

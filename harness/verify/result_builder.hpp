@@ -10,16 +10,21 @@
 
 namespace opgate {
 
+/// "run 2, node 1": names a part of a case in a message. Either may be empty.
+std::string joined(const std::string& outer, const std::string& part);
+
 /// How much the checks on one or more sets of inputs could have shown.
 struct Strength {
   std::optional<Weakness> weakness;  ///< Empty if they had no element to check.
   bool tight = false;                ///< Some set left room for only a few roundings.
+  bool varied = false;  ///< In some set, the true outputs were not all zero, or all true.
 
   bool is_weak() const { return weakness && *weakness != Weakness::none; }
   /// Adds another set. One set that is not weak is enough.
   void add(const Strength& other) {
     if (!weakness || other.weakness == Weakness::none) weakness = other.weakness;
     tight = tight || other.tight;
+    varied = varied || other.varied;
   }
 };
 

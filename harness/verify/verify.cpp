@@ -32,6 +32,19 @@ bool chooses_values(const Source& source) {
   return !source.data && (!fill.specials.empty() || !(is_default || fill.kind == Fill::Kind::exact));
 }
 
+/// The results of a few elements may well be equal by chance, which says nothing about the fill.
+bool has_many_inputs(const Graph& graph) {
+  return std::ranges::any_of(graph.inputs(), [&](ValueId id) { return graph.value(id).desc.numel() >= 8; });
+}
+
+bool holds_indices(const Graph& graph, size_t output) {
+  return std::ranges::any_of(graph.nodes(), [&](const Node& node) {
+    const auto place = static_cast<size_t>(std::ranges::find(node.outputs, graph.outputs()[output]) - node.outputs.begin());
+    const std::vector<Operand>& operands = node.call.op->outputs;
+    return place < std::min(node.outputs.size(), operands.size()) && operands[place].role == Role::index;
+  });
+}
+
 uint64_t hash_of(std::span<const Tensor> tensors) {
   uint64_t hash = 0;
   for (const Tensor& tensor : tensors)
@@ -110,21 +123,21 @@ class Verifier {
     if (own.weakness && std::ranges::any_of(case_.sources, has_exact_fill)) note_inexact_fill(own);
 
     // A case's own tolerance was chosen for its own values, and might fail a correct kernel on others.
-    const bool needs_more = own.is_weak() && !case_.tolerance;
-    const Draw exact{.seed = options_.seed, .round = draw.round, .all_exact = true};
+    const bool is_weak = own.is_weak() && !case_.tolerance;
+    const bool chooses = std::ranges::any_of(case_.sources, chooses_values);
+    // A kernel that ignores its inputs would pass, as one for `eq` does on random floats.
+    const bool is_trivial = own.weakness && !own.varied && !chooses && !case_.tolerance && has_many_inputs(graph_);
+    const auto with = [&](Substitute substitute) {
+      return Draw{.seed = options_.seed, .round = draw.round, .substitute = substitute};
+    };
     Strength all = own;
-    if (needs_more || (options_.with_exact_fills && draw.round == 0))
-      all.add(check_exact_kinds(exact, where));
-    if (needs_more && all.is_weak()) {
-      Draw sparse = exact;
-      sparse.sparse = true;
-      all.add(check(sparse, fmt::format("{}{}sparse exact fill", where, where.empty() ? "" : ", ")));
-    }
+    if (is_weak || is_trivial || (options_.with_exact_fills && draw.round == 0))
+      all.add(check_exact_kinds(with(Substitute::exact), where));
+    if (is_weak && all.is_weak()) all.add(check(with(Substitute::sparse), joined(where, "sparse exact fill")));
+    if (is_trivial && !all.varied) all.add(check(with(Substitute::edges), joined(where, "fill \"edges\"")));
     // Other fills do not check the particular values that the case asks for.
-    if (own.weakness == Weakness::unconstrained && std::ranges::any_of(case_.sources, chooses_values))
-      return own;
-    if (needs_more && !all.is_weak())
-      builder_.note("the case is weak on its own fill, so it also ran on exact fills");
+    if (own.weakness == Weakness::unconstrained && chooses) return own;
+    if (is_weak && !all.is_weak()) builder_.note("the case is weak on its own fill, so it also ran on exact fills");
     return all;
   }
 
@@ -144,7 +157,7 @@ class Verifier {
     for (size_t kind = 0; kind < kExactKinds.size(); ++kind) {
       draw.exact = kExactKinds[kind];
       strength.add(check(
-          draw, fmt::format("{}{}exact fill \"{}\"", where, where.empty() ? "" : ", ", kExactNames[kind])));
+          draw, joined(where, fmt::format("exact fill \"{}\"", kExactNames[kind]))));
     }
     return strength;
   }
@@ -166,7 +179,7 @@ class Verifier {
     std::optional<GuardedRunner> spare;
     if (!has_constants(*inputs)) spare.emplace(backend_, graph_);
     Attempt attempt{backend_, spare ? *spare : runner_, graph_, *inputs, poison_of(case_)};
-    const bool first = draw.round == 0 && draw.exact == ExactKind::small && !draw.all_exact;
+    const bool first = draw.round == 0 && draw.exact == ExactKind::small && draw.substitute == Substitute::none;
 
     const bool with_goldens = has_goldens_ && !resized_ && (first || all_given_);
     // The reference runs first, so that data which the op forbids never reaches a kernel.
@@ -193,8 +206,9 @@ class Verifier {
     std::vector<Expected> expected;
     for (size_t output = 0; output < case_.goldens.size(); ++output) {
       const std::optional<Tensor>& golden = case_.goldens[output];
-      expected.push_back(has_golden(golden) ? within_tolerance(*golden, tolerance, output)
-                                            : within_tolerance(reference[output], tolerance, output));
+      // A nearby index is a wrong index, whatever error the values may have.
+      const Tolerance rule = holds_indices(graph_, output) ? Tolerance{} : tolerance;
+      expected.push_back(has_golden(golden) ? within_tolerance(*golden, rule, output) : within_tolerance(reference[output], rule, output));
     }
     return expected;
   }
@@ -218,7 +232,7 @@ class Verifier {
       builder_.judge_run(attempt, seen);
     }
     if (with_goldens && !case_.tolerance && !builder_.failed())
-      judge_goldens(attempt, case_.goldens, builder_);
+      judge_goldens(attempt, case_, builder_);
   }
 
   void measure() {

@@ -206,6 +206,25 @@ TEST(Verify, AnExactFillThatCannotBeExactSaysSo) {
       ElementsAre(HasSubstr("does not suit")));
 }
 
+TEST(Verify, AKernelThatAlwaysGivesFalseFailsOnTheDefaultFill) {
+  const Tamper always_false = [](const Graph&, const Value& value, std::span<float> floats) {
+    if (value.name == "out0") std::ranges::fill(floats.first(64 / sizeof(float)), 0.0F);
+  };
+  for (const char* json : {R"({"op": "eq", "inputs": [{"shape": [64]}, {"shape": [64]}]})", R"({"op": "isnan", "inputs": [{"shape": [64]}]})"}) {
+    EXPECT_EQ(verdict(json).status, Status::pass);
+    EXPECT_EQ(verdict(json, always_false).status, Status::fail) << json;
+  }
+}
+
+TEST(Verify, AToleranceDoesNotApplyToIndices) {
+  const auto with_indices = [](const std::string& indices) {
+    return verdict(R"({"op": "sort", "inputs": [{"data": [20, 10, 30]}], "tolerance": {"atol": 1},
+        "outputs": [null, {"data": )" + indices + "}]}").status;
+  };
+  EXPECT_EQ(with_indices("[1, 0, 2]"), Status::pass);
+  EXPECT_EQ(with_indices("[0, 1, 2]"), Status::fail);
+}
+
 TEST(Verify, NoPoisonOfAnOutputPassesAsItsResult) {
   for (const DType dtype : {DType::u8, DType::f16, DType::f32}) {
     for (const Poison poison : {Poison::nan, Poison::huge}) {
@@ -289,6 +308,12 @@ TEST(Verify, AToleranceForAGoldenKeepsTheVerdictOnEachNode) {
   EXPECT_THAT(verify(the_case, wrong_node, {}).message, StartsWith("node 0 (linear)"));
   the_case.tolerance->atol = 0.01;
   EXPECT_EQ(verify(the_case, *make_cpu_backend(), {}).diagnosis.value().kind, DiagnosisKind::golden);
+}
+
+TEST(Verify, ExtraFillsDoNotHideAGoldenThatTheBoundCannotCheck) {
+  const Case sum = testing::case_of(R"({"op": "sum", "attrs": {"dim": [1]}, "inputs": [{"shape": [4, 30000]}]})");
+  EXPECT_EQ(verify(with_golden_off_by(sum, 0), *make_cpu_backend(), {}).status, Status::pass);
+  EXPECT_THAT(verify(with_golden_off_by(sum, 0.05), *make_cpu_backend(), {}).message, HasSubstr("default tolerance"));
 }
 
 TEST(Verify, TheOutputsOfTimedRunsAreCheckedToo) {

@@ -101,6 +101,18 @@ Weakness weakness_of(std::span<const Expected> expected) {
   return 2 * (wide + unconstrained) > elements ? Weakness::wide_bound : Weakness::none;
 }
 
+bool is_varied(std::span<const Expected> expected) {
+  return std::ranges::any_of(expected, [](const Expected& output) {
+    for (int64_t index = 0; index < output.numel(); ++index) {
+      const bool differs = is_float(output.dtype())
+                               ? output.interval(index).want != 0
+                               : output.integer(index) != (output.dtype() == DType::boolean ? output.integer(0) : 0);
+      if (differs) return true;
+    }
+    return false;
+  });
+}
+
 bool is_tight(std::span<const Expected> expected) {
   return std::ranges::none_of(expected, [](const Expected& output) {
     if (!is_float(output.dtype())) return false;

@@ -29,7 +29,7 @@ constexpr std::array<Step, 7> kMemorySteps{{
     {narrows_an_index, false},
 }};
 
-constexpr std::array<Step, 23> kValueSteps{{
+constexpr std::array<Step, 24> kValueSteps{{
     {stops_short_of_a_limit, false},
     {starts_at_zero},
     {mishandles_nan},
@@ -40,6 +40,7 @@ constexpr std::array<Step, 23> kValueSteps{{
     {reads_a_foreign_slice},
     {flips_signs, false},
     {passes_integers_through_floats},
+    {rounds_to_f16_on_ordinary_values},
     {ignores_a_tail},
     {loses_a_lane},
     {ignores_an_element},

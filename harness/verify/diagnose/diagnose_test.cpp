@@ -38,9 +38,8 @@ TEST(Diagnosis, FindsThePartOfASumThatWasDropped) {
 }
 
 TEST(Diagnosis, NamesTheOperandWhoseLayoutIsMishandled) {
-  EXPECT_THAT(diagnosis_of("matmul/strided_mm.ignored_offset",
-                           R"({"op": "mm", "inputs": [{"shape": [4, 5], "layout": {"offset": 3}},
-                                                      {"shape": [5, 6], "layout": {"offset": 3}}]})"),
+  EXPECT_THAT(diagnosis_of("movement/clone_strided.stride_from_shape",
+                           R"({"op": "clone", "inputs": [{"shape": [2, 3, 4], "layout": {"order": [1, 0, 2]}}]})"),
               StartsWith("addressing: it is right when in"));
 }
 
@@ -183,7 +182,7 @@ TEST(Reproducer, EveryFailureGetsOneAndTheyAreGroupedAsOneCause) {
   folder.write("case.json", R"({"name": "add", "op": "add", "inputs": [{"shape": ["$n"]}, {"shape": ["$n"]}],
       "sweep": {"n": [3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25]}})");
   const Results results = run_results(folder, "case.json --out out" + faulty);
-  EXPECT_EQ(failure_groups(results).size(), 1U);
+  for (const Result& result : results.results) EXPECT_EQ(cause_of(result), cause_of(results.results.front()));
   EXPECT_EQ(count_status(run_results(folder, "out" + faulty), Status::fail), 12);
 }
 

@@ -54,6 +54,7 @@ Conclusion leaves_its_range(const Failure& failure);
 // precision.cpp
 Conclusion passes_integers_through_floats(const Failure& failure);
 Conclusion cancels(const Failure& failure);
+Conclusion rounds_to_f16_on_ordinary_values(const Failure& failure);
 Conclusion loses_precision(const Failure& failure);
 // meaning.cpp
 Conclusion ignores_an_argument(const Failure& failure);

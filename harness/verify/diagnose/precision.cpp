@@ -10,6 +10,9 @@
 namespace opgate::diagnosis {
 namespace {
 
+/// The largest relative error of results that count as close.
+constexpr double kCloseResults = 0x1p-6;
+
 /// The mean magnitude of the true values. It is the scale for relative errors, because a result near zero may
 /// carry an error from much larger terms.
 double typical_size(const Expected& wanted) {
@@ -42,6 +45,28 @@ bool errors_come_from_rounding(const Failure& failure) {
            std::abs(before) / 4 + std::min(allowed_error(right.interval(index)), std::abs(before) / 4);
   });
   return 3 * different >= std::ssize(failure.wrong);
+}
+
+double largest_relative_error(const Failure& failure) {
+  return failure.relative_error(failure.ordinary ? typical_size(failure.wanted()) : 0);
+}
+
+Conclusion rounds_to_f16(const Failure& failure) {
+  if (!is_float(failure.got().dtype())) return {};
+  // The bounds of f16 are loose enough to admit many wrong formulas, so on ordinary values they are evidence
+  // only if the error is small too. Other values may have been chosen to cancel, which makes a relative error
+  // large. An error far below f16's rounding error does not come from f16.
+  const double error = largest_relative_error(failure);
+  if ((failure.ordinary && error > kCloseResults) || error < 0x1p-14 || !errors_come_from_rounding(failure)) return {};
+  const Precision promised = failure.attempt.precisions().front();
+  Precision rounded = promised;
+  rounded.operands = DType::f16;
+  if (size_of(failure.call().data_dtype()) > 2 && failure.explained_by(failure.unchanged(), rounded))
+    return conclude(Kind::precision, "the error fits operands or steps that are cut to 11 bits, as in f16 or tf32");
+  Precision narrow = promised;
+  narrow.accumulate = DType::f16;
+  if (!failure.explained_by(failure.unchanged(), narrow)) return {};
+  return conclude(Kind::precision, "the error fits an f16 accumulator");
 }
 
 }  // namespace
@@ -77,30 +102,16 @@ Conclusion cancels(const Failure& failure) {
                                    : std::nullopt;
 }
 
+Conclusion rounds_to_f16_on_ordinary_values(const Failure& failure) {
+  return failure.ordinary ? rounds_to_f16(failure) : std::nullopt;
+}
+
 Conclusion loses_precision(const Failure& failure) {
-  constexpr double kClose = 0x1p-6;
   if (!is_float(failure.got().dtype())) return {};
-  // The bounds of f16 are loose enough to admit many wrong formulas, so on ordinary values they are evidence
-  // only if the error is small too. Other values may have been chosen to cancel, which makes a relative error
-  // large.
-  const double error = failure.relative_error(failure.ordinary ? typical_size(failure.wanted()) : 0);
-  if (failure.ordinary && error > kClose) return {};
-  const Precision promised = failure.attempt.precisions().front();
-  Precision rounded = promised;
-  rounded.operands = DType::f16;
-  Precision narrow = promised;
-  narrow.accumulate = DType::f16;
-  // An error far below f16's rounding error does not come from f16.
-  const bool fits_f16 = error >= 0x1p-14 && errors_come_from_rounding(failure);
-  if (fits_f16 && size_of(failure.call().data_dtype()) > 2 &&
-      failure.explained_by(failure.unchanged(), rounded))
-    return conclude(Kind::precision,
-                    "the error fits operands or steps that are cut to 11 bits, as in f16 or tf32");
-  if (fits_f16 && failure.explained_by(failure.unchanged(), narrow))
-    return conclude(Kind::precision, "the error fits an f16 accumulator");
-  return error <= kClose
-             ? conclude(Kind::precision, "the results are close, with a relative error of {:.1e}", error)
-             : std::nullopt;
+  if (Conclusion found = failure.ordinary ? std::nullopt : rounds_to_f16(failure)) return found;
+  const double error = largest_relative_error(failure);
+  if (error > kCloseResults) return {};
+  return conclude(Kind::precision, "the results are close, with a relative error of {:.1e}", error);
 }
 
 }  // namespace opgate::diagnosis

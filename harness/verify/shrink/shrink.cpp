@@ -68,11 +68,12 @@ class Shrinker {
     int64_t elements = 0;
     for (const ValueId id : best_.graph.inputs()) elements += best_.graph.value(id).desc.numel();
     if (elements > kMostHeld || !best_.resizes.empty() || best_.runs > 1) return;
-    // The failure may come from the exact fills that a weak case gets besides its own.
+    // The failure may come from one of the fills that a weak case gets besides its own.
     std::vector<Draw> draws;
-    for (const bool all_exact : {false, true}) {
-      for (const ExactKind kind : kExactKinds) draws.push_back({.exact = kind, .all_exact = all_exact});
+    for (const Substitute substitute : {Substitute::none, Substitute::exact}) {
+      for (const ExactKind kind : kExactKinds) draws.push_back({.exact = kind, .substitute = substitute});
     }
+    for (const Substitute substitute : {Substitute::sparse, Substitute::edges}) draws.push_back({.substitute = substitute});
     for (const Draw& draw : draws) {
       std::optional<std::vector<Tensor>> inputs = draw_stored_inputs(best_, best_.graph, draw);
       if (!inputs) continue;
