@@ -54,7 +54,8 @@ struct Case {
 enum class Substitute : uint8_t {
   none,
   exact,
-  sparse,  ///< Like `exact`, but only a few terms of each sum are not zero, so even an f16 accumulator is exact.
+  sparse,  ///< Like `exact`, but only a few terms of each sum are not zero, so even an f16 accumulator is
+           ///< exact.
   edges,
 };
 

@@ -116,8 +116,8 @@ std::optional<std::vector<Tensor>> draw_inputs(const Case& the_case, const Graph
     const ElementFormat& format = graph.value(graph.inputs()[input]).desc.format();
     inputs.push_back(stored_as(format, (kept ? *first : fresh).draw(input)));
   }
-  const bool asks_for_kind =
-      draw.exact != ExactKind::small && (draw.substitute == Substitute::exact || draws_each_exact_kind(the_case));
+  const bool asks_for_kind = draw.exact != ExactKind::small &&
+                             (draw.substitute == Substitute::exact || draws_each_exact_kind(the_case));
   if (asks_for_kind && !fresh.suited() && !(first && first->suited())) return std::nullopt;
   return inputs;
 }

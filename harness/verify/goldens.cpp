@@ -67,18 +67,19 @@ std::vector<Expected> carried_bound(const Attempt& attempt) {
 
 }  // namespace
 
-void judge_goldens(const Attempt& attempt, const Case& the_case,
-                   ResultBuilder& builder) {
+void judge_goldens(const Attempt& attempt, const Case& the_case, ResultBuilder& builder) {
   const Graph& graph = attempt.graph;
   const std::vector<std::optional<Tensor>>& goldens = the_case.goldens;
   const bool one_node = graph.nodes().size() == 1;
   const std::vector<Expected> carried = one_node ? std::vector<Expected>{} : carried_bound(attempt);
   const std::span<const Expected> bound = one_node ? attempt.expected : carried;
   if (!bound.empty()) builder.judge_goldens(graph, goldens, bound, "the derived bound");
-  // One op has a sound bound, and the case is marked weak if that is wide. But a case with a fill then gets other
-  // fills, which would hide that its golden was never really checked.
-  const bool has_fill = std::ranges::any_of(the_case.sources, [](const Source& source) { return !source.data; });
-  const bool bound_is_enough = one_node && !has_composites(graph) && !(has_fill && builder.strength().is_weak());
+  // One op has a sound bound, and the case is marked weak if that is wide. But a case with a fill then gets
+  // other fills, which would hide that its golden was never really checked.
+  const bool has_fill =
+      std::ranges::any_of(the_case.sources, [](const Source& source) { return !source.data; });
+  const bool bound_is_enough =
+      one_node && !has_composites(graph) && !(has_fill && builder.strength().is_weak());
   if (builder.failed() || bound_is_enough) return;
 
   const DType narrowest = narrowest_float(one_node ? inline_composites(graph) : graph);

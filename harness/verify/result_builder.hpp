@@ -17,7 +17,7 @@ std::string joined(const std::string& outer, const std::string& part);
 struct Strength {
   std::optional<Weakness> weakness;  ///< Empty if they had no element to check.
   bool tight = false;                ///< Some set left room for only a few roundings.
-  bool varied = false;  ///< In some set, the true outputs were not all zero, or all true.
+  bool varied = false;               ///< In some set, the true outputs were not all zero, or all true.
 
   bool is_weak() const { return weakness && *weakness != Weakness::none; }
   /// Adds another set. One set that is not weak is enough.

@@ -39,7 +39,8 @@ bool has_many_inputs(const Graph& graph) {
 
 bool holds_indices(const Graph& graph, size_t output) {
   return std::ranges::any_of(graph.nodes(), [&](const Node& node) {
-    const auto place = static_cast<size_t>(std::ranges::find(node.outputs, graph.outputs()[output]) - node.outputs.begin());
+    const auto place =
+        static_cast<size_t>(std::ranges::find(node.outputs, graph.outputs()[output]) - node.outputs.begin());
     const std::vector<Operand>& operands = node.call.op->outputs;
     return place < std::min(node.outputs.size(), operands.size()) && operands[place].role == Role::index;
   });
@@ -126,18 +127,21 @@ class Verifier {
     const bool is_weak = own.is_weak() && !case_.tolerance;
     const bool chooses = std::ranges::any_of(case_.sources, chooses_values);
     // A kernel that ignores its inputs would pass, as one for `eq` does on random floats.
-    const bool is_trivial = own.weakness && !own.varied && !chooses && !case_.tolerance && has_many_inputs(graph_);
+    const bool is_trivial =
+        own.weakness && !own.varied && !chooses && !case_.tolerance && has_many_inputs(graph_);
     const auto with = [&](Substitute substitute) {
       return Draw{.seed = options_.seed, .round = draw.round, .substitute = substitute};
     };
     Strength all = own;
     if (is_weak || is_trivial || (options_.with_exact_fills && draw.round == 0))
       all.add(check_exact_kinds(with(Substitute::exact), where));
-    if (is_weak && all.is_weak()) all.add(check(with(Substitute::sparse), joined(where, "sparse exact fill")));
+    if (is_weak && all.is_weak())
+      all.add(check(with(Substitute::sparse), joined(where, "sparse exact fill")));
     if (is_trivial && !all.varied) all.add(check(with(Substitute::edges), joined(where, "fill \"edges\"")));
     // Other fills do not check the particular values that the case asks for.
     if (own.weakness == Weakness::unconstrained && chooses) return own;
-    if (is_weak && !all.is_weak()) builder_.note("the case is weak on its own fill, so it also ran on exact fills");
+    if (is_weak && !all.is_weak())
+      builder_.note("the case is weak on its own fill, so it also ran on exact fills");
     return all;
   }
 
@@ -156,8 +160,7 @@ class Verifier {
     Strength strength;
     for (size_t kind = 0; kind < kExactKinds.size(); ++kind) {
       draw.exact = kExactKinds[kind];
-      strength.add(check(
-          draw, joined(where, fmt::format("exact fill \"{}\"", kExactNames[kind]))));
+      strength.add(check(draw, joined(where, fmt::format("exact fill \"{}\"", kExactNames[kind]))));
     }
     return strength;
   }
@@ -179,7 +182,8 @@ class Verifier {
     std::optional<GuardedRunner> spare;
     if (!has_constants(*inputs)) spare.emplace(backend_, graph_);
     Attempt attempt{backend_, spare ? *spare : runner_, graph_, *inputs, poison_of(case_)};
-    const bool first = draw.round == 0 && draw.exact == ExactKind::small && draw.substitute == Substitute::none;
+    const bool first =
+        draw.round == 0 && draw.exact == ExactKind::small && draw.substitute == Substitute::none;
 
     const bool with_goldens = has_goldens_ && !resized_ && (first || all_given_);
     // The reference runs first, so that data which the op forbids never reaches a kernel.
@@ -208,7 +212,8 @@ class Verifier {
       const std::optional<Tensor>& golden = case_.goldens[output];
       // A nearby index is a wrong index, whatever error the values may have.
       const Tolerance rule = holds_indices(graph_, output) ? Tolerance{} : tolerance;
-      expected.push_back(has_golden(golden) ? within_tolerance(*golden, rule, output) : within_tolerance(reference[output], rule, output));
+      expected.push_back(has_golden(golden) ? within_tolerance(*golden, rule, output)
+                                            : within_tolerance(reference[output], rule, output));
     }
     return expected;
   }
@@ -231,8 +236,7 @@ class Verifier {
     } else {
       builder_.judge_run(attempt, seen);
     }
-    if (with_goldens && !case_.tolerance && !builder_.failed())
-      judge_goldens(attempt, case_, builder_);
+    if (with_goldens && !case_.tolerance && !builder_.failed()) judge_goldens(attempt, case_, builder_);
   }
 
   void measure() {

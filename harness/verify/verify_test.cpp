@@ -160,6 +160,10 @@ TEST(Verify, AWideBoundIsWeakEvenIfOneElementRulesOutZeros) {
   EXPECT_FALSE(verdict(neg + R"({"atol": 0.1}})").weak);
 }
 
+TEST(Verify, ResultsThatUnderflowAreNotAWideBound) {
+  EXPECT_FALSE(verdict(R"({"op": "exp", "dtype": "f16", "inputs": [{"data": [0, -30, -31, -32]}]})").weak);
+}
+
 TEST(Verify, AWideToleranceOnIntegersIsWeak) {
   const std::string neg = R"({"op": "neg", "dtype": "i32", "inputs": [{"data": [5, 6]}], "tolerance": )";
   EXPECT_EQ(verdict(neg + R"({"atol": 100}})").weakness, Weakness::zeros_pass);
@@ -210,7 +214,8 @@ TEST(Verify, AKernelThatAlwaysGivesFalseFailsOnTheDefaultFill) {
   const Tamper always_false = [](const Graph&, const Value& value, std::span<float> floats) {
     if (value.name == "out0") std::ranges::fill(floats.first(64 / sizeof(float)), 0.0F);
   };
-  for (const char* json : {R"({"op": "eq", "inputs": [{"shape": [64]}, {"shape": [64]}]})", R"({"op": "isnan", "inputs": [{"shape": [64]}]})"}) {
+  for (const char* json : {R"({"op": "eq", "inputs": [{"shape": [64]}, {"shape": [64]}]})",
+                           R"({"op": "isnan", "inputs": [{"shape": [64]}]})"}) {
     EXPECT_EQ(verdict(json).status, Status::pass);
     EXPECT_EQ(verdict(json, always_false).status, Status::fail) << json;
   }
@@ -219,7 +224,9 @@ TEST(Verify, AKernelThatAlwaysGivesFalseFailsOnTheDefaultFill) {
 TEST(Verify, AToleranceDoesNotApplyToIndices) {
   const auto with_indices = [](const std::string& indices) {
     return verdict(R"({"op": "sort", "inputs": [{"data": [20, 10, 30]}], "tolerance": {"atol": 1},
-        "outputs": [null, {"data": )" + indices + "}]}").status;
+        "outputs": [null, {"data": )" +
+                   indices + "}]}")
+        .status;
   };
   EXPECT_EQ(with_indices("[1, 0, 2]"), Status::pass);
   EXPECT_EQ(with_indices("[0, 1, 2]"), Status::fail);
@@ -311,9 +318,11 @@ TEST(Verify, AToleranceForAGoldenKeepsTheVerdictOnEachNode) {
 }
 
 TEST(Verify, ExtraFillsDoNotHideAGoldenThatTheBoundCannotCheck) {
-  const Case sum = testing::case_of(R"({"op": "sum", "attrs": {"dim": [1]}, "inputs": [{"shape": [4, 30000]}]})");
+  const Case sum =
+      testing::case_of(R"({"op": "sum", "attrs": {"dim": [1]}, "inputs": [{"shape": [4, 30000]}]})");
   EXPECT_EQ(verify(with_golden_off_by(sum, 0), *make_cpu_backend(), {}).status, Status::pass);
-  EXPECT_THAT(verify(with_golden_off_by(sum, 0.05), *make_cpu_backend(), {}).message, HasSubstr("default tolerance"));
+  EXPECT_THAT(verify(with_golden_off_by(sum, 0.05), *make_cpu_backend(), {}).message,
+              HasSubstr("default tolerance"));
 }
 
 TEST(Verify, TheOutputsOfTimedRunsAreCheckedToo) {

@@ -44,8 +44,10 @@ double share_looser_than(const Expected& expected, double limit) {
   const std::vector<Interval> sample = sample_intervals(expected);
   const double typical = median_magnitude(sample);
   if (typical == 0) return 0;
+  // No bound can be tighter for a result that underflows, as most results of a softmax with large logits do.
+  const double underflow = float_format(expected.dtype()).min_normal;
   const auto loose = std::ranges::count_if(sample, [&](const Interval& interval) {
-    return allowed_error(interval) > limit * std::max(typical, std::abs(interval.want));
+    return allowed_error(interval) > underflow + limit * std::max(typical, std::abs(interval.want));
   });
   return static_cast<double>(loose) / static_cast<double>(sample.size());
 }
@@ -104,9 +106,10 @@ Weakness weakness_of(std::span<const Expected> expected) {
 bool is_varied(std::span<const Expected> expected) {
   return std::ranges::any_of(expected, [](const Expected& output) {
     for (int64_t index = 0; index < output.numel(); ++index) {
-      const bool differs = is_float(output.dtype())
-                               ? output.interval(index).want != 0
-                               : output.integer(index) != (output.dtype() == DType::boolean ? output.integer(0) : 0);
+      const bool differs =
+          is_float(output.dtype())
+              ? output.interval(index).want != 0
+              : output.integer(index) != (output.dtype() == DType::boolean ? output.integer(0) : 0);
       if (differs) return true;
     }
     return false;

@@ -38,9 +38,10 @@ TEST(Diagnosis, FindsThePartOfASumThatWasDropped) {
 }
 
 TEST(Diagnosis, NamesTheOperandWhoseLayoutIsMishandled) {
-  EXPECT_THAT(diagnosis_of("movement/clone_strided.stride_from_shape",
-                           R"({"op": "clone", "inputs": [{"shape": [2, 3, 4], "layout": {"order": [1, 0, 2]}}]})"),
-              StartsWith("addressing: it is right when in"));
+  EXPECT_THAT(
+      diagnosis_of("movement/clone_strided.stride_from_shape",
+                   R"({"op": "clone", "inputs": [{"shape": [2, 3, 4], "layout": {"order": [1, 0, 2]}}]})"),
+      StartsWith("addressing: it is right when in"));
 }
 
 TEST(Diagnosis, NamesAnIgnoredAttribute) {

@@ -57,12 +57,14 @@ Conclusion rounds_to_f16(const Failure& failure) {
   // only if the error is small too. Other values may have been chosen to cancel, which makes a relative error
   // large. An error far below f16's rounding error does not come from f16.
   const double error = largest_relative_error(failure);
-  if ((failure.ordinary && error > kCloseResults) || error < 0x1p-14 || !errors_come_from_rounding(failure)) return {};
+  if ((failure.ordinary && error > kCloseResults) || error < 0x1p-14 || !errors_come_from_rounding(failure))
+    return {};
   const Precision promised = failure.attempt.precisions().front();
   Precision rounded = promised;
   rounded.operands = DType::f16;
   if (size_of(failure.call().data_dtype()) > 2 && failure.explained_by(failure.unchanged(), rounded))
-    return conclude(Kind::precision, "the error fits operands or steps that are cut to 11 bits, as in f16 or tf32");
+    return conclude(Kind::precision,
+                    "the error fits operands or steps that are cut to 11 bits, as in f16 or tf32");
   Precision narrow = promised;
   narrow.accumulate = DType::f16;
   if (!failure.explained_by(failure.unchanged(), narrow)) return {};

@@ -73,7 +73,8 @@ class Shrinker {
     for (const Substitute substitute : {Substitute::none, Substitute::exact}) {
       for (const ExactKind kind : kExactKinds) draws.push_back({.exact = kind, .substitute = substitute});
     }
-    for (const Substitute substitute : {Substitute::sparse, Substitute::edges}) draws.push_back({.substitute = substitute});
+    for (const Substitute substitute : {Substitute::sparse, Substitute::edges})
+      draws.push_back({.substitute = substitute});
     for (const Draw& draw : draws) {
       std::optional<std::vector<Tensor>> inputs = draw_stored_inputs(best_, best_.graph, draw);
       if (!inputs) continue;
