@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.24)
 project(opgate VERSION 0.1.0 LANGUAGES CXX)
 
 option(OPGATE_BUILD_TESTS "Build the GoogleTest programs" ${PROJECT_IS_TOP_LEVEL})
-option(OPGATE_PRECOMPILE "Precompile Vulkan-Hpp, if this is no unity build" ON)
+option(OPGATE_PRECOMPILE "With Clang, precompile the standard headers" ON)
 option(OPGATE_UNITY_BUILD "Compile each folder as one file, which is the quickest from nothing" ON)
 option(OPGATE_SANITIZE "Build under ASan and UBSan and, with Clang, the parsers' fuzzer" OFF)
 
@@ -16,6 +16,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 include(cmake/dependencies.cmake)
+include(cmake/precompile.cmake)
 include(cmake/layer.cmake)
 include(cmake/opgate-testing.cmake)
 if(OPGATE_SANITIZE)

@@ -7,13 +7,6 @@ target_link_libraries(opgate_backends
   PRIVATE Vulkan::Headers glslang::SPIRV glslang::glslang glslang::glslang-default-resource-limits
           SPIRV-Tools-opt dlpack::dlpack xxhash::xxhash Threads::Threads ${CMAKE_DL_LIBS})
 
-if(OPGATE_PRECOMPILE AND NOT CMAKE_UNITY_BUILD)
-  target_precompile_headers(opgate_backends PRIVATE <vulkan/vulkan_raii.hpp>)
-  get_target_property(others opgate_backends SOURCES)
-  list(FILTER others EXCLUDE REGEX "^vulkan/")
-  set_source_files_properties(${others} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-endif()
-
 # The tables of vulkan/registry/tables.hpp, from the registry that comes with the Vulkan headers.
 find_file(VULKAN_REGISTRY vk.xml HINTS "${Vulkan_INCLUDE_DIR}/../share/vulkan/registry" REQUIRED)
 add_executable(registry_tables vulkan/registry/main.cpp)

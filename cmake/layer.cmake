@@ -20,6 +20,7 @@ function(opgate_add_layer name)
 
   add_library(opgate_${name} STATIC ${sources})
   opgate_compile_options(opgate_${name})
+  opgate_reuse_headers(opgate_${name} opgate_support)
   target_compile_features(opgate_${name} PUBLIC cxx_std_20)
   target_include_directories(opgate_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 endfunction()

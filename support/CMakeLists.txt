@@ -1,2 +1,3 @@
 opgate_add_layer(support)
-target_link_libraries(opgate_support PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+opgate_precompile_headers(opgate_support)
+target_link_libraries(opgate_support PUBLIC fmt::fmt Threads::Threads PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})

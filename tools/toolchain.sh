@@ -57,7 +57,7 @@ install_tools() {
       [[ -n $conda_client ]] || die "OPGATE_TOOLS=conda needs micromamba, mamba or conda on the PATH"
       local prefix=$cache_dir/tools
       conda_install "$prefix" tools/conda-packages.txt
-      export PATH=$prefix/bin:$PATH
+      export PATH=$prefix/bin:$PATH CCACHE_SLOPPINESS=pch_defines,time_macros # ccache needs these for precompiled headers.
       cmake_options+=(-DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_CXX_COMPILER="$prefix/bin/clang++"
         -DCMAKE_CXX_COMPILER_LAUNCHER="$prefix/bin/ccache" -DCMAKE_LINKER_TYPE=LLD)
       ;;
