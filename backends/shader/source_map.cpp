@@ -101,11 +101,17 @@ void SourceMap::read_debug_info(const Module& module, const Instruction& instruc
   }
 }
 
-std::optional<SourceLine> SourceMap::line_at(size_t offset) const {
+std::optional<SourceLine> SourceMap::position_at(size_t offset) const {
   const auto after = positions_.upper_bound(offset);
   if (after == positions_.begin() || std::prev(after)->second.line <= 0) return std::nullopt;
   const Position& position = std::prev(after)->second;
-  return SourceLine{position.file, position.line, text_of(position)};
+  return SourceLine{position.file, position.line, {}};
+}
+
+std::optional<SourceLine> SourceMap::line_at(size_t offset) const {
+  std::optional<SourceLine> line = position_at(offset);
+  if (line) line->text = text_of({line->file, line->line});
+  return line;
 }
 
 std::string SourceMap::text_of(const Position& position) const {

@@ -26,6 +26,8 @@ class SourceMap {
 
   /// The line that gave the instruction at this word offset. Nothing if the module does not say.
   std::optional<SourceLine> line_at(size_t offset) const;
+  /// The same without the line's text, which takes long to find.
+  std::optional<SourceLine> position_at(size_t offset) const;
   /// The name that the source gives a variable, a parameter or a value. For a block without an instance name,
   /// it is the block's name. Empty if the module does not say.
   std::string variable_name(uint32_t id) const;

@@ -70,7 +70,7 @@ std::string value_of(Cause cause, const std::string& variable) {
 std::string line_key(const Spot& spot) {
   const Listing& listing = *spot.program->listing;
   const uint32_t offset = spot.program->sites[spot.site].offset;
-  const auto line = listing.map.line_at(offset);
+  const auto line = listing.map.position_at(offset);
   return line ? fmt::format("{}:{}", line->file, line->line) : fmt::format("{}@{}", listing.path, offset);
 }
 

@@ -20,6 +20,15 @@ void share_latest(std::vector<uint32_t>& times, std::span<const uint16_t> lanes,
   }
 }
 
+/// Lanes come in ascending order, and usually without a gap.
+void set_times(std::vector<uint32_t>& times, std::span<const uint16_t> lanes, uint32_t time) {
+  if (lanes.back() - lanes.front() + 1U == lanes.size()) {
+    std::fill_n(times.begin() + lanes.front(), lanes.size(), time);
+  } else {
+    for (const uint16_t lane : lanes) times[lane] = time;
+  }
+}
+
 }  // namespace
 
 History::History(Space space, size_t bytes, uint32_t cell_bytes, bool has_reads, bool has_atomics)
@@ -37,7 +46,7 @@ RaceDetector::RaceDetector(const Program& program, uint32_t subgroup_size)
       subgroup_barrier_(met_),
       observed_(met_) {
   const Times& zeros = met_;
-  progress_.fill({{zeros, zeros, zeros}, zeros, zeros, zeros, zeros, {zeros, zeros}});
+  progress_.fill({{zeros, zeros, zeros}, zeros, zeros, zeros, zeros, 0, {zeros, zeros}});
 }
 
 void RaceDetector::tick() {
@@ -48,7 +57,7 @@ void RaceDetector::tick() {
 
 void RaceDetector::begin_workgroup(uint32_t number) {
   if (std::exchange(any_released_, false)) {
-    Legacy& legacy = legacies_[workgroup_];
+    Legacy& legacy = legacies_[workgroups_.back().second];
     legacy.reads = reads_released_;
     for (size_t space = 0; space < kSpaces; ++space) {
       const Times& released = progress_[space].released;
@@ -64,49 +73,58 @@ void RaceDetector::begin_workgroup(uint32_t number) {
     for (Progress& progress : progress_) progress.acquired.fill(observed_);
   }
   tick();
-  workgroup_ = number;
+  workgroups_.emplace_back(now_, number);
   workgroup_start_ = since_[static_cast<size_t>(Space::shared)] = now_;
+}
+
+uint32_t RaceDetector::workgroup_of(const Record& record) const {
+  return std::prev(std::ranges::upper_bound(workgroups_, record.time, {}, &std::pair<uint32_t, uint32_t>::first))->second;
 }
 
 void RaceDetector::meet(std::span<const uint16_t> lanes) {
   tick();
-  for (const uint16_t lane : lanes) met_[lane] = now_;
+  set_times(met_, lanes, now_);
 }
 
 void RaceDetector::barrier(const Barrier& barrier, std::span<const uint16_t> lanes) {
   tick();
   const auto scopes = static_cast<size_t>(barrier.memory);
-  const auto copy_lanes = [&](Times& to, const auto& time_of) {
-    for (const uint16_t lane : lanes) to[lane] = time_of(lane);
-  };
   for (size_t space = 0; space < kSpaces && barrier.release; ++space) {
     if (!barrier.spaces[space]) continue;
     for (size_t scope = 0; scope < scopes; ++scope)
-      copy_lanes(progress_[space].fenced[scope], [&](uint16_t) { return now_; });
-    last_fence_ = now_;
+      set_times(progress_[space].fenced[scope], lanes, now_);
+    last_fence_ = progress_[space].last_fence = now_;
     if (barrier.memory == Scope::device && space != static_cast<size_t>(Space::shared))
       last_device_fence_ = now_;
   }
   if (barrier.execution != Scope::invocation) control_barrier(barrier.execution, lanes);
   for (size_t space = 0; space < kSpaces && barrier.acquire && any_observed_; ++space) {
-    for (size_t scope = 1; scope < scopes && barrier.spaces[space]; ++scope)
-      copy_lanes(progress_[space].acquired[scope - 1], [&](uint16_t lane) { return observed_[lane]; });
+    for (size_t scope = 1; scope < scopes && barrier.spaces[space]; ++scope) {
+      for (const uint16_t lane : lanes) progress_[space].acquired[scope - 1][lane] = observed_[lane];
+    }
   }
 }
 
 void RaceDetector::control_barrier(Scope execution, std::span<const uint16_t> lanes) {
   const bool whole = execution == Scope::workgroup;
-  if (whole) last_barrier_ = now_;
-  for (const uint16_t lane : lanes) met_[lane] = subgroup_barrier_[lane] = now_;
+  set_times(subgroup_barrier_, lanes, now_);
+  if (!whole) set_times(met_, lanes, now_);
   for (size_t space = 0; space < kSpaces; ++space) {
     Progress& progress = progress_[space];
-    for (const uint16_t lane : lanes) progress.subgroup_published[lane] = progress.fenced[0][lane];
-    if (!whole) continue;
     // After a divergent barrier, which has been reported, take the missing lanes to have passed it too.
-    if (lanes.size() < met_.size()) std::ranges::fill(progress.fenced[1], now_);
+    if (whole && lanes.size() < met_.size()) std::ranges::fill(progress.fenced[1], progress.last_fence = now_);
+    if (progress.last_fence <= last_barrier_) continue;
+    if (!whole) {
+      for (const uint16_t lane : lanes) progress.subgroup_published[lane] = progress.fenced[0][lane];
+      continue;
+    }
+    progress.subgroup_published = progress.fenced[0];
     progress.published = progress.fenced[1];
-    all_published_[space] = std::ranges::min(progress.published);
+    uint32_t least = now_;
+    for (const uint32_t time : progress.published) least = std::min(least, time);
+    all_published_[space] = least;
   }
+  if (whole) last_barrier_ = now_;
   if (!any_observed_) return;
   const uint32_t width = whole ? kMaxLanes : subgroup_size_;
   share_latest(observed_, lanes, width);
@@ -166,7 +184,7 @@ Gap RaceDetector::gap_in_workgroup(const Record& earlier, bool wrote, const Prog
 Gap RaceDetector::gap_between_workgroups(const Record& earlier, Space space, uint32_t lane,
                                          const Access& access) const {
   const Access& before = program_.accesses[earlier.access];
-  const auto legacy = legacies_.find(earlier.workgroup);
+  const auto legacy = legacies_.find(workgroup_of(earlier));
   if (legacy == legacies_.end() || earlier.time >= progress_[static_cast<size_t>(space)].acquired[1][lane])
     return Gap::other_workgroup;
   const auto& runs = legacy->second.writes[static_cast<size_t>(space)];
@@ -196,7 +214,7 @@ void RaceDetector::check(const Record& earlier, Space space, uint32_t lane, uint
   const Gap gap =
       same_workgroup ? gap_in_workgroup(earlier, before.writes(), progress_[static_cast<size_t>(space)], lane)
                      : gap_between_workgroups(earlier, space, lane, present);
-  if (gap != Gap::none) found = {earlier, both_atomic ? Gap::narrow_scope : gap};
+  if (gap != Gap::none) found = {earlier, both_atomic ? Gap::narrow_scope : gap, static_cast<uint16_t>(lane)};
 }
 
 void RaceDetector::check_both(const History::Pair& pair, Space space, uint32_t lane, uint32_t access,
@@ -218,42 +236,109 @@ void RaceDetector::check_atomics(const History::Pair& pair, Space space, uint32_
   }
 }
 
-Conflict RaceDetector::write(History& history, size_t cell, uint32_t lane, uint32_t access) {
-  Conflict found;
+inline bool RaceDetector::QuickTest::passes(Record record, uint32_t lane) const {
+  return record.time < since || (record.time >= workgroup_start && (record.time < ordered_before || record.lane == lane));
+}
+
+inline void RaceDetector::QuickTest::remember(History::Pair& pair, Record record) const {
+  const Record first = pair[0];
+  const auto far = [&](Record other) { return first.time < workgroup_start || (first.lane ^ other.lane) >= subgroup_size; };
+  if (passes(first, record.lane)) {
+    pair[0] = record;
+  } else if (far(record) || !far(pair[1]) || passes(pair[1], record.lane)) {
+    pair[1] = record;
+  }
+}
+
+RaceDetector::QuickTest RaceDetector::test_of_writes(const History& history) const {
   const auto space = static_cast<size_t>(history.space);
-  if (!settled(history.writes[cell], lane, since_[space], all_published_[space]))
-    check(history.writes[cell], history.space, lane, access, found);
-  if (!history.reads.empty()) {
-    for (Record& record : history.reads[cell]) {
-      if (!settled(record, lane, since_[space], last_barrier_))
-        check(record, history.space, lane, access, found);
-      record.time = 0;
+  return {since_[space], workgroup_start_, all_published_[space], subgroup_size_};
+}
+
+RaceDetector::QuickTest RaceDetector::test_of_reads(const History& history) const {
+  return {since_[static_cast<size_t>(history.space)], workgroup_start_, last_barrier_, subgroup_size_};
+}
+
+Conflict RaceDetector::check_read(const History& history, size_t cell, uint32_t lane, uint32_t access) const {
+  Conflict found;
+  if (!test_of_writes(history).passes(history.writes[cell], lane)) check(history.writes[cell], history.space, lane, access, found);
+  if (!history.atomics.empty()) check_atomics(history.atomics[cell], history.space, lane, access, found);
+  return found;
+}
+
+std::span<const Conflict> RaceDetector::read(History& history, std::span<const uint16_t> lanes, const int64_t* offsets, uint32_t extra, uint32_t access) {
+  conflicts_.clear();
+  const uint32_t shift = history.shift;
+  const QuickTest writes = test_of_writes(history);
+  const bool has_atomics = !history.atomics.empty();
+  // Most reads of shared memory follow a barrier that has published all its writes.
+  if (has_atomics || history.space != Space::shared || history.last_write >= writes.ordered_before) {
+    for (const uint16_t lane : lanes) {
+      const size_t cell = (offsets[lane] + extra) >> shift;
+      if (!has_atomics && writes.passes(history.writes[cell], lane)) continue;
+      if (const Conflict found = check_read(history, cell, lane, access); found.gap != Gap::none) conflicts_.push_back(found);
     }
   }
+  const QuickTest reads = test_of_reads(history);
+  const uint32_t now = now_;
+  History::Pair* pairs = history.reads.data();
+  for (const uint16_t lane : lanes) reads.remember(pairs[(offsets[lane] + extra) >> shift], {now, lane, access});
+  return conflicts_;
+}
+
+size_t RaceDetector::write_quickly(History& history, std::span<const uint16_t> lanes, const int64_t* offsets, uint32_t extra, uint32_t access) {
+  if (!history.atomics.empty()) return 0;
+  const QuickTest writes = test_of_writes(history);
+  const QuickTest reads = test_of_reads(history);
+  const uint32_t shift = history.shift;
+  const uint32_t now = history.last_write = now_;
+  Record* records = history.writes.data();
+  History::Pair* pairs = history.reads.empty() ? nullptr : history.reads.data();
+  size_t count = 0;
+  for (const uint16_t lane : lanes) {
+    const size_t cell = (offsets[lane] + extra) >> shift;
+    if (!writes.passes(records[cell], lane)) break;
+    if (pairs != nullptr) {
+      if (!reads.passes(pairs[cell][0], lane) || !reads.passes(pairs[cell][1], lane)) break;
+      pairs[cell] = {};
+    }
+    records[cell] = {now, lane, access};
+    ++count;
+  }
+  return count;
+}
+
+Conflict RaceDetector::write(History& history, size_t cell, uint32_t lane, uint32_t access) {
+  Conflict found = check_read(history, cell, lane, access);
+  if (!history.reads.empty()) {
+    check_both(history.reads[cell], history.space, lane, access, found);
+    history.reads[cell] = {};
+  }
   if (!history.atomics.empty()) {
-    check_atomics(history.atomics[cell], history.space, lane, access, found);
     history.atomics[cell] = {};
     history.releases[cell] = 0;
   }
-  history.writes[cell] = {now_, workgroup_, lane, access};
+  history.writes[cell] = {now_, lane, access};
+  history.last_write = now_;
   return found;
 }
 
 Conflict RaceDetector::atomic(History& history, size_t cell, uint32_t lane, uint32_t access) {
-  const auto space = static_cast<size_t>(history.space);
   const Access& present = program_.accesses[access];
-  if (!history.releases.empty() && present.action != Access::Action::store &&
-      history.releases[cell] >= since_[space]) {
+  const QuickTest writes = test_of_writes(history);
+  if (!history.releases.empty() && present.action != Access::Action::store && history.releases[cell] >= writes.since) {
     observed_[lane] = std::max(observed_[lane], history.releases[cell]);
     any_observed_ = true;
   }
-  if (!present.writes()) return read(history, cell, lane, access);
   Conflict found;
-  if (!settled(history.writes[cell], lane, since_[space], all_published_[space]))
-    check(history.writes[cell], history.space, lane, access, found);
+  if (!writes.passes(history.writes[cell], lane)) check(history.writes[cell], history.space, lane, access, found);
+  if (!history.atomics.empty()) check_both(history.atomics[cell], history.space, lane, access, found);
+  if (!present.writes()) {
+    test_of_reads(history).remember(history.reads[cell], {now_, lane, access});
+    return found;
+  }
   if (!history.reads.empty()) check_both(history.reads[cell], history.space, lane, access, found);
-  check_both(history.atomics[cell], history.space, lane, access, found);
-  remember(history.atomics[cell], {now_, workgroup_, lane, access}, since_[space], all_published_[space]);
+  writes.remember(history.atomics[cell], {now_, lane, access});
   if (last_fence_ >= workgroup_start_) history.releases[cell] = now_;
   return found;
 }

@@ -15,7 +15,6 @@ namespace opgate::interpreter {
 /// One past access to one cell of memory.
 struct Record {
   uint32_t time;  ///< Zero for no access.
-  uint32_t workgroup;
   uint32_t lane : 10;
   uint32_t access : 22;
 };
@@ -34,6 +33,7 @@ struct History {
   ZeroedVector<Pair> reads;         ///< Empty if the shader has none.
   ZeroedVector<Pair> atomics;       ///< Those that write; likewise.
   ZeroedVector<uint32_t> releases;  ///< When the cell's value last carried a release.
+  uint32_t last_write = 0;  ///< The latest time in `writes`.
 };
 
 /// Why an earlier access is not ordered before the present one.
@@ -49,6 +49,7 @@ enum class Gap : uint8_t {
 struct Conflict {
   Record earlier{};
   Gap gap = Gap::none;
+  uint16_t lane = 0;  ///< Of the present access.
 };
 
 /// Finds races by the memory model's order, whatever the order in which the accesses really ran.
@@ -64,16 +65,15 @@ class RaceDetector {
   /// These lanes have run a subgroup operation together, so their earlier reads are complete.
   void meet(std::span<const uint16_t> lanes);
 
-  /// Each records an access, and gives an earlier one that races with it, if there is any.
-  Conflict read(History& history, size_t cell, uint32_t lane, uint32_t access) {
-    Conflict found;
-    const uint32_t since = since_[static_cast<size_t>(history.space)];
-    if (!settled(history.writes[cell], lane, since, all_published_[static_cast<size_t>(history.space)]))
-      check(history.writes[cell], history.space, lane, access, found);
-    if (!history.atomics.empty()) check_atomics(history.atomics[cell], history.space, lane, access, found);
-    remember(history.reads[cell], {now_, workgroup_, lane, access}, since, last_barrier_);
-    return found;
-  }
+  /// The number of the workgroup that made an access.
+  uint32_t workgroup_of(const Record& record) const;
+
+  /// Records a read by each lane of the cell that holds its offset plus `extra`. Gives the races, in a list that the
+  /// next call overwrites.
+  std::span<const Conflict> read(History& history, std::span<const uint16_t> lanes, const int64_t* offsets, uint32_t extra, uint32_t access);
+  /// Records such writes, but only up to the first lane that needs more than a quick test. Gives the number recorded.
+  size_t write_quickly(History& history, std::span<const uint16_t> lanes, const int64_t* offsets, uint32_t extra, uint32_t access);
+  /// Each records one access, and gives an earlier one that races with it, if there is any.
   Conflict write(History& history, size_t cell, uint32_t lane, uint32_t access);
   Conflict atomic(History& history, size_t cell, uint32_t lane, uint32_t access);
   /// Call it once for an atomic instruction that writes, before `atomic`.
@@ -89,6 +89,7 @@ class RaceDetector {
     Times published;
     Times released_in_workgroup;  ///< Fenced, and then followed by an atomic write.
     Times released;
+    uint32_t last_fence = 0;
     std::array<Times, 2> acquired;  ///< The latest release that the lane has acquired, by those two scopes.
   };
   /// What a finished workgroup released: runs of lanes, as the first lane and its time.
@@ -97,23 +98,21 @@ class RaceDetector {
     uint32_t reads = 0;
   };
 
-  /// A quick test that is enough for nearly all accesses: true if the record can't race with the lane.
-  bool settled(const Record& record, uint32_t lane, uint32_t since, uint32_t ordered_before) const {
-    return record.time < since ||
-           (record.time >= workgroup_start_ && (record.time < ordered_before || record.lane == lane));
-  }
-  uint32_t distance(const Record& a, const Record& b) const {
-    return a.workgroup != b.workgroup ? 2 : (a.lane ^ b.lane) >= subgroup_size_ ? 1 : 0;
-  }
-  void remember(History::Pair& pair, const Record& record, uint32_t since, uint32_t ordered_before) const {
-    if (settled(pair[0], record.lane, since, ordered_before)) {
-      pair[0] = record;
-    } else if (settled(pair[1], record.lane, since, ordered_before) ||
-               distance(pair[0], record) >= distance(pair[0], pair[1])) {
-      pair[1] = record;
-    }
-  }
+  /// A test that is enough for nearly all accesses. It is a small value, so that a loop can keep it in registers.
+  struct QuickTest {
+    uint32_t since;
+    uint32_t workgroup_start;
+    uint32_t ordered_before;
+    uint32_t subgroup_size;
 
+    /// True if the record can't race with the lane.
+    bool passes(Record record, uint32_t lane) const;
+    void remember(History::Pair& pair, Record record) const;
+  };
+
+  QuickTest test_of_writes(const History& history) const;
+  QuickTest test_of_reads(const History& history) const;
+  Conflict check_read(const History& history, size_t cell, uint32_t lane, uint32_t access) const;
   void tick();
   void check(const Record& earlier, Space space, uint32_t lane, uint32_t access, Conflict& found) const;
   void check_both(const History::Pair& pair, Space space, uint32_t lane, uint32_t access,
@@ -127,11 +126,11 @@ class RaceDetector {
   const Program& program_;
   uint32_t subgroup_size_;
   uint32_t now_ = 1;
-  uint32_t workgroup_ = 0;
+  std::vector<std::pair<uint32_t, uint32_t>> workgroups_;  ///< When each started, and its number.
   uint32_t workgroup_start_ = 1;
   uint32_t last_barrier_ = 0;
-  std::array<uint32_t, kSpaces> since_{1, 1,
-                                       1};  ///< Earlier records are of another workgroup's shared memory.
+  /// Earlier records are empty, or of another workgroup's shared memory.
+  std::array<uint32_t, kSpaces> since_{1, 1, 1};
   std::array<uint32_t, kSpaces> all_published_{};  ///< The least of `published`.
   std::array<Progress, kSpaces> progress_;
   Times met_;               ///< A lane's last subgroup operation or subgroup barrier.
@@ -143,6 +142,7 @@ class RaceDetector {
   uint32_t reads_released_ = 0;
   bool any_released_ = false;
   std::unordered_map<uint32_t, Legacy> legacies_;
+  std::vector<Conflict> conflicts_;
 };
 
 }  // namespace opgate::interpreter

@@ -218,6 +218,8 @@ struct Program {
   std::array<FloatDemands, 6> float_demands{};  ///< By Format.
   std::set<Property> properties;                ///< Those that it can depend on.
 
+  uint32_t matrix_lanes = 0;  ///< If it has cooperative matrices, the only subgroup size that it runs on.
+
   std::vector<Block> blocks;
   std::vector<Slot> slots;
   std::vector<uint32_t> constants;  ///< The values of the first slots.

@@ -55,7 +55,7 @@ void Decoder::run() {
 }
 
 void Decoder::refuse(const std::string& what) const {
-  const auto line = program_.listing->map.line_at(program_.sites[b_.site()].offset);
+  const auto line = program_.listing->map.position_at(program_.sites[b_.site()].offset);
   throw Unsupported(fmt::format("the interpreter does not support {}{}", what,
                                 line ? fmt::format(" ({}:{})", line->file, line->line) : ""));
 }

@@ -71,7 +71,7 @@ std::shared_ptr<const std::vector<BasicBlock>> list_basic_blocks(const shader::M
         in->opcode == spv::Op::OpVariable || in->opcode == spv::Op::OpBranch) {
       continue;
     }
-    if (const auto line = map.line_at(in->offset)) {
+    if (const auto line = map.position_at(in->offset)) {
       const std::pair<std::string, int64_t> place(line->file, line->line);
       if (std::ranges::count(block.lines, place) == 0) block.lines.push_back(place);
     }

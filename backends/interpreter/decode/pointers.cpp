@@ -140,6 +140,7 @@ void Decoder::step_into(Pointer& to, Number index) {
   const Type& whole = *to.pointee;
   const bool local = to.base == Pointer::Base::local;
   if (whole.kind != Type::Kind::structure) {
+    if (local && whole.length == 0) refuse("a local array of unknown length");
     to.pointee = &whole.child(0);
     add_index(to, index, local ? to.pointee->slots : element_stride(whole, to.layout, to.component_stride),
               whole.length == 0 ? Access::kUnsized : std::min(whole.length, Access::kUnsized));

@@ -98,6 +98,7 @@ Type Decoder::make_type(const SpirvInstruction& in) {
                            options_.subgroup_size));
       }
       depends_on({Property::subgroup_size, Property::mapping, Property::matrix_layout});
+      program_.matrix_lanes = options_.subgroup_size;
       make_sequence(made, Type::Kind::cooperative_matrix, type(in[1]), elements / options_.subgroup_size);
       break;
     }

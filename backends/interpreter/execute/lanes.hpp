@@ -58,11 +58,22 @@ class ActiveLanes {
     if (mask == mask_) return;
     mask_ = mask;
     std::fill(selector_.begin() + begin_, selector_.begin() + end_, 0);
-    count_ = 0;
-    mask.each([&](uint32_t lane) {
-      list_[count_++] = static_cast<uint16_t>(lane);
-      selector_[lane] = ~0U;
-    });
+    uint32_t count = 0;
+    for (uint32_t first = 0; first < kMaxLanes; first += 64) {
+      uint64_t rest = mask.words[first / 64];
+      if (rest == ~uint64_t{0}) {
+        for (size_t i = 0; i < 64; ++i) list_[count + i] = static_cast<uint16_t>(first + i);
+        std::fill_n(&selector_[first], 64, ~0U);
+        count += 64;
+        continue;
+      }
+      for (; rest != 0; rest &= rest - 1) {
+        const uint32_t lane = first + std::countr_zero(rest);
+        list_[count++] = static_cast<uint16_t>(lane);
+        selector_[lane] = ~0U;
+      }
+    }
+    count_ = count;
     begin_ = list_[0] / kChunk * kChunk;
     end_ = (list_[count_ - 1] / kChunk + 1) * kChunk;
   }
@@ -87,6 +98,17 @@ class ActiveLanes {
   }
   uint32_t any(const uint32_t* row) const {
     return any(row, [](uint32_t word) { return word; });
+  }
+  /// The active lanes in which a row of booleans is true.
+  Mask where(const uint32_t* row) const {
+    constexpr std::array<uint32_t, kChunk> kBits{1, 2, 4, 8, 16, 32, 64, 128};
+    Mask found;
+    for (size_t chunk = begin_; chunk < end_; chunk += kChunk) {
+      uint32_t bits = 0;
+      for (size_t i = 0; i < kChunk; ++i) bits |= (0 - (row[chunk + i] & 1)) & kBits[i];
+      found.words[chunk / 64] |= uint64_t{bits} << chunk % 64;
+    }
+    return found & mask_;
   }
   bool all_equal(const uint32_t* row) const {
     const uint32_t first = row[list_[0]];

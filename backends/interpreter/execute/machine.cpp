@@ -46,6 +46,8 @@ struct HistoryNeeds {
 }  // namespace
 
 void run_dispatch(const Launch& launch, Inspector& inspector) {
+  if (launch.program->matrix_lanes != 0 && launch.program->matrix_lanes != launch.device.subgroup_size)
+    fail("the shader's cooperative matrices were decoded for another subgroup size");
   inspector.retain(launch.program);
   std::make_unique<Machine>(launch, inspector)->run();
 }
@@ -60,7 +62,7 @@ Machine::Machine(const Launch& launch, Inspector& inspector)
       tainted_(program_.slot_count),
       unset_origins_(program_.sources.size()),
       offsets_(program_.invocations()),
-      last_split_(program_.invocations()),
+      splits_(program_.blocks.size()),
       turns_(program_.blocks.size()),
       visits_(program_.blocks.size()) {
   // The spare chunk keeps rows from lying a multiple of 4,096 bytes apart, which would make them fight for

@@ -56,6 +56,11 @@ class Machine {
     Mask lanes;
   };
 
+  struct Split {
+    int64_t step = 0;
+    Mask lanes;
+  };
+
   /// What lies between a branch and the first block that all its paths reach.
   struct Fork {
     uint32_t join = kNone;  ///< kNone for the end of the shader.
@@ -147,7 +152,7 @@ class Machine {
                             const Tracked& value, uint32_t lane);
   void record_write(uint32_t access, const Target& target, size_t at, uint32_t bytes, uint32_t lane,
                     bool same_value);
-  void report_race(uint32_t access, Space space, uint32_t lane, const Conflict& conflict, bool same_value);
+  void report_race(uint32_t access, Space space, const Conflict& conflict, bool same_value);
 
   // atomics.cpp
   void run_atomic(const Instruction& instruction, const Slot* slots, const Target& target, Lanes lanes);
@@ -206,8 +211,7 @@ class Machine {
   bool has_slept_ = false;
   bool polled_ = false;
   uint32_t polls_ = 0;
-  std::vector<uint32_t>
-      last_split_;               ///< For each lane, the site of the last branch that parted it from others.
+  std::vector<Split> splits_;  ///< For each block, the last time that its branch parted lanes.
   std::vector<uint64_t> turns_;  ///< For each loop's first block, since the loop was entered.
   std::vector<uint8_t> visits_;  ///< For each block: whether it ran, and which exits it took.
   std::vector<Doubt> doubts_;

@@ -193,11 +193,8 @@ void Machine::load_word(uint32_t access, const Target& target, Lanes lanes, Acce
   History& history = *target.history;
   const uint32_t cells = std::max(word.bytes >> history.shift, 1U);
   for (uint32_t cell = 0; cell < cells; ++cell) {
-    for (const uint16_t lane : lanes) {
-      const Conflict conflict =
-          races_.read(history, ((offsets[lane] + word.offset) >> history.shift) + cell, lane, access);
-      if (conflict.gap != Gap::none) report_race(access, history.space, lane, conflict, false);
-    }
+    for (const Conflict& conflict : races_.read(history, lanes, offsets, word.offset + (cell << history.shift), access))
+      report_race(access, history.space, conflict, false);
   }
 }
 
@@ -206,22 +203,31 @@ void Machine::store_word(const Instruction& instruction, const Target& target, L
   Memory& memory = *target.memory;
   const uint32_t* values = rows_[data];
   const bool undefined = has_undefined(data) || !doubts_.empty();
+  const int64_t* offsets = offsets_.data();
+  size_t recorded = lanes.size();
+  if (target.history != nullptr) {
+    const bool one_cell = word.bytes >> target.history->shift == 1;
+    recorded = one_cell ? races_.write_quickly(*target.history, lanes, offsets, word.offset, instruction.detail) : 0;
+  }
+  std::byte* bytes = memory.bytes().data() + word.offset;
+  std::byte* undefined_bits = memory.undefined().data() + word.offset;
   with_word_type(word.bytes, [&](auto zero) {
     using Word = decltype(zero);
-    for (const uint16_t lane : lanes) {
-      const size_t at = offsets_[lane] + word.offset;
+    const auto put = [](std::byte* at, Word value) { std::memcpy(at, &value, sizeof value); };
+    for (const uint16_t lane : lanes.first(recorded)) put(bytes + offsets[lane], static_cast<Word>(values[lane]));
+    for (const uint16_t lane : lanes.subspan(recorded)) {
       const auto value = static_cast<Word>(values[lane]);
-      record_write(instruction.detail, target, at, word.bytes, lane,
-                   word_at<Word>(&memory.bytes()[at]) == value);
-      std::memcpy(&memory.bytes()[at], &value, sizeof value);
-      if (undefined) {
-        set_memory_undefined(program_.accesses[instruction.detail], target, at, word.bytes,
-                             as_stored(tracked(&data, false, lane), lane, true), lane);
-      } else if (!memory.all_defined()) {
-        std::memcpy(&memory.undefined()[at], &zero, sizeof zero);
-      }
+      record_write(instruction.detail, target, offsets[lane] + word.offset, word.bytes, lane, word_at<Word>(bytes + offsets[lane]) == value);
+      put(bytes + offsets[lane], value);
     }
+    if (undefined || memory.all_defined()) return;
+    for (const uint16_t lane : lanes) put(undefined_bits + offsets[lane], zero);
   });
+  if (!undefined) return;
+  for (const uint16_t lane : lanes) {
+    set_memory_undefined(program_.accesses[instruction.detail], target, offsets[lane] + word.offset, word.bytes,
+                         as_stored(tracked(&data, false, lane), lane, true), lane);
+  }
 }
 
 void Machine::record_write(uint32_t access, const Target& target, size_t at, uint32_t bytes, uint32_t lane,
@@ -230,7 +236,7 @@ void Machine::record_write(uint32_t access, const Target& target, size_t at, uin
   History& history = *target.history;
   for (size_t cell = at >> history.shift; cell <= (at + bytes - 1) >> history.shift; ++cell) {
     const Conflict conflict = races_.write(history, cell, lane, access);
-    if (conflict.gap != Gap::none) report_race(access, history.space, lane, conflict, same_value);
+    if (conflict.gap != Gap::none) report_race(access, history.space, conflict, same_value);
   }
 }
 
@@ -245,7 +251,7 @@ void Machine::set_memory_undefined(const Access& access, const Target& target, s
   target.memory->set_undefined(at, bytes, value.bits.undefined, origin);
 }
 
-void Machine::report_race(uint32_t access, Space space, uint32_t lane, const Conflict& conflict,
+void Machine::report_race(uint32_t access, Space space, const Conflict& conflict,
                           bool same_value) {
   const Access& present = program_.accesses[access];
   const Access& earlier = program_.accesses[conflict.earlier.access];
@@ -253,9 +259,11 @@ void Machine::report_race(uint32_t access, Space space, uint32_t lane, const Con
   if (!inspector_.first_time(FindingKind::race, &program_, present.site,
                              2 * earlier.site + (same_value ? 1 : 0)))
     return;
+  const uint32_t lane = conflict.lane;
+  const uint32_t workgroup = races_.workgroup_of(conflict.earlier);
   const Spot here = spot(present.site, lane);
-  const Spot there = spot(earlier.site, conflict.earlier.lane, conflict.earlier.workgroup);
-  const std::string_view relation = conflict.earlier.workgroup != workgroup_           ? "another workgroup"
+  const Spot there = spot(earlier.site, conflict.earlier.lane, workgroup);
+  const std::string_view relation = workgroup != workgroup_           ? "another workgroup"
                                     : (conflict.earlier.lane ^ lane) >= subgroup_size_ ? "another subgroup"
                                                                                        : "the same subgroup";
   const std::array<Step, 2> steps{

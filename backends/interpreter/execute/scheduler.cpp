@@ -99,11 +99,8 @@ uint32_t Machine::leave_block(uint32_t index) {
   visits_[index] |= exits * kTookExit;
   if (exits != 3) return follow(index, block.targets[exits - 1]);
 
-  Mask taken;
-  for (const uint16_t lane : rows_.active) {
-    taken.words[lane / 64] |= uint64_t{condition[lane] & 1} << lane % 64;
-    last_split_[lane] = block.site;
-  }
+  const Mask taken = active_.where(condition);
+  splits_[index] = {inspector_.inspection().steps, active_.mask()};
   const std::array<Mask, 2> sides{taken, active_.mask().without(taken)};
   const size_t later = block.targets[0] > block.targets[1] ? 0 : 1;
   turns_[block.targets[later]] = 0;
@@ -141,7 +138,8 @@ void Machine::report_divergent_barrier(const Block& block) {
   if (!inspector_.first_time(FindingKind::divergent_barrier, &program_, site)) return;
   const uint32_t missing = all_lanes_.without(active_.mask()).first();
   const Spot present = spot(site, rows_.active[0]);
-  const Spot absent = spot(last_split_[missing], missing);
+  const auto split = std::ranges::max_element(splits_, {}, [&](const Split& each) { return each.lanes.has(missing) ? each.step : -1; });
+  const Spot absent = spot(program_.blocks[split - splits_.begin()].site, missing);
   const std::array<Step, 2> steps{
       {{present, fmt::format("{} waits here", invocation_of(present))},
        {absent, fmt::format("{} took another path here", invocation_of(absent))}}};
