@@ -13,6 +13,10 @@ add_executable(graph_benchmark benchmarks/graph_benchmark.cpp)
 opgate_compile_options(graph_benchmark)
 target_link_libraries(graph_benchmark PRIVATE opgate_backends benchmark::benchmark)
 
+add_executable(interpreter_benchmark benchmarks/interpreter_benchmark.cpp)
+opgate_compile_options(interpreter_benchmark)
+target_link_libraries(interpreter_benchmark PRIVATE opgate_backends)
+
 if(OPGATE_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   add_executable(opgate_parser_fuzzer fuzzer/main.cpp)
   opgate_compile_options(opgate_parser_fuzzer)

@@ -12,6 +12,7 @@ sanitize() {
   # Drivers leak memory, and are unloaded before ASan can attribute the leaks to them, so leak detection is off.
   # A shader's store to a bad address must still end the worker with SIGSEGV.
   export ASAN_OPTIONS=detect_leaks=0:handle_segv=0
+  export OPGATE_FUZZ_MODULES=${OPGATE_FUZZ_MODULES:-5000}
   check_unit
   "$build_dir/bin/opgate" run --shard 1/10 --out "$build_dir/opgate-out"
 }

@@ -78,7 +78,9 @@ void RaceDetector::begin_workgroup(uint32_t number) {
 }
 
 uint32_t RaceDetector::workgroup_of(const Record& record) const {
-  return std::prev(std::ranges::upper_bound(workgroups_, record.time, {}, &std::pair<uint32_t, uint32_t>::first))->second;
+  return std::prev(
+             std::ranges::upper_bound(workgroups_, record.time, {}, &std::pair<uint32_t, uint32_t>::first))
+      ->second;
 }
 
 void RaceDetector::meet(std::span<const uint16_t> lanes) {
@@ -91,8 +93,7 @@ void RaceDetector::barrier(const Barrier& barrier, std::span<const uint16_t> lan
   const auto scopes = static_cast<size_t>(barrier.memory);
   for (size_t space = 0; space < kSpaces && barrier.release; ++space) {
     if (!barrier.spaces[space]) continue;
-    for (size_t scope = 0; scope < scopes; ++scope)
-      set_times(progress_[space].fenced[scope], lanes, now_);
+    for (size_t scope = 0; scope < scopes; ++scope) set_times(progress_[space].fenced[scope], lanes, now_);
     last_fence_ = progress_[space].last_fence = now_;
     if (barrier.memory == Scope::device && space != static_cast<size_t>(Space::shared))
       last_device_fence_ = now_;
@@ -112,7 +113,8 @@ void RaceDetector::control_barrier(Scope execution, std::span<const uint16_t> la
   for (size_t space = 0; space < kSpaces; ++space) {
     Progress& progress = progress_[space];
     // After a divergent barrier, which has been reported, take the missing lanes to have passed it too.
-    if (whole && lanes.size() < met_.size()) std::ranges::fill(progress.fenced[1], progress.last_fence = now_);
+    if (whole && lanes.size() < met_.size())
+      std::ranges::fill(progress.fenced[1], progress.last_fence = now_);
     if (progress.last_fence <= last_barrier_) continue;
     if (!whole) {
       for (const uint16_t lane : lanes) progress.subgroup_published[lane] = progress.fenced[0][lane];
@@ -237,12 +239,15 @@ void RaceDetector::check_atomics(const History::Pair& pair, Space space, uint32_
 }
 
 inline bool RaceDetector::QuickTest::passes(Record record, uint32_t lane) const {
-  return record.time < since || (record.time >= workgroup_start && (record.time < ordered_before || record.lane == lane));
+  return record.time < since ||
+         (record.time >= workgroup_start && (record.time < ordered_before || record.lane == lane));
 }
 
 inline void RaceDetector::QuickTest::remember(History::Pair& pair, Record record) const {
   const Record first = pair[0];
-  const auto far = [&](Record other) { return first.time < workgroup_start || (first.lane ^ other.lane) >= subgroup_size; };
+  const auto far = [&](Record other) {
+    return first.time < workgroup_start || (first.lane ^ other.lane) >= subgroup_size;
+  };
   if (passes(first, record.lane)) {
     pair[0] = record;
   } else if (far(record) || !far(pair[1]) || passes(pair[1], record.lane)) {
@@ -261,12 +266,14 @@ RaceDetector::QuickTest RaceDetector::test_of_reads(const History& history) cons
 
 Conflict RaceDetector::check_read(const History& history, size_t cell, uint32_t lane, uint32_t access) const {
   Conflict found;
-  if (!test_of_writes(history).passes(history.writes[cell], lane)) check(history.writes[cell], history.space, lane, access, found);
+  if (!test_of_writes(history).passes(history.writes[cell], lane))
+    check(history.writes[cell], history.space, lane, access, found);
   if (!history.atomics.empty()) check_atomics(history.atomics[cell], history.space, lane, access, found);
   return found;
 }
 
-std::span<const Conflict> RaceDetector::read(History& history, std::span<const uint16_t> lanes, const int64_t* offsets, uint32_t extra, uint32_t access) {
+std::span<const Conflict> RaceDetector::read(History& history, std::span<const uint16_t> lanes,
+                                             const int64_t* offsets, uint32_t extra, uint32_t access) {
   conflicts_.clear();
   const uint32_t shift = history.shift;
   const QuickTest writes = test_of_writes(history);
@@ -276,17 +283,20 @@ std::span<const Conflict> RaceDetector::read(History& history, std::span<const u
     for (const uint16_t lane : lanes) {
       const size_t cell = (offsets[lane] + extra) >> shift;
       if (!has_atomics && writes.passes(history.writes[cell], lane)) continue;
-      if (const Conflict found = check_read(history, cell, lane, access); found.gap != Gap::none) conflicts_.push_back(found);
+      if (const Conflict found = check_read(history, cell, lane, access); found.gap != Gap::none)
+        conflicts_.push_back(found);
     }
   }
   const QuickTest reads = test_of_reads(history);
   const uint32_t now = now_;
   History::Pair* pairs = history.reads.data();
-  for (const uint16_t lane : lanes) reads.remember(pairs[(offsets[lane] + extra) >> shift], {now, lane, access});
+  for (const uint16_t lane : lanes)
+    reads.remember(pairs[(offsets[lane] + extra) >> shift], {now, lane, access});
   return conflicts_;
 }
 
-size_t RaceDetector::write_quickly(History& history, std::span<const uint16_t> lanes, const int64_t* offsets, uint32_t extra, uint32_t access) {
+size_t RaceDetector::write_quickly(History& history, std::span<const uint16_t> lanes, const int64_t* offsets,
+                                   uint32_t extra, uint32_t access) {
   if (!history.atomics.empty()) return 0;
   const QuickTest writes = test_of_writes(history);
   const QuickTest reads = test_of_reads(history);
@@ -326,12 +336,14 @@ Conflict RaceDetector::write(History& history, size_t cell, uint32_t lane, uint3
 Conflict RaceDetector::atomic(History& history, size_t cell, uint32_t lane, uint32_t access) {
   const Access& present = program_.accesses[access];
   const QuickTest writes = test_of_writes(history);
-  if (!history.releases.empty() && present.action != Access::Action::store && history.releases[cell] >= writes.since) {
+  if (!history.releases.empty() && present.action != Access::Action::store &&
+      history.releases[cell] >= writes.since) {
     observed_[lane] = std::max(observed_[lane], history.releases[cell]);
     any_observed_ = true;
   }
   Conflict found;
-  if (!writes.passes(history.writes[cell], lane)) check(history.writes[cell], history.space, lane, access, found);
+  if (!writes.passes(history.writes[cell], lane))
+    check(history.writes[cell], history.space, lane, access, found);
   if (!history.atomics.empty()) check_both(history.atomics[cell], history.space, lane, access, found);
   if (!present.writes()) {
     test_of_reads(history).remember(history.reads[cell], {now_, lane, access});

@@ -33,7 +33,7 @@ struct History {
   ZeroedVector<Pair> reads;         ///< Empty if the shader has none.
   ZeroedVector<Pair> atomics;       ///< Those that write; likewise.
   ZeroedVector<uint32_t> releases;  ///< When the cell's value last carried a release.
-  uint32_t last_write = 0;  ///< The latest time in `writes`.
+  uint32_t last_write = 0;          ///< The latest time in `writes`.
 };
 
 /// Why an earlier access is not ordered before the present one.
@@ -68,11 +68,14 @@ class RaceDetector {
   /// The number of the workgroup that made an access.
   uint32_t workgroup_of(const Record& record) const;
 
-  /// Records a read by each lane of the cell that holds its offset plus `extra`. Gives the races, in a list that the
-  /// next call overwrites.
-  std::span<const Conflict> read(History& history, std::span<const uint16_t> lanes, const int64_t* offsets, uint32_t extra, uint32_t access);
-  /// Records such writes, but only up to the first lane that needs more than a quick test. Gives the number recorded.
-  size_t write_quickly(History& history, std::span<const uint16_t> lanes, const int64_t* offsets, uint32_t extra, uint32_t access);
+  /// Records a read by each lane of the cell that holds its offset plus `extra`. Gives the races, in a list
+  /// that the next call overwrites.
+  std::span<const Conflict> read(History& history, std::span<const uint16_t> lanes, const int64_t* offsets,
+                                 uint32_t extra, uint32_t access);
+  /// Records such writes, but only up to the first lane that needs more than a quick test. Gives the number
+  /// recorded.
+  size_t write_quickly(History& history, std::span<const uint16_t> lanes, const int64_t* offsets,
+                       uint32_t extra, uint32_t access);
   /// Each records one access, and gives an earlier one that races with it, if there is any.
   Conflict write(History& history, size_t cell, uint32_t lane, uint32_t access);
   Conflict atomic(History& history, size_t cell, uint32_t lane, uint32_t access);
@@ -98,7 +101,8 @@ class RaceDetector {
     uint32_t reads = 0;
   };
 
-  /// A test that is enough for nearly all accesses. It is a small value, so that a loop can keep it in registers.
+  /// A test that is enough for nearly all accesses. It is a small value, so that a loop can keep it in
+  /// registers.
   struct QuickTest {
     uint32_t since;
     uint32_t workgroup_start;

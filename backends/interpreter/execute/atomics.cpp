@@ -30,8 +30,7 @@ void Machine::run_atomic(const Instruction& instruction, const Slot* slots, cons
          cell += size_t{1} << target.history->shift) {
       const Conflict conflict =
           races_.atomic(*target.history, (at + cell) >> target.history->shift, lane, instruction.detail);
-      if (conflict.gap != Gap::none)
-        report_race(instruction.detail, target.history->space, conflict, false);
+      if (conflict.gap != Gap::none) report_race(instruction.detail, target.history->space, conflict, false);
     }
     if (access.action == Action::load) continue;
 

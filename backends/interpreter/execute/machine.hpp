@@ -211,7 +211,7 @@ class Machine {
   bool has_slept_ = false;
   bool polled_ = false;
   uint32_t polls_ = 0;
-  std::vector<Split> splits_;  ///< For each block, the last time that its branch parted lanes.
+  std::vector<Split> splits_;    ///< For each block, the last time that its branch parted lanes.
   std::vector<uint64_t> turns_;  ///< For each loop's first block, since the loop was entered.
   std::vector<uint8_t> visits_;  ///< For each block: whether it ran, and which exits it took.
   std::vector<Doubt> doubts_;

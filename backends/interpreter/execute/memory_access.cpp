@@ -193,7 +193,8 @@ void Machine::load_word(uint32_t access, const Target& target, Lanes lanes, Acce
   History& history = *target.history;
   const uint32_t cells = std::max(word.bytes >> history.shift, 1U);
   for (uint32_t cell = 0; cell < cells; ++cell) {
-    for (const Conflict& conflict : races_.read(history, lanes, offsets, word.offset + (cell << history.shift), access))
+    for (const Conflict& conflict :
+         races_.read(history, lanes, offsets, word.offset + (cell << history.shift), access))
       report_race(access, history.space, conflict, false);
   }
 }
@@ -207,17 +208,20 @@ void Machine::store_word(const Instruction& instruction, const Target& target, L
   size_t recorded = lanes.size();
   if (target.history != nullptr) {
     const bool one_cell = word.bytes >> target.history->shift == 1;
-    recorded = one_cell ? races_.write_quickly(*target.history, lanes, offsets, word.offset, instruction.detail) : 0;
+    recorded =
+        one_cell ? races_.write_quickly(*target.history, lanes, offsets, word.offset, instruction.detail) : 0;
   }
   std::byte* bytes = memory.bytes().data() + word.offset;
   std::byte* undefined_bits = memory.undefined().data() + word.offset;
   with_word_type(word.bytes, [&](auto zero) {
     using Word = decltype(zero);
     const auto put = [](std::byte* at, Word value) { std::memcpy(at, &value, sizeof value); };
-    for (const uint16_t lane : lanes.first(recorded)) put(bytes + offsets[lane], static_cast<Word>(values[lane]));
+    for (const uint16_t lane : lanes.first(recorded))
+      put(bytes + offsets[lane], static_cast<Word>(values[lane]));
     for (const uint16_t lane : lanes.subspan(recorded)) {
       const auto value = static_cast<Word>(values[lane]);
-      record_write(instruction.detail, target, offsets[lane] + word.offset, word.bytes, lane, word_at<Word>(bytes + offsets[lane]) == value);
+      record_write(instruction.detail, target, offsets[lane] + word.offset, word.bytes, lane,
+                   word_at<Word>(bytes + offsets[lane]) == value);
       put(bytes + offsets[lane], value);
     }
     if (undefined || memory.all_defined()) return;
@@ -225,8 +229,8 @@ void Machine::store_word(const Instruction& instruction, const Target& target, L
   });
   if (!undefined) return;
   for (const uint16_t lane : lanes) {
-    set_memory_undefined(program_.accesses[instruction.detail], target, offsets[lane] + word.offset, word.bytes,
-                         as_stored(tracked(&data, false, lane), lane, true), lane);
+    set_memory_undefined(program_.accesses[instruction.detail], target, offsets[lane] + word.offset,
+                         word.bytes, as_stored(tracked(&data, false, lane), lane, true), lane);
   }
 }
 
@@ -251,8 +255,7 @@ void Machine::set_memory_undefined(const Access& access, const Target& target, s
   target.memory->set_undefined(at, bytes, value.bits.undefined, origin);
 }
 
-void Machine::report_race(uint32_t access, Space space, const Conflict& conflict,
-                          bool same_value) {
+void Machine::report_race(uint32_t access, Space space, const Conflict& conflict, bool same_value) {
   const Access& present = program_.accesses[access];
   const Access& earlier = program_.accesses[conflict.earlier.access];
   same_value &= earlier.action == Access::Action::store && present.action == Access::Action::store;
@@ -263,7 +266,7 @@ void Machine::report_race(uint32_t access, Space space, const Conflict& conflict
   const uint32_t workgroup = races_.workgroup_of(conflict.earlier);
   const Spot here = spot(present.site, lane);
   const Spot there = spot(earlier.site, conflict.earlier.lane, workgroup);
-  const std::string_view relation = workgroup != workgroup_           ? "another workgroup"
+  const std::string_view relation = workgroup != workgroup_                            ? "another workgroup"
                                     : (conflict.earlier.lane ^ lane) >= subgroup_size_ ? "another subgroup"
                                                                                        : "the same subgroup";
   const std::array<Step, 2> steps{

@@ -138,7 +138,8 @@ void Machine::report_divergent_barrier(const Block& block) {
   if (!inspector_.first_time(FindingKind::divergent_barrier, &program_, site)) return;
   const uint32_t missing = all_lanes_.without(active_.mask()).first();
   const Spot present = spot(site, rows_.active[0]);
-  const auto split = std::ranges::max_element(splits_, {}, [&](const Split& each) { return each.lanes.has(missing) ? each.step : -1; });
+  const auto split = std::ranges::max_element(
+      splits_, {}, [&](const Split& each) { return each.lanes.has(missing) ? each.step : -1; });
   const Spot absent = spot(program_.blocks[split - splits_.begin()].site, missing);
   const std::array<Step, 2> steps{
       {{present, fmt::format("{} waits here", invocation_of(present))},
