@@ -43,7 +43,7 @@ struct Timings {
   /// change.
   std::vector<std::optional<Result>> results;
   std::vector<std::optional<Result>> baselines;
-  std::vector<Json> peaks;  ///< As `measure_peaks` gave them, round by round.
+  std::vector<Json> peaks;  ///< The result of `measure_peaks` in each round.
   bool complete = true;
 };
 

@@ -114,6 +114,7 @@ Decision decision_for(const Results& results) {
   const auto add = [](std::vector<Shortfall>& list, const std::vector<Shortfall>& more) {
     list.insert(list.end(), more.begin(), more.end());
   };
+  fatal.reserve(context.complaints.size());
   for (const std::string& complaint : context.complaints)
     fatal.push_back({Shortfall::Kind::bad_selection, complaint});
   if (const auto kind = fatal_shortfall(results)) {

@@ -197,10 +197,11 @@ std::vector<Results> latest_with_history(std::vector<StoredResults> files) {
   std::ranges::stable_sort(files, {}, [](const StoredResults& file) { return file.results.context.date; });
   LatestResults latest;
   std::vector<Results> parts;
-  for (auto file = files.rbegin(); file != files.rend(); ++file) {
-    Results part = latest.take(file->results);
+  for (size_t index = files.size(); index-- > 0;) {
+    const Results& run = files[index].results;
+    Results part = latest.take(run);
     // A run that ran nothing has nothing to replace, and whatever failed it must still count.
-    if (!part.results.empty() || file->results.results.empty()) parts.insert(parts.begin(), std::move(part));
+    if (!part.results.empty() || run.results.empty()) parts.insert(parts.begin(), std::move(part));
   }
   const int64_t of_last_run = std::ssize(parts.back().results);
   Results whole = joined(std::move(parts));

@@ -35,7 +35,8 @@ Table case_table(const std::vector<const Result*>& cases, const Context& context
 /// A row for each op, with its count of each status.
 Table op_table(const Results& results);
 
-/// The cases of a large run that still get a row: those timed, and those that changed. Failures come first.
+/// The cases that get a row even in a large run: those that were timed, changed or are flaky. Failures come
+/// first.
 std::vector<const Result*> notable_cases(const Results& results);
 
 }  // namespace opgate

@@ -62,7 +62,7 @@ const std::string& to_string(Trend trend);
 struct Change {
   Trend trend = Trend::same;
   std::optional<double> old_us;
-  std::optional<double> ratio;  ///< New time over old.
+  std::optional<double> ratio;  ///< The new time divided by the old.
   std::optional<double> low;    ///< The ratio's confidence interval, if there were enough repetitions.
   std::optional<double> high;
 };
@@ -79,7 +79,7 @@ struct Result {
   std::optional<double> device_us;
   std::optional<std::string> reproducer;  ///< The path of a self-contained case file.
 
-  std::string dtype;  ///< With `op` and `layout`, the case's cell in a coverage matrix.
+  std::string dtype;  ///< This, `op` and `layout` place the case in the HTML report's matrix.
   std::string layout;
   int64_t elements = 0;
   int64_t wrong = 0;
@@ -128,11 +128,11 @@ struct Context {
   bool complete = true;  ///< False if the run stopped early.
   int64_t shard = 1;     ///< This document holds shard number `shard` (from 1) of `shards`.
   int64_t shards = 1;
-  int64_t selected = 0;  ///< Cases selected, over all shards.
+  int64_t selected = 0;  ///< The number of selected cases in all shards.
 
   std::optional<double> peak_gb_per_s;  ///< The device's peak rates, as `bench` measured them.
   std::optional<double> peak_gflop_per_s;
-  std::optional<double> peak_matrix_gflop_per_s;  ///< With f16 cooperative matrices.
+  std::optional<double> peak_matrix_gflop_per_s;  ///< The peak with f16 cooperative matrices.
 
   std::optional<double> threshold;   ///< In a comparison, the smallest relative change in time that matters.
   bool strict = false;               ///< An inconclusive change fails the gate.
