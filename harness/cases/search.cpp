@@ -7,6 +7,7 @@
 #include "support/error.hpp"
 #include "support/files/files.hpp"
 #include "support/text/strings.hpp"
+#include "support/text/tell.hpp"
 
 namespace opgate::cases {
 namespace {
@@ -37,7 +38,12 @@ class Search {
       : skipped_(skipped_folder), visit_(visit) {}
 
   void named(const fs::path& path) {
-    if (fs::is_directory(path)) return folder(path);
+    if (fs::is_directory(path)) {
+      const size_t before = case_files_;
+      if (folder(path) && case_files_ == before)
+        tell(fmt::format("warning: {}: this folder has no case file", path.string()));
+      return;
+    }
     if (!is_new(path)) return;
     Json root = parsed(path);
     if (const char* kind = other_kind(root))
@@ -55,29 +61,34 @@ class Search {
     return error || seen_.insert(place).second;
   }
 
-  void folder(const fs::path& path) {
-    if (!is_new(path)) return;
+  /// Returns false if the folder has been searched before.
+  bool folder(const fs::path& path) {
+    if (!is_new(path)) return false;
     std::vector<fs::path> children(fs::directory_iterator(path), {});
     std::ranges::sort(children);
     for (const fs::path& child : children) {
       if (child.filename().native().starts_with('.')) continue;
       std::error_code absent;
       if (fs::is_directory(child, absent)) {
-        if (!fs::equivalent(child, skipped_, absent)) folder(child);
+        if (!fs::equivalent(child, skipped_, absent) && !folder(child)) ++case_files_;
       } else if (is_json_file(child)) {
         found(child);
       }
     }
+    return true;
   }
 
   void found(const fs::path& path) {
     Json root = parsed(path);
-    if (other_kind(root) == nullptr && is_new(path)) visit_(path, std::move(root));
+    if (other_kind(root) != nullptr) return;
+    ++case_files_;
+    if (is_new(path)) visit_(path, std::move(root));
   }
 
   fs::path skipped_;
   const FileVisitor& visit_;
   std::set<fs::path> seen_;
+  size_t case_files_ = 0;  ///< Found in folders. A subfolder that was searched before counts as one.
 };
 
 }  // namespace

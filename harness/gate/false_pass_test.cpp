@@ -85,6 +85,13 @@ TEST_F(FalsePass, ABuiltInKernelDoesNotPassOnABackendThatIgnoresIt) {
   exits(1, "accuracy neg --dtype f16 --kernel map_scalar --backend cpu");
 }
 
+TEST_F(FalsePass, ARunSaysWhatItDidNotCheck) {
+  std::filesystem::create_directory(folder.path("nothing"));
+  const std::string text = run(0, "neg.json nothing --kernel narrow.json");
+  EXPECT_THAT(text, HasSubstr("good accepts 1 of the 4 selected cases"));
+  EXPECT_THAT(text, HasSubstr("warning: nothing: this folder has no case file"));
+}
+
 TEST_F(FalsePass, CoverageFailsTheCasesThatAKernelNoLongerTakes) {
   run(0, "neg.json --kernel good.json --json r.json");
   EXPECT_THAT(run(1, "neg.json --kernel narrow.json --coverage r.json"),

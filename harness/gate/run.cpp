@@ -40,6 +40,7 @@ Run::Run(const Workload& workload, Pool& pool, GateOptions gate)
   context.selection = workload.selection_digest();
   context.kernels = named_kernels(workload.kernels());
   context.complaints = workload.complaints();
+  context.notes = workload.notes();
   context.allow_weak = gate_.allow_weak;
   // A shard does not know the other shards' cases.
   if (const int64_t absent = gate_.coverage.not_selected(workload); absent > 0 && context.shards == 1) {

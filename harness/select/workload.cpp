@@ -189,6 +189,11 @@ void Workload::add_tasks_of_kernel(size_t kernel) {
     complaints_.push_back(survey.why_none_taken(candidate.argument()));
   } else if (candidate.user() != nullptr) {
     warn_of_untested_parts(*candidate.user(), survey);
+    if (const size_t taken = tasks_.size() - before; taken < survey.concerned) {
+      notes_.push_back(
+          fmt::format("{} accepts {} of the {} selected cases of its op; the others were not run",
+                      unique_name(candidate, kernels_), taken, survey.concerned));
+    }
   }
   if (options_.must_run && candidate.user() != nullptr) add_tasks_that_must_run(kernel, before);
 }

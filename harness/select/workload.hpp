@@ -54,6 +54,8 @@ class Workload {
   std::span<const Candidate> kernels() const { return kernels_; }
   /// Problems with the selection, such as a kernel that takes no case. Each one fails the run.
   const std::vector<std::string>& complaints() const { return complaints_; }
+  /// For each kernel that rejects some of its cases, a sentence that says how many it accepts.
+  const std::vector<std::string>& notes() const { return notes_; }
 
   const Entry& entry(size_t task) const { return entries_[tasks_[task].entry]; }
   /// Null without `--kernel`.
@@ -89,6 +91,7 @@ class Workload {
   size_t selected_ = 0;
   uint64_t selection_hash_ = 0;
   std::vector<std::string> complaints_;
+  std::vector<std::string> notes_;
 };
 
 }  // namespace opgate

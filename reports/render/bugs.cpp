@@ -141,7 +141,7 @@ std::vector<std::string> bug_lines(const Bug& bug) {
     add_excerpt(place, lines);
   }
   add("variable", finding.variable);
-  add("invocation", finding.invocation);
+  if (first.note.find(finding.invocation) == std::string::npos) add("invocation", finding.invocation);
   add("simulated device", finding.device);
   add("it depends on the device", finding.condition);
   const int64_t others = std::ssize(bug.cases) - 1;
