@@ -250,12 +250,16 @@ Json Entry::to_job() const {
 Json case_job(const Case& the_case) { return make_job(the_case.id, {"generated"}, "", to_json(the_case)); }
 
 Entry generated_entry(const Case& the_case, std::vector<std::string> tags) {
-  const JsonReader json(to_json(the_case), "");
-  Entry entry{the_case.id,
+  return generated_entry(JsonReader(to_json(the_case), ""), std::move(tags));
+}
+
+Entry generated_entry(const JsonReader& json, std::vector<std::string> tags) {
+  const std::string id = json.at("name").string();
+  Entry entry{id,
               std::move(tags),
               {},
               std::make_shared<Definition>(
-                  Definition{std::make_shared<CaseFile>(), "", the_case.id, {}, dump_json(body_of(json))})};
+                  Definition{std::make_shared<CaseFile>(), "", id, {}, dump_json(body_of(json))})};
   const Case written = entry.check();
   for (const Node& node : written.graph.nodes()) entry.ops.push_back(node.spec.op->name);
   return entry;

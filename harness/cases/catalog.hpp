@@ -7,6 +7,7 @@
 
 #include "harness/cases/case.hpp"
 #include "support/json/json.hpp"
+#include "support/json/reader.hpp"
 
 namespace opgate {
 
@@ -62,6 +63,8 @@ Json case_job(const Case& the_case);
 
 /// The entry for a case that does not come from a file. Its `file()` is empty.
 Entry generated_entry(const Case& the_case, std::vector<std::string> tags);
+/// The same, from the JSON that `to_json` gave for the case. Throws Error if the case is not valid.
+Entry generated_entry(const JsonReader& json, std::vector<std::string> tags);
 
 struct Catalog {
   std::vector<Entry> entries;  ///< The selected cases, in the order of the paths, then of file names.

@@ -1,8 +1,10 @@
 #include "harness/fuzz/campaign.hpp"
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <chrono>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "harness/gate/inputs.hpp"
@@ -95,6 +97,7 @@ class Campaign {
     }
     reproduce_failures();
     results_.context.complete = ending == Ending::finished || (ending == Ending::stopped && out_of_time());
+    report_unchecked_ops();
     results_.context.selected = std::ssize(results_.results);
     results_.context.seconds = elapsed();
     return std::move(results_);
@@ -143,6 +146,8 @@ class Campaign {
       Result& result = round[task] = std::move(reply.result);
       if (result.op.empty()) result = without_verdict(draw(subject(task), number(task)), result);
       if (subject(task).kernel != nullptr) result.kernel = unique_name(*subject(task).kernel, kernels_);
+      if (result.status != Status::unsupported && (result.status != Status::pass || result.elements > 0))
+        checked_.insert(subject(task).op);
       progress_.add(result);
       return !(is_timed && out_of_time()) && !(options_.fail_fast && is_failure(result.status));
     };
@@ -153,6 +158,25 @@ class Campaign {
       results_.results.push_back(std::move(result));
     }
     return ending;
+  }
+
+  /// An op that the user named must have been checked. Others may be cut off by the time limit.
+  void report_unchecked_ops() {
+    std::set<const Op*> unchecked;
+    for (const Subject& subject : subjects_) {
+      if (!checked_.contains(subject.op)) unchecked.insert(subject.op);
+    }
+    if (unchecked.empty() || checked_.empty() || !results_.context.complete) return;
+    std::set<std::string> names;
+    for (const Op* op : unchecked) names.insert(op->name);
+    const std::string list =
+        names.size() > 3 ? fmt::format("{} ops", names.size()) : fmt::to_string(fmt::join(names, ", "));
+    const std::string sentence = fmt::format("no case with elements ran for {}", list);
+    if (options_.ops.empty()) {
+      results_.context.notes.push_back("warning: " + sentence);
+    } else {
+      results_.context.complaints.push_back(sentence);
+    }
   }
 
   void reproduce_failures() {
@@ -177,6 +201,7 @@ class Campaign {
   Progress progress_;
   Clock::time_point start_ = Clock::now();
   Results results_;
+  std::set<const Op*> checked_;   ///< The ops for which some case with elements ran.
   std::map<size_t, Job> failed_;  ///< The key is the index of the result.
 };
 

@@ -61,6 +61,20 @@ TEST(Fuzz, DiagnosesAndShrinksAFaultInAFusedKernel) {
   EXPECT_EQ(shell(folder, "opgate run " + reproducer + " --kernel " + example + "kernel.json").status, 0);
 }
 
+TEST(Fuzz, ChecksEveryOpThatIsNamed) {
+  const TempFolder folder;
+  const std::string command = "opgate fuzz --backend cpu --jobs 1 --seconds 0.000001 --json results.json";
+  shell(folder, command + " exp sum mm");
+  const Results named = open_results(folder.path("results.json")).results;
+  ASSERT_EQ(named.results.size(), 3U);
+  EXPECT_EQ(named.results.back().id, "fuzz/mm/0");
+  EXPECT_THAT(shell(folder, "opgate fuzz --backend cpu --jobs 1 --seconds 0.3").out,
+              HasSubstr("no case with elements ran for"));
+
+  const std::string kernel = " --kernel " + source_path("examples/kernels/strided/kernel.json");
+  EXPECT_THAT(shell(folder, "opgate fuzz relu mm" + kernel).err, HasSubstr("none of the kernels runs mm"));
+}
+
 TEST(Fuzz, StopsAtItsTimeLimitAndRefusesAnUnknownOp) {
   const TempFolder folder;
   EXPECT_EQ(shell(folder, "opgate fuzz neg --backend cpu --seconds 0.2").status, 0);

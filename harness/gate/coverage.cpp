@@ -1,4 +1,5 @@
 #include "harness/gate/coverage.hpp"
+#include "harness/select/generate.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -11,6 +12,7 @@ void Coverage::add(const std::string& file) {
   const size_t before = ran_.size();
   for (Result& result : stored.results) {
     if (result.status == Status::unsupported) continue;
+    if (!result.generated_case.empty()) add_generated(JsonReader::parse(result.generated_case, file));
     Ran ran{files_.size(), std::move(result.kernels), stored.context.kernels.size() > 1};
     if (!result.kernel.empty()) ran.kernels = {result.kernel};
     if (const size_t suffix = result.id.rfind(kKernelInId); suffix != std::string::npos) {
@@ -22,6 +24,11 @@ void Coverage::add(const std::string& file) {
   }
   if (ran_.size() == before) fail("{}: not one case ran in that run, so it has no coverage to keep", file);
   files_.push_back(file);
+}
+
+void Coverage::add_generated(const JsonReader& the_case) {
+  Entry entry = generated_entry(the_case, {std::string(kGeneratedTag)});
+  if (std::ranges::count(generated_, entry.id, &Entry::id) == 0) generated_.push_back(std::move(entry));
 }
 
 const Coverage::Ran* Coverage::find(const Entry& entry, const Candidate& kernel, bool only_kernel) const {
@@ -39,6 +46,7 @@ const Coverage::Ran* Coverage::find(const Entry& entry, const Candidate& kernel,
 
 WorkloadOptions Coverage::applied_to(WorkloadOptions options) const {
   if (ran_.empty()) return options;
+  options.generated_earlier = generated_;
   options.must_run = [this, others = std::move(options.must_run), only_kernel = options.kernels.size() == 1](
                          const Entry& entry, const Candidate& kernel) {
     return find(entry, kernel, only_kernel) != nullptr || (others && others(entry, kernel));

@@ -35,10 +35,12 @@ class Coverage {
     bool one_of_several = false;       ///< That run named several kernels.
   };
 
+  void add_generated(const JsonReader& the_case);
   const Ran* find(const Entry& entry, const Candidate& kernel, bool only_kernel) const;
 
   std::vector<std::string> files_;
-  int64_t cases_ = 0;                              ///< How many different ids ran.
+  std::vector<Entry> generated_;  ///< A changed `when` generates other cases, so these must be kept.
+  int64_t cases_ = 0;             ///< How many different ids ran.
   std::unordered_multimap<std::string, Ran> ran_;  ///< By id, both with and without "/kernel=NAME".
 };
 

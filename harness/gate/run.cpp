@@ -160,6 +160,8 @@ const Result& Run::record(size_t task, Result result) {
   result.id = workload_.id(task);
   if (const Candidate* kernel = workload_.kernel(task))
     result.kernel = unique_name(*kernel, workload_.kernels());
+  if (const Entry& entry = workload_.entry(task); entry.file().empty())
+    result.generated_case = dump_json(to_json(entry.load()));
   demand_support(task, result);
   const size_t device = pool_.device_of(result);
   apply_expectations(expectations_[device], result);

@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "harness/manifest/read_pass.hpp"
 #include "harness/select/steer.hpp"
 
 namespace opgate {
@@ -30,17 +31,27 @@ std::string generated_id(const Op& op, const Case& the_case) {
   return fmt::format("{}/{}/{}_{}_{:08x}", kGeneratedTag, op.name, name(first.dtype), shape, hash);
 }
 
+/// The manifest, with a `when` that also requires the pass's own.
+manifest::Manifest requiring_pass(manifest::Manifest kernel, const manifest::Pass* pass) {
+  if (pass == nullptr || !pass->when) return kernel;
+  const std::string both =
+      fmt::format("({}) && ({})", kernel.when ? kernel.when->text() : "true", pass->when->text());
+  kernel.when = manifest::read_expression(JsonReader(both, kernel.path), kernel);
+  return kernel;
+}
+
 }  // namespace
 
 std::vector<Case> generate_cases(const Candidate& kernel, const Op& op, const GenerateOptions& options) {
   std::vector<Case> cases;
   if (kernel.user() == nullptr || !op.generate) return cases;
+  const manifest::Manifest target = requiring_pass(*kernel.user(), options.pass);
   double work = 0;
   int failed = 0;
   for (size_t number = 0; number < options.count && work < kGeneratedWork; ++number) {
     Random random = Random(0).fork(op.name).fork(number);
     // Half of the cases aim at a smaller size.
-    std::optional<Case> found = steer_case(*kernel.user(), op, random,
+    std::optional<Case> found = steer_case(target, op, random,
                                            {.elements = options.elements / (number % 2 == 0 ? 1 : 8) + 1,
                                             .growth_steps = static_cast<int>(number % 3),
                                             .varies_layouts = number % 4 >= 2,

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "harness/manifest/candidate.hpp"
-#include "ops/plan/kernel.hpp"
+#include "harness/manifest/manifest.hpp"
 
 namespace opgate {
 
@@ -18,6 +18,7 @@ struct GenerateOptions {
   /// The aim for the number of elements in a case's operands. A case is larger only if `when` requires that.
   /// The first case is then the smallest that was found, and some later ones are up to 9 times as large.
   int64_t elements = 1 << 17;
+  const manifest::Pass* pass = nullptr;  ///< If set, this pass of the manifest must run in every case.
   DeviceTraits device;  ///< For conditions that compare a size with a property of the device.
 };
 

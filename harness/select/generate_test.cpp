@@ -127,6 +127,30 @@ TEST(GeneratedCases, TestATunedKernelAndCanBeRunAgain) {
             1);
 }
 
+TEST(GeneratedCases, AreKeptByCoverageWhenTheConditionChanges) {
+  const TempFolder folder;
+  const auto run = [&](const std::string& when, const std::string& arguments) {
+    write_neg_kernel(folder,
+                     "in0.dtype == 'f32' && out0.dtype == 'f32' && contiguous && in0.rank == 1 && " + when);
+    return shell(folder, "opgate run --kernel k.json --jobs 1 --shrink 0 " + arguments);
+  };
+  ASSERT_EQ(run("in0.numel % 192 == 0 && in0.numel > 5000", "--json old.json").status, 0);
+  EXPECT_EQ(run("in0.numel % 64 == 0 && in0.numel > 5000", "--coverage old.json").status, 0);
+  const Outcome narrower = run("in0.numel % 384 == 0 && in0.numel > 5000", "--coverage old.json");
+  EXPECT_EQ(narrower.status, 1) << narrower;
+}
+
+TEST(GeneratedCases, ReachAPassThatNoShippedCaseDoes) {
+  const TempFolder folder;
+  write_neg_kernel(
+      folder, "in0.dtype == 'f32' && out0.dtype == 'f32' && contiguous",
+      R"("op": "neg", "dispatches": [{"when": "in0.numel != 4160"}, {"name": "tuned", "when": "in0.numel == 4160"}])");
+  const Workload workload({.kernels = {folder.path("k.json")}});
+  const Entry& last = workload.entry(workload.size() - 1);
+  EXPECT_EQ(workload.kernel(0)->fit(last, 0).plan.value().dispatches.at(0).recorded.kernel, "k:tuned")
+      << last.id;
+}
+
 TEST(GeneratedCases, ExistForTheDraftOfEveryOp) {
   const TempFolder folder;
   for (const Op& op : all_ops()) {
@@ -154,6 +178,16 @@ TEST(GeneratedCases, ExistForTheDraftOfEveryOp) {
       EXPECT_GT(numel(kernel.fit(cases[0], 0).plan.value().dispatches.at(0).live.workgroups), 0) << op.name;
     }
   }
+}
+
+TEST(Selection, DoesNotDropACaseWhoseOpIsMistyped) {
+  const TempFolder folder;
+  const std::string kernel = write_neg_kernel(folder, "in0.numel == 64");
+  const std::string file = folder.write(
+      "c.json", R"({"name": "c", "op": "neg", "inputs": [{"shape": ["$n"]}], "sweep": {"n": [64, 5]}})");
+  const std::string typo = folder.write("typo.json", R"({"op": "nge", "inputs": [{"shape": [64]}]})");
+  EXPECT_THAT([&] { Workload({.paths = {file, typo}, .kernels = {kernel}}); },
+              ::testing::ThrowsMessage<Error>(HasSubstr("unknown op")));
 }
 
 TEST(Selection, WarnsOfEachFilterAndTagThatSelectsNothing) {

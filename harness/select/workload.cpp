@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "harness/manifest/conditions.hpp"
 #include "harness/manifest/preflight.hpp"
 #include "harness/select/generate.hpp"
 #include "harness/select/shards.hpp"
+#include "ops/graph/registry.hpp"
 #include "reports/render/text.hpp"
 #include "support/os/system.hpp"
 #include "support/text/tell.hpp"
@@ -60,8 +62,27 @@ bool outgrows_grid(const Entry& entry, const Plan& plan) {
                              [&](const Value& value) { return value.desc.numel() >= longest; });
 }
 
-/// Whether a generated case could pass the filters and tags. Only a glob's literal start is compared.
-bool may_select_generated(const Selection& selection) {
+/// Only the cases of a kernel's ops are checked later, so a case with a mistyped op would be dropped in
+/// silence.
+void check_op_names(const std::vector<Entry>& entries) {
+  std::set<std::string> known;
+  for (const Entry& entry : entries) {
+    bool is_valid = !entry.ops.empty();
+    for (const std::string& name : entry.ops) {
+      try {
+        if (known.insert(name).second) find_op(name);
+      } catch (const Error&) {
+        is_valid = false;
+      }
+    }
+    if (!is_valid) entry.check();  // Throws the error, with its place in the file.
+  }
+}
+
+/// Whether a generated case could be selected. Only a glob's literal start is compared.
+bool uses_generated_cases(const WorkloadOptions& options) {
+  if (!options.paths.empty() || options.benchmarks) return false;
+  const Selection& selection = options.selection;
   const std::string start = std::string(kGeneratedTag) + "/";
   const auto may_match = [&](const std::string& glob) {
     const std::string literal = glob.substr(0, glob.find_first_of("*?[\\"));
@@ -79,9 +100,15 @@ struct Workload::Survey {
   size_t concerned = 0;                      ///< The cases that have one of its ops.
   std::map<std::string, size_t> objections;  ///< How many of them each rule rejected.
   std::map<const Op*, size_t> taken;         ///< For each op, the accepted cases that are not empty.
+  std::set<size_t> generated;                ///< The generated entries that it was offered.
   int64_t outgrown = 0;
   bool searched = false;  ///< For cases to generate.
   manifest::Preflight preflight;
+
+  /// Whether the pass's own `when` is false for every case so far, on any device.
+  bool misses(const manifest::Pass& pass, const manifest::Manifest& whole) const {
+    return pass.when && !preflight.has_checked(pass) && !manifest::Contents(*pass.when, whole).reads_device;
+  }
 
   std::string why_none_taken(const std::string& argument) const {
     const std::string search = searched ? "; a search found no other case that it takes" : "";
@@ -113,6 +140,12 @@ Workload::Workload(WorkloadOptions options)
   // The parsed files have been freed. The results need one large block, which can't reuse that memory.
   os::release_freed_memory();
   for (size_t entry = 0; kernels_.empty() && entry < entries_.size(); ++entry) tasks_.push_back({entry});
+  if (!kernels_.empty()) check_op_names(entries_);
+  if (!kernels_.empty() && uses_generated_cases(options_)) {
+    for (const Entry& entry : options_.generated_earlier) {
+      if (options_.selection.selects_id(entry.id)) entries_.push_back(entry);
+    }
+  }
   for (size_t kernel = 0; kernel < kernels_.size(); ++kernel) add_tasks_of_kernel(kernel);
   if (entries_.empty()) {
     complaints_ = {catalog.found == 0 ? "no case was found"
@@ -144,11 +177,11 @@ void Workload::offer(size_t entry, Survey& survey) {
     tell("warning: " + warning);
 }
 
-void Workload::offer_generated(const Op& op, Survey& survey) {
+void Workload::offer_generated(const Op& op, const GenerateOptions& generation, Survey& survey) {
   const Candidate& candidate = kernels_[survey.kernel];
   survey.searched = true;
   std::string problem;
-  for (const Case& generated : generate_cases(candidate, op)) {
+  for (const Case& generated : generate_cases(candidate, op, generation)) {
     if (!options_.selection.selects_id(generated.id)) continue;
     try {
       candidate.fit(generated, options_.seed);
@@ -160,11 +193,24 @@ void Workload::offer_generated(const Op& op, Survey& survey) {
     const size_t entry = std::ranges::find(entries_, generated.id, &Entry::id) - entries_.begin();
     if (entry == entries_.size())
       entries_.push_back(generated_entry(generated, {std::string(kGeneratedTag)}));
-    offer(entry, survey);
+    if (survey.generated.insert(entry).second) offer(entry, survey);
   }
   if (!problem.empty())
     tell("warning: a generated case is left out, because `when` accepts it but an expression fails: " +
          problem);
+}
+
+void Workload::add_generated_tasks(Survey& survey) {
+  const manifest::Manifest& kernel = *kernels_[survey.kernel].user();
+  for (const Op* op : kernel.ops) {
+    if (op->generate && survey.taken[op] < kEnoughCases) offer_generated(*op, {}, survey);
+  }
+  for (const manifest::Pass& pass : kernel.passes) {
+    for (const Op* op : kernel.ops) {
+      if (op->generate && survey.misses(pass, kernel))
+        offer_generated(*op, {.count = kEnoughCases, .pass = &pass}, survey);
+    }
+  }
 }
 
 void Workload::add_tasks_of_kernel(size_t kernel) {
@@ -174,11 +220,7 @@ void Workload::add_tasks_of_kernel(size_t kernel) {
   for (size_t entry = 0; entry < entries_.size(); ++entry) {
     if (!entries_[entry].file().empty() && candidate.concerns(entries_[entry])) offer(entry, survey);
   }
-  const bool generates = candidate.user() != nullptr && options_.paths.empty() && !options_.benchmarks &&
-                         may_select_generated(options_.selection);
-  for (const Op* op : candidate.ops()) {
-    if (generates && op->generate && survey.taken[op] < kEnoughCases) offer_generated(*op, survey);
-  }
+  if (candidate.user() != nullptr && uses_generated_cases(options_)) add_generated_tasks(survey);
   if (survey.outgrown > 0) {
     tell(
         fmt::format("warning: {} needs over {} workgroups on an axis for {}, which many devices refuse; only "
@@ -210,8 +252,7 @@ void Workload::warn_of_untested_parts(const manifest::Manifest& kernel, const Su
                            [&](const auto& pass) { return survey.preflight.has_checked(pass); }))
     return;  // Its plans depend on the device.
   for (const manifest::Pass& pass : kernel.passes) {
-    if (survey.preflight.has_checked(pass)) continue;
-    if (pass.when && manifest::Contents(*pass.when, kernel).reads_device) continue;
+    if (!survey.misses(pass, kernel)) continue;
     tell(fmt::format("warning: the pass {} is not tested: its `when` is false for every case", pass.name));
   }
 }

@@ -14,6 +14,8 @@
 
 namespace opgate {
 
+struct GenerateOptions;
+
 struct WorkloadOptions {
   std::vector<std::string> paths;  ///< If empty, the shipped suite is used.
   Selection selection;
@@ -28,6 +30,8 @@ struct WorkloadOptions {
   /// If set, and true for a selected case that a manifest's kernel does not take, that case becomes a task
   /// anyway. Its status is then `unsupported`.
   std::function<bool(const Entry&, const Candidate&)> must_run;
+  /// Generated cases of an earlier run. One becomes a task if `must_run` is true for it.
+  std::vector<Entry> generated_earlier;
 };
 
 /// If several kernels take a case, each task's id is the case's id, this text, and the kernel's name.
@@ -77,7 +81,8 @@ class Workload {
   void add_tasks_of_kernel(size_t kernel);
   /// Adds a task for the entry if the survey's kernel takes it.
   void offer(size_t entry, Survey& survey);
-  void offer_generated(const Op& op, Survey& survey);
+  void add_generated_tasks(Survey& survey);
+  void offer_generated(const Op& op, const GenerateOptions& generation, Survey& survey);
   void warn_of_untested_parts(const manifest::Manifest& kernel, const Survey& survey) const;
   void warn_of_unused_selectors() const;
   void add_tasks_that_must_run(size_t kernel, size_t first_task);

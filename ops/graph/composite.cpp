@@ -108,7 +108,6 @@ void derive_op(Op& op, const Composite& definition) {
         .attrs = attrs_of(definition),
         .dtypes = definition.steps.front().op->dtypes,
         .bound = "the bounds of its nodes, carried from each node to the next",
-        .subnormals = Subnormals::kept,  // Each step allows for its own flushing.
         .definition = std::make_shared<const Composite>(definition)};
   bool has_reference = true;
   for (const Composite::Step& step : definition.steps) {

@@ -170,7 +170,8 @@ Graph graph_of(const Call& call) {
   NodeSpec spec{.op = call.op, .attrs = call.attrs};
   for (const std::optional<TensorDesc>& input : call.inputs)
     spec.inputs.push_back(input ? std::optional(graph.add_input({.desc = *input})) : std::nullopt);
-  for (const TensorDesc& output : call.outputs) spec.outputs.push_back({.dtype = output.dtype});
+  for (const TensorDesc& output : call.outputs)
+    spec.outputs.push_back({.dtype = output.dtype, .layout = output.layout});
   for (const ValueId output : add_steps(graph, spec)) graph.add_output(output);
   return graph;
 }

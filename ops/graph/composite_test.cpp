@@ -106,6 +106,20 @@ TEST(CompositeOp, KeepsTheDtypeOfAnIntermediateValue) {
   EXPECT_GT(bounds[3] - bounds[2], 1e-4);
 }
 
+TEST(CompositeOp, AllowsNoMoreFlushingThanItsSteps) {
+  const Op& op =
+      chain_of({step_of("mul", {composite_input(0), composite_input(1)}), step_of("neg", {Source{0, 0}})});
+  Tensor x(DType::f32, {1});
+  Tensor w(DType::f16, {1});
+  x.set_real(0, 1e-6);
+  w.set_real(0, 1);
+  const Call call = make_call(op, {}, {TensorDesc{DType::f32, {1}}, TensorDesc{DType::f16, {1}}});
+  const std::vector<Argument> arguments{{&x}, {&w}};
+  const Expected expected = evaluate(call, arguments, {.math = Math::vulkan})[0];
+  EXPECT_TRUE(expected.admits(0, -x.real(0)));
+  EXPECT_FALSE(expected.admits(0, 0));
+}
+
 TEST(CompositeOp, RefusesOtherValuesOfAFixedAttribute) {
   const Op& op = chain_of({step_of("softmax", {composite_input(0)}, {{"dim", int64_t{-1}}})});
   const TensorDesc x{DType::f32, {2, 3}};

@@ -99,6 +99,8 @@ struct Result {
   Weakness weakness = Weakness::none;
   std::vector<std::string> notes;  ///< Sentences about how it was judged. They are shown even if it passed.
   std::vector<Finding> findings;
+  std::string
+      generated_case;  ///< For a case that no file holds: its JSON, so that --coverage can run it again.
 
   bool fails_run = false;  ///< Part of the gate's decision. It is not stored.
 };
