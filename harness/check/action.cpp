@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "backends/interpreter/interpreter_backend.hpp"
-#include "harness/check/device_verdicts.hpp"
+#include "harness/verify/diagnose/device_verdicts.hpp"
 #include "ops/tensor/random.hpp"
 #include "support/json/reader.hpp"
 

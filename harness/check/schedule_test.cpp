@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "harness/check/case_queue.hpp"
-#include "harness/check/device_verdicts.hpp"
+#include "harness/verify/diagnose/device_verdicts.hpp"
 #include "harness/check/pick.hpp"
 
 namespace opgate {

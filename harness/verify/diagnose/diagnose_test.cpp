@@ -114,7 +114,7 @@ TEST(Diagnosis, ADroppedPartialSubgroupIsNotBlamedOnF16) {
       R"({"op": "rms_norm", "attrs": {"normalized_shape": [400]}, "inputs": [{"shape": [2, 400]}]})");
   const std::string arguments = "case.json" + kernel("norm/rms_subgroups.short_subgroup");
   EXPECT_THAT(to_string(run_results(folder, arguments).results.at(0).diagnosis.value()),
-              StartsWith("subgroup: on simulated devices it is right with subgroups of 4 lanes"));
+              StartsWith("subgroup: right with 4 lanes; wrong with 8"));
   // On the interpreter itself, only the experiments can explain it.
   EXPECT_THAT(
       to_string(run_results(folder, arguments + " --backend interpreter").results.at(0).diagnosis.value()),

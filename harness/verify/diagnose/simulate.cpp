@@ -1,7 +1,5 @@
 #include "harness/verify/diagnose/simulate.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <memory>
 #include <optional>
@@ -10,6 +8,7 @@
 #include <vector>
 
 #include "backends/interpreter/interpreter_backend.hpp"
+#include "harness/verify/diagnose/device_verdicts.hpp"
 #include "harness/verify/findings.hpp"
 #include "harness/verify/judge.hpp"
 
@@ -33,8 +32,12 @@ struct Simulation {
   interpreter::Usage usage;
 };
 
+interpreter::SimulatedDevice device_with(uint32_t lanes) {
+  return interpreter::with_subgroup_size(interpreter::find_device(""), lanes);
+}
+
 Simulation simulate(const Attempt& attempt, uint32_t lanes, int64_t steps) {
-  interpreter::SimulatedDevice device = interpreter::with_subgroup_size(interpreter::find_device(""), lanes);
+  interpreter::SimulatedDevice device = device_with(lanes);
   // The real device has accepted the size that the shader requires, if it requires one.
   device.behaviour.other_subgroup_sizes = true;
   const std::unique_ptr<interpreter::InterpreterBackend> backend =
@@ -63,18 +66,13 @@ Simulation simulate(const Attempt& attempt, uint32_t lanes, int64_t steps) {
 }
 
 std::optional<Diagnosis> depends_on_subgroup_size(const Attempt& attempt, uint32_t real_lanes) {
-  std::vector<uint32_t> right;
-  std::vector<uint32_t> wrong;
+  std::vector<DeviceVerdict> verdicts{{device_with(real_lanes), false}};
   for (uint32_t lanes = 4; lanes <= 128; lanes *= 2) {
-    const std::optional<bool> is_right =
-        lanes == real_lanes ? false : simulate(attempt, lanes, kMostSteps).is_right;
-    if (is_right) (*is_right ? right : wrong).push_back(lanes);
+    if (lanes == real_lanes) continue;
+    if (const std::optional<bool> is_right = simulate(attempt, lanes, kMostSteps).is_right)
+      verdicts.push_back({device_with(lanes), *is_right});
   }
-  if (right.empty()) return std::nullopt;
-  return Diagnosis{
-      DiagnosisKind::subgroup,
-      fmt::format("on simulated devices it is right with subgroups of {} lanes, and wrong with {}",
-                  fmt::join(right, ", "), fmt::join(wrong, ", "))};
+  return explain_by_property(verdicts, interpreter::Property::subgroup_size);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
-#include "harness/check/device_verdicts.hpp"
+#include "harness/verify/diagnose/device_verdicts.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <string>
@@ -39,9 +39,10 @@ std::optional<Diagnosis> explain_by_property(std::span<const DeviceVerdict> verd
         .push_back(lanes ? std::to_string(device.behaviour.subgroup_size) : std::string(value));
   }
   if (right.empty() || wrong.empty()) return std::nullopt;
-  return Diagnosis{
-      lanes || property == Property::mapping ? DiagnosisKind::subgroup : DiagnosisKind::device,
-      fmt::format("right with {}{}; wrong with {}", in_words(right), lanes ? " lanes" : "", in_words(wrong))};
+  if (lanes)
+    return Diagnosis{DiagnosisKind::subgroup, fmt::format("right with {} lanes; wrong with {}", in_words(right), in_words(wrong))};
+  return Diagnosis{property == Property::mapping ? DiagnosisKind::subgroup : DiagnosisKind::device,
+                   fmt::format("right with {}; wrong with {}", fmt::join(right, ", and with "), fmt::join(wrong, ", and with "))};
 }
 
 }  // namespace opgate
