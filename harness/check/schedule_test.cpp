@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
 #include "harness/check/case_queue.hpp"
-#include "harness/verify/diagnose/device_verdicts.hpp"
 #include "harness/check/pick.hpp"
+#include "harness/verify/diagnose/device_verdicts.hpp"
 
 namespace opgate {
 namespace {

@@ -40,9 +40,11 @@ std::optional<Diagnosis> explain_by_property(std::span<const DeviceVerdict> verd
   }
   if (right.empty() || wrong.empty()) return std::nullopt;
   if (lanes)
-    return Diagnosis{DiagnosisKind::subgroup, fmt::format("right with {} lanes; wrong with {}", in_words(right), in_words(wrong))};
+    return Diagnosis{DiagnosisKind::subgroup,
+                     fmt::format("right with {} lanes; wrong with {}", in_words(right), in_words(wrong))};
   return Diagnosis{property == Property::mapping ? DiagnosisKind::subgroup : DiagnosisKind::device,
-                   fmt::format("right with {}; wrong with {}", fmt::join(right, ", and with "), fmt::join(wrong, ", and with "))};
+                   fmt::format("right with {}; wrong with {}", fmt::join(right, ", and with "),
+                               fmt::join(wrong, ", and with "))};
 }
 
 }  // namespace opgate
