@@ -1,4 +1,6 @@
-opgate_add_layer(backends)
+add_subdirectory(capture)
+
+opgate_add_layer(backends capture/layer)
 target_compile_definitions(opgate_backends PRIVATE OPGATE_TOOLS_PREFIX="${OPGATE_TOOLS_PREFIX}"
   VULKAN_HPP_NO_CONSTRUCTORS VULKAN_HPP_NO_SMART_HANDLE VULKAN_HPP_NO_SPACESHIP_OPERATOR)
 # The Vulkan loader is opened at run time, so that the other backends work without one.

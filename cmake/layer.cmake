@@ -8,9 +8,13 @@ function(opgate_compile_options target)
 endfunction()
 
 # Makes the static library opgate_`name` from the sources below the current folder, except *_test.cpp and main.cpp.
+# Further arguments are subfolders to leave out.
 function(opgate_add_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
   list(FILTER sources EXCLUDE REGEX "_test\\.cpp$|(^|/)main\\.cpp$")
+  foreach(folder IN LISTS ARGN)
+    list(FILTER sources EXCLUDE REGEX "^${folder}/")
+  endforeach()
   foreach(source IN LISTS sources)
     # In a unity build, each folder is one translation unit.
     cmake_path(GET source PARENT_PATH folder)

@@ -6,4 +6,5 @@ target_link_libraries(opgate_harness
 add_executable(opgate cli/main.cpp)
 opgate_compile_options(opgate)
 target_link_libraries(opgate PRIVATE opgate_harness CLI11::CLI11)
+add_dependencies(opgate opgate_capture_layer)
 add_executable(opgate::program ALIAS opgate)

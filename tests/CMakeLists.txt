@@ -63,7 +63,7 @@ target_link_libraries(formats_tests PRIVATE parser_checks)
 
 target_link_libraries(backends_shader_tests PRIVATE SPIRV-Tools-opt)
 
-foreach(kind good newer incomplete)
+foreach(kind good newer incomplete vulkan)
   add_library(sample_${kind} MODULE sample_plugin/main.cpp)
   opgate_compile_options(sample_${kind})
   set_target_properties(sample_${kind} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
@@ -94,3 +94,9 @@ endfunction()
 opgate_driver_manifest(wrapper $<TARGET_FILE:wrapper_driver> false)
 opgate_driver_manifest(portable $<TARGET_FILE:wrapper_driver> true)
 opgate_driver_manifest(lavapipe "${LAVAPIPE_LIBRARY}" false)
+
+add_subdirectory(programs/host)
+target_compile_definitions(sample_vulkan PRIVATE SAMPLE_VULKAN)
+target_link_libraries(sample_vulkan PRIVATE host_scenarios)
+target_compile_definitions(programs_tests PRIVATE OPGATE_TOOLS_PREFIX="${OPGATE_TOOLS_PREFIX}")
+add_dependencies(programs_tests vulkan_host sample_good sample_vulkan)

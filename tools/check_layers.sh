@@ -19,7 +19,9 @@ program='
     own = folder_of(FILENAME)
     if (!(own in rank)) report(own " is not listed in tools/layers.txt")
   }
-  /^#include <vulkan\// && own != "backends/vulkan" { report("only backends/vulkan may include a Vulkan header") }
+  /^#include <vulkan\// && own != "backends/vulkan" && FILENAME !~ /^backends\/capture\/layer\// {
+    report("only backends/vulkan and backends/capture/layer may include a Vulkan header")
+  }
   /^#include "[a-z]+\// {
     split($0, quoted, "\"")
     other = folder_of(quoted[2])

@@ -22,10 +22,11 @@ fuzz-parsers() {
   use_sanitizers
   build opgate_parser_fuzzer
   # shellcheck disable=SC2016 # The inner shell expands them.
-  printf '%s\n' cases manifests expressions npy results expectations | xargs -P "$jobs" -I{} bash -c '
+  printf '%s\n' cases manifests expressions npy results expectations dispatches tallies allow_lists |
+    xargs -P "$jobs" -I{} bash -c '
     folder=$1/corpus/$2
     mkdir -p "$folder"
     OPGATE_PARSER=$2 OPGATE_CORPUS=$folder "$1/bin/opgate_parser_fuzzer" "$folder" -max_total_time="$3" -timeout=10 \
-      -max_len=8192 -artifact_prefix="$folder-" 2>"$folder.log" || { tail -n 60 "$folder.log"; exit 1; }
+      -max_len=16384 -artifact_prefix="$folder-" 2>"$folder.log" || { tail -n 60 "$folder.log"; exit 1; }
     echo "$2: $(tail -n 1 "$folder.log")"' fuzz "$build_dir" {} "${1:-600}"
 }

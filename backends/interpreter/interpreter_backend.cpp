@@ -178,7 +178,7 @@ class InterpreterExecutable final : public Executable {
     const shader::ShaderInterface& interface = *prepared.interface;
     Launch launch{.program = prepared.program,
                   .device = prepared.device,
-                  .robustness = schedule_.nodes[step.node].contract.robust,
+
                   .step_budget = device_.step_budget};
     std::ranges::copy(dispatch.live.workgroups, launch.workgroups.begin());
     std::deque<Memory> parameters;
@@ -195,7 +195,7 @@ class InterpreterExecutable final : public Executable {
         const size_t tensor = field.address ? step.tensors.at(field.address->binding) : kNoTensor;
         if (tensor == kNoTensor) continue;
         addresses[field.address->binding] = address_of_tensor(tensor);
-        launch.addresses[address_of_tensor(tensor)] = &tensors_[tensor].memory();
+        launch.addresses[address_of_tensor(tensor)] = {&tensors_[tensor].memory()};
       }
       Memory& memory = parameters.emplace_back(name, block.bytes);
       shader::pack_fields(fields, block, memory.bytes(), addresses);
@@ -208,12 +208,13 @@ class InterpreterExecutable final : public Executable {
       if (!descriptor.used || descriptor.kind == shader::DescriptorKind::sampler) continue;
       const Binding& binding = dispatch.recorded.bindings[descriptor.binding];
       const size_t tensor = step.tensors[descriptor.binding];
-      launch.descriptors[{0, descriptor.binding}] =
+      Memory* memory =
           binding.kind == Binding::Kind::uniform
               ? block_of(dispatch.live.uniforms[binding.index], descriptor.block, descriptor.name)
           : tensor != kNoTensor
               ? &tensors_[tensor].memory()
               : dummy(descriptor.is_image() ? std::optional(dummy_image(descriptor)) : std::nullopt);
+      launch.descriptors[{0, descriptor.binding, 0}] = {memory, schedule_.nodes[step.node].contract.robust};
     }
     device_.usage.properties.insert(prepared.program->properties.begin(), prepared.program->properties.end());
     run_dispatch(launch, inspector_);

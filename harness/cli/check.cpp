@@ -4,6 +4,7 @@
 
 #include "backends/interpreter/devices.hpp"
 #include "harness/check/gating.hpp"
+#include "harness/cli/check_program.hpp"
 #include "harness/cli/options.hpp"
 #include "harness/cli/run_flow.hpp"
 
@@ -13,6 +14,7 @@ namespace {
 struct CheckArguments {
   RunArguments run;
   CheckOptions check;
+  std::vector<std::string> device_names;  ///< Of simulated devices, or of a plugin's.
 };
 
 void add_simulated_device(const std::string& name, std::vector<std::string>& devices) {
@@ -32,8 +34,7 @@ int64_t parse_steps(const std::string& text) {
 int check_cases(CheckArguments& arguments) {
   RunArguments& run = arguments.run;
   CheckOptions& check = arguments.check;
-  if (run.pool.backend.backend != "interpreter")
-    fail("check runs shaders on the interpreter, so it can't use --backend {}", run.pool.backend.backend);
+  for (const std::string& name : arguments.device_names) add_simulated_device(name, check.devices);
   if (std::ranges::count(check.devices, "all") > 0) check.devices.clear();
   if (check.devices.size() == 1) run.pool.backend.device = check.devices.front();
   run.settings = Json::Array{check.devices, check.steps};
@@ -58,22 +59,22 @@ Command check_command() {
   run.pool.backend.backend = "interpreter";
 
   add_workload_options(command, run.workload);
-  command
-      .custom(
-          "--device", "NAME",
-          [&check](const std::string& name) { add_simulated_device(name, check.devices); },
-          "Use only this simulated device, such as subgroup-64 (default: all). Repeat it to name several")
-      .repeatable = true;
+  command.list(
+      "--device", "NAME", arguments->device_names,
+      "Use only this simulated device, such as subgroup-64 (default: all). Repeat it to name several");
   command.custom(
       "--steps", "N", [&check](const std::string& text) { check.steps = parse_steps(text); },
       fmt::format("The interpreter's budget of steps for each kernel (default {:.0e})",
                   static_cast<double>(check.steps)));
-  command.text("--backend", "NAME", run.pool.backend.backend, "What runs the cases: interpreter (default)");
+  command.text(
+      "--backend", "NAME", run.pool.backend.backend,
+      "What runs the cases: interpreter (default), or the path of a plugin whose dispatches are checked");
   command.custom(
       "--validate", "", [](const std::string&) {}, "Has no effect: check always validates the SPIR-V");
   add_worker_options(command, run.pool);
   add_run_options(command, run);
   command.action = [arguments] { return check_cases(*arguments); };
+  add_program_modes(command, run, check.steps);
   return command;
 }
 

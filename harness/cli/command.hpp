@@ -29,6 +29,8 @@ struct Command {
   std::vector<Option> options;
   /// Returns the exit status. It may throw Error or NoDevice.
   std::function<int()> action;
+  /// If this is set, the words after `--` are a program to run, and it gets them before `action` is called.
+  std::function<void(std::vector<std::string>)> take_program;
 
   // Each adds an option and returns it, so that it can be made `required`.
   Option& flag(std::string option, bool& target, std::string help);

@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cstdio>
 #include <string_view>
 
@@ -73,8 +74,11 @@ int dispatch_command(int argc, char** argv) {
     parser->footer(examples_footer(command.examples));
     for (const Option& option : command.options) declare_option(*parser, option);
   }
+  const auto named = argc < 2 ? commands.end() : std::ranges::find(commands, argv[1], &Command::name);
+  char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
+  const bool has_program = named != commands.end() && named->take_program && dashes != argv + argc;
   try {
-    app.parse(argc, argv);
+    app.parse(has_program ? static_cast<int>(dashes - argv) : argc, argv);
   } catch (const CLI::Success& request) {
     return app.exit(request);
   }
@@ -82,6 +86,7 @@ int dispatch_command(int argc, char** argv) {
   for (const Command& command : commands) {
     if (!app.got_subcommand(command.name)) continue;
     refuse_extras(*app.get_subcommand(command.name), commands, &command);
+    if (has_program) command.take_program({dashes + 1, argv + argc});
     return command.action();
   }
   std::fputs(app.help().c_str(), stderr);

@@ -40,7 +40,8 @@ Evidence evidence_from(const Result& result, const Context& context) {
   // A case that failed was able to fail, and an expected failure would fail the run by passing.
   if (result.status != Status::pass) return Evidence::enough;
   // Counts of elements are optional in a results file that another program wrote.
-  const bool counted = !context.opgate_version.empty();
+  // The dispatches of a program have no reference, so none of their elements is compared.
+  const bool counted = !context.opgate_version.empty() && !context.dispatches;
   if (counted && result.elements == 0) {
     // A kernel of the user's is not even dispatched for an empty output.
     return context.allow_weak && result.kernel.empty() ? Evidence::enough : Evidence::empty;
@@ -79,6 +80,7 @@ std::optional<Shortfall::Kind> fatal_shortfall(const Results& results) {
   const bool lacks_results =
       context.shards == 1 && std::ssize(results.results) < context.selected - context.left_out;
   if (!context.complete || lacks_results) return Shortfall::Kind::incomplete;
+  if (context.dispatches && context.dispatches->checked <= 0) return Shortfall::Kind::no_dispatch_checked;
   const auto was_compared = [](const Result& result) {
     return result.change && result.change->trend != Trend::added;
   };

@@ -93,6 +93,7 @@ Results joined(std::vector<Results> parts) {
   context.shard = context.shards = 1;
   context.left_out = 0;
   context.notes.clear();
+  context.dispatches.reset();
   std::vector<std::string> devices;
   for (Results& part : parts) {
     const Context& own = part.context;
@@ -100,6 +101,12 @@ Results joined(std::vector<Results> parts) {
     if (context.driver.empty()) context.driver = own.driver;
     context.seconds = std::max(context.seconds, own.seconds);
     context.left_out += own.left_out;
+    if (own.dispatches) {
+      const DispatchTotals sum = context.dispatches.value_or(DispatchTotals());
+      context.dispatches = {sum.checked + own.dispatches->checked, sum.sampled + own.dispatches->sampled,
+                            sum.skipped + own.dispatches->skipped,
+                            sum.unsupported + own.dispatches->unsupported};
+    }
     context.complete = context.complete && own.complete;
     context.allow_weak = context.allow_weak && own.allow_weak;
     context.strict = context.strict || own.strict;

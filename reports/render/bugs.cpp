@@ -129,7 +129,7 @@ std::vector<std::string> bug_lines(const Bug& bug) {
   };
   add_excerpt(first, lines);
   if (finding.is_allowed()) {
-    add("allowed by the manifest", finding.allowed);
+    add("allowed", finding.allowed);
     return lines;
   }
   add("note", first.note);

@@ -69,7 +69,7 @@ TEST(Bugs, AreWarningsInCasesThatPassAndNotesIfAllowed) {
   run.results[0].findings[0].allowed = "both write the same value";
   EXPECT_THAT(render_console(run),
               ::testing::AllOf(HasSubstr("sum.comp:3:3: note: "), Not(HasSubstr("warning")),
-                               HasSubstr("allowed by the manifest: both write the same value")));
+                               HasSubstr("allowed: both write the same value")));
   EXPECT_EQ(
       sarif_results(run).elements().at(0).at("suppressions").elements().at(0).at("justification").string(),
       "both write the same value");

@@ -23,7 +23,7 @@ constexpr size_t kFewFailures = 8;
 std::string describe_device(const Context& context) {
   std::string line = context.device.empty() ? context.backend : context.device;
   if (!context.driver.empty()) line += ", " + context.driver;
-  line += fmt::format(", seed {}", context.seed);
+  if (!context.dispatches) line += fmt::format(", seed {}", context.seed);
   if (context.shards > 1) line += fmt::format(", shard {}/{}", context.shard, context.shards);
   return printable_line(line);
 }

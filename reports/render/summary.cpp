@@ -21,6 +21,7 @@ const char* reason_for(Shortfall::Kind kind) {
     case incomplete: return "the run is incomplete";
     case bad_selection: return "no case was selected";
     case no_case_ran: return "not one case ran";
+    case no_dispatch_checked: return "not one dispatch was checked";
     case only_empty: return "no element was checked, because every case that ran has empty outputs";
     case only_weak:
       return "every case that ran is weak, so a wrong kernel could pass (--allow-weak accepts this)";
@@ -87,6 +88,12 @@ std::string describe_totals(const Results& results) {
 }
 
 std::vector<std::string> describe_checked(const Results& results) {
+  if (const auto& dispatches = results.context.dispatches) {
+    const std::string sampled = fmt::format(" ({} on a sample of their workgroups)", dispatches->sampled);
+    return {fmt::format("dispatches: {} checked{}, {} skipped, {} unsupported", dispatches->checked,
+                        dispatches->sampled > 0 ? sampled : "", dispatches->skipped,
+                        dispatches->unsupported)};
+  }
   const bool by_kernel = results.context.kernels.size() > 1;
   std::map<std::string, Checked> checked;
   if (!by_kernel) checked[""];

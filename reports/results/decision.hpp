@@ -12,6 +12,7 @@ struct Shortfall {
     incomplete,           ///< Some selected cases have no result.
     bad_selection,        ///< `subject` is one of Context::complaints.
     no_case_ran,          ///< There was no case, or all were unsupported.
+    no_dispatch_checked,  ///< All the dispatches of a program were skipped or unsupported, or it made none.
     only_empty,           ///< No case that ran had an output element.
     only_weak,            ///< Every case that had output elements was weak.
     nothing_passed,       ///< In a comparison, every case that ran failed.

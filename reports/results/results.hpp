@@ -117,6 +117,14 @@ struct NamedKernel {
   std::string digest;    ///< A hash of the manifest, its settings, its shaders and their includes.
 };
 
+/// What became of the dispatches of a program that `check` ran.
+struct DispatchTotals {
+  int64_t checked = 0;
+  int64_t sampled = 0;  ///< Those of the checked of which only some workgroups ran.
+  int64_t skipped = 0;  ///< They have no result. Context::notes say why.
+  int64_t unsupported = 0;
+};
+
 /// The settings of a run, and the device that it used.
 struct Context {
   std::string command = "run";  ///< The opgate command that made the document.
@@ -146,8 +154,9 @@ struct Context {
   bool allow_weak = false;  ///< The run may pass even if all its cases are weak.
   /// Selected cases that were not run because the budget of steps was used up. They have no result.
   int64_t left_out = 0;
-  std::vector<std::string> complaints;  ///< Why no case was selected, for the run or for a kernel.
-  std::vector<std::string> notes;       ///< Sentences that every report shows above its summary.
+  std::vector<std::string> complaints;       ///< Why no case was selected, for the run or for a kernel.
+  std::vector<std::string> notes;            ///< Sentences that every report shows above its summary.
+  std::optional<DispatchTotals> dispatches;  ///< Set if the results are those of dispatches, not of cases.
 };
 
 /// The text of a shader that a finding refers to.

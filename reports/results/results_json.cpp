@@ -112,6 +112,14 @@ void each_field(std::type_identity<Result> /*type*/, Visit visit) {
 }
 
 template <class Visit>
+void each_field(std::type_identity<DispatchTotals> /*type*/, Visit visit) {
+  visit("checked", &DispatchTotals::checked, Presence::required);
+  visit("sampled", &DispatchTotals::sampled, Presence::always);
+  visit("skipped", &DispatchTotals::skipped, Presence::always);
+  visit("unsupported", &DispatchTotals::unsupported, Presence::always);
+}
+
+template <class Visit>
 void each_field(std::type_identity<Context> /*type*/, Visit visit) {
   visit("command", &Context::command, Presence::always);
   visit("backend", &Context::backend, Presence::always);
@@ -138,6 +146,7 @@ void each_field(std::type_identity<Context> /*type*/, Visit visit) {
   visit("left_out", &Context::left_out, Presence::if_set);
   visit("complaints", &Context::complaints, Presence::if_set);
   visit("notes", &Context::notes, Presence::if_set);
+  visit("dispatches", &Context::dispatches, Presence::if_set);
 }
 
 template <class T>

@@ -111,6 +111,7 @@ TEST(Results, AgreeWithTheirSchema) {
   full.context.compared = full.context.selection = "x";
   full.context.kernels = {{"k", "k.json", "0"}};
   full.context.left_out = 1;
+  full.context.dispatches = {4, 3, 2, 1};
   full.context.complaints = full.context.notes = {"x"};
   full.sources = sample_check().sources;
   Result result = sample_failure("a");

@@ -63,6 +63,8 @@ int spawn_child(pid_t& pid, const std::string& program, std::string argument, in
   return error;
 }
 
+}  // namespace
+
 std::string describe_ending(int status) {
   if (WIFEXITED(status)) return fmt::format("exited with status {}", WEXITSTATUS(status));
   static const std::map<int, std::string_view> names{
@@ -74,8 +76,6 @@ std::string describe_ending(int status) {
   return fmt::format("died of {} ({})", name,
                      signal == SIGKILL ? "killed, perhaps for lack of memory" : strsignal(signal));
 }
-
-}  // namespace
 
 Process::Process(const std::string& program, std::string_view argument) {
   std::array<int, 2> channel{-1, -1};

@@ -7,6 +7,9 @@
 
 namespace opgate::os {
 
+/// How a process ended, from its wait status: "exited with status 1".
+std::string describe_ending(int status);
+
 /// A child process. The parent exchanges lines with it over a socket, and keeps the end of what it prints.
 /// Only `kill` and `await` block.
 class Process {

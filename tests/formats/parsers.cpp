@@ -8,6 +8,9 @@
 #include "harness/bench/comparison.hpp"
 #include "harness/bench/google_json.hpp"
 #include "harness/cases/catalog.hpp"
+#include "harness/check/program/allow_list.hpp"
+#include "harness/check/program/recording.hpp"
+#include "harness/check/program/replay.hpp"
 #include "harness/gate/decide.hpp"
 #include "harness/gate/expectations.hpp"
 #include "harness/gate/merge.hpp"
@@ -111,6 +114,29 @@ void read_expectations_text(const std::string& text) {
       expectations_for(read_expectations(JsonReader::parse(text, "input")), {.name = "llvmpipe"}), result);
 }
 
+/// A mutation nearly always breaks the checksum, so the bytes are also read with a checksum that fits.
+void read_dispatch_bytes(const std::string& bytes) {
+  std::string sealed = bytes;
+  capture::reseal(sealed);
+  const capture::SavedDispatch saved = capture::read_saved(sealed, "input");
+  static Replayer replayer({.steps = 100'000, .workgroups = 2});
+  replayer.replay(saved);
+  capture::read_saved(bytes, "input");
+}
+
+void read_tally_text(const std::string& text) {
+  Recording recording;
+  add_tally(recording, text, "input");
+}
+
+void read_allow_text(const std::string& text) {
+  AllowList allowed;
+  allowed.add(JsonReader::parse(text, "input"));
+  std::vector<Finding> findings{
+      {.kind = FindingKind::out_of_bounds, .places = {{.file = "gather.comp", .line = 50}}}};
+  allowed.apply({"gather rows"}, findings);
+}
+
 std::vector<std::string> each_stored_case() {
   std::vector<std::string> texts;
   for (const JsonReader& one : JsonReader::open(stored_path("cases.json")).at("cases").elements())
@@ -144,7 +170,10 @@ const std::vector<Parser>& all_parsers() {
        {stored_file("results.json"),
         dump_json(JsonReader::open(stored_path("baseline.json")).at("opgate").value())},
        read_results_text},
-      {"expectations", {stored_file("expectations.json")}, read_expectations_text}};
+      {"expectations", {stored_file("expectations.json")}, read_expectations_text},
+      {"dispatches", {stored_file("addresses.dispatch"), stored_file("image.dispatch")}, read_dispatch_bytes},
+      {"tallies", {stored_file("device.tally")}, read_tally_text},
+      {"allow_lists", {stored_file("allow.json")}, read_allow_text}};
   return parsers;
 }
 

@@ -1,5 +1,6 @@
 // The tests' plugin: `add` on f32 vectors and matrices of one shape. --device names a way to misbehave at
-// size 13, and SAMPLE_VERSION and SAMPLE_INCOMPLETE make plugins that must be refused.
+// size 13, and SAMPLE_VERSION and SAMPLE_INCOMPLETE make plugins that must be refused. With SAMPLE_VULKAN,
+// each run also makes a dispatch, which has a bug on the device "stray".
 
 #include <unistd.h>
 
@@ -10,6 +11,10 @@
 #include <string>
 
 #include "backends/include/opgate/plugin.h"
+
+#ifdef SAMPLE_VULKAN
+#include "tests/programs/host/gather.hpp"
+#endif
 
 #ifndef SAMPLE_VERSION
 #define SAMPLE_VERSION OPGATE_PLUGIN_VERSION
@@ -80,6 +85,9 @@ OpgateStatus opgate_prepare(const OpgateGraph* graph, OpgatePrepared* prepared, 
 
 OpgateStatus opgate_run(void* handle, OpgateText* reason) {
   const OpgateGraph& graph = *static_cast<const OpgateGraph*>(handle);
+#ifdef SAMPLE_VULKAN
+  opgate::testing::host::binding_scenarios().front().run(fault == "stray");
+#endif
   for (size_t n = 0; n < graph.node_count; ++n) {
     const OpgateNode& node = graph.nodes[n];
     const auto alpha = static_cast<float>(node.attrs[0].reals[0]);

@@ -37,7 +37,7 @@ std::string value_of(Cause cause, const std::string& variable) {
     case Cause::dummy: return "a binding is read although its tensor is absent, and the value";
     case Cause::robust_read:
       return fmt::format(
-          R"({} is read out of bounds, which need not give zero unless the manifest says "robust": "zero", and the value)",
+          R"({} is read out of bounds, which need not give zero without robustness 2 (in a manifest, "robust": "zero"), and the value)",
           name);
     case Cause::wide_shift: return "the undefined result of a shift by the operand's width or more";
     case Cause::zero_divisor: return "the undefined result of an integer division by zero";

@@ -72,9 +72,10 @@ struct Region {
   std::string name;
   uint32_t set = 0;
   uint32_t binding = 0;
-  uint32_t bytes = 0;               ///< Of shared memory.
-  bool zeroed = false;              ///< Shared memory that starts as zeros.
-  bool addressed = false;           ///< A variable pointer may point into it.
+  uint32_t element = 0;    ///< In an array of descriptors. kNone for the array itself, which has no memory.
+  uint32_t bytes = 0;      ///< Of shared memory.
+  bool zeroed = false;     ///< Shared memory that starts as zeros.
+  bool addressed = false;  ///< A variable pointer may point into it.
   std::vector<std::byte> contents;  ///< Of a table of constants.
 };
 

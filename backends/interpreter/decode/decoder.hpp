@@ -100,6 +100,8 @@ class Decoder {
   Number address_of(const Pointer& from);
   void add_index(Pointer& to, Number index, uint64_t stride, uint32_t length);
   void step_into(Pointer& to, Number index);
+  bool is_descriptor_array(const Pointer& pointer) const;
+  Pointer choose_descriptor(Pointer array, Number index);
   void list_words(const Pointer& from, std::vector<Access::Word>& words);
   Access describe_access(const Pointer& to, Access::Action action);
   void emit_access(Op op, Access access, const Pointer& to, std::span<const Number> results,

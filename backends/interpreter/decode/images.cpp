@@ -33,10 +33,12 @@ Pointer Decoder::image(uint32_t id) {
   const auto dim = spv::Dim{(*declared)[2]};
   if (declared->opcode != spv::Op::OpTypeImage || found.base != Pointer::Base::region ||
       program_.regions.at(found.root).kind != Region::Kind::image ||
-      (dim != spv::Dim::Dim2D && dim != spv::Dim::Dim3D) || (*declared)[4] != 0 || (*declared)[5] != 0) {
-    refuse("an image that is not a plain 2D or 3D one");
+      (dim > spv::Dim::Dim3D && dim != spv::Dim::Buffer) || (*declared)[5] != 0 ||
+      is_descriptor_array(found)) {
+    refuse("a cube image, a multisampled image or an input attachment");
   }
-  found.dimensions = dim == spv::Dim::Dim2D ? 2 : 3;
+  found.layered = (*declared)[4] != 0 && dim != spv::Dim::Dim3D;
+  found.dimensions = (dim == spv::Dim::Dim3D ? 3 : dim == spv::Dim::Dim2D ? 2 : 1) + (found.layered ? 1 : 0);
   return found;
 }
 
@@ -89,6 +91,13 @@ void Decoder::lower_sample(const SpirvInstruction& in) {
   const auto sample = [&](std::array<uint32_t, 3> step) {
     Numbers coordinates;
     for (size_t axis = 0; axis < from.dimensions; ++axis) {
+      if (from.layered && axis + 1 == from.dimensions) {
+        const Number layer =
+            to_integer(b_.real(Op::round_even, {b_.convert(position.at(axis), kSingle)}), kWord, true);
+        const Number last = b_.integer(Op::subtract, size[axis], 1);
+        coordinates.push_back(b_.integer(Op::min, b_.integer(Op::max_signed, layer, 0), last));
+        break;
+      }
       Number scaled = b_.real(Op::real_multiply,
                               {b_.convert(position.at(axis), kSingle), b_.convert(size[axis], kSingle)});
       if (gathers) scaled = b_.real(Op::real_subtract, {scaled, b_.real_constant(kSingle, 0.5)});

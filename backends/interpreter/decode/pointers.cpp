@@ -57,6 +57,8 @@ bool Decoder::lower_memory(const SpirvInstruction& in) {
     case spv::Op::OpPtrAccessChain: {
       Pointer result = pointer(in[2]);
       size_t at = 3;
+      if (is_descriptor_array(result) && at < in.operands.size())
+        result = choose_descriptor(result, number(in[at++]));
       if (in.opcode == spv::Op::OpPtrAccessChain) {
         if (result.base == Pointer::Base::local) refuse("OpPtrAccessChain on a local variable");
         const uint64_t stride = operand(in[2]).type->stride;
@@ -166,6 +168,7 @@ void Decoder::list_words(const Pointer& from, std::vector<Access::Word>& words) 
 }
 
 Access Decoder::describe_access(const Pointer& to, Access::Action action) {
+  if (is_descriptor_array(to)) refuse("an access to a whole array of descriptors");
   Access access{.action = action,
                 .region = to.root,
                 .local_slots = to.local_slots,

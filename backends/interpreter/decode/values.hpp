@@ -67,7 +67,8 @@ struct Pointer {
 
   MatrixLayout layout;
   uint32_t component_stride = 0;  ///< Set for a column of a row-major matrix.
-  uint32_t dimensions = 0;        ///< Of an image.
+  uint32_t dimensions = 0;        ///< Of an image, with its layers as the last.
+  bool layered = false;
   uint32_t alignment = 1;
   bool coherent = false;
   std::string name;

@@ -126,13 +126,52 @@ Operand Decoder::variable_operand(const SpirvInstruction& in) {
     case spv::StorageClass::StorageBuffer: break;
     default: refuse(fmt::format("a variable of storage class {}", in[2]));
   }
-  if (made.pointee->kind == Type::Kind::array) refuse("an array of descriptors");
+  const bool is_array = made.pointee->kind == Type::Kind::array;
+  const Type& each = is_array ? made.pointee->child(0) : *made.pointee;
+  if (each.kind == Type::Kind::array) refuse("an array of arrays of descriptors");
+  if (is_array) region.element = kNone;
   // All samplers are alike, so one needs no region.
-  if (module_.definition(made.pointee->id).opcode == spv::Op::OpTypeSampler)
-    return {.type = &of, .pointer = made};
+  if (module_.definition(each.id).opcode == spv::Op::OpTypeSampler) return {.type = &of, .pointer = made};
   made.root = static_cast<uint32_t>(program_.regions.size());
   program_.regions.push_back(std::move(region));
   return {.type = &of, .pointer = made};
+}
+
+bool Decoder::is_descriptor_array(const Pointer& pointer) const {
+  return pointer.base == Pointer::Base::region && pointer.root != kNone &&
+         program_.regions[pointer.root].element == kNone;
+}
+
+/// Each element that the shader names is a region. A buffer that is chosen at run time is reached by its
+/// address.
+Pointer Decoder::choose_descriptor(Pointer array, Number index) {
+  constexpr uint32_t kLongestChosenAtRunTime = 256;
+  const Region whole = program_.regions[array.root];
+  const uint32_t length = array.pointee->length;
+  array.pointee = &array.pointee->child(0);
+  const auto element = [&](uint32_t number) {
+    b_.spend(program_.regions.size());
+    const auto known = std::ranges::find_if(program_.regions, [&](const Region& region) {
+      return region.kind == whole.kind && region.set == whole.set && region.binding == whole.binding &&
+             region.element == number;
+    });
+    Pointer chosen = array;
+    chosen.root = static_cast<uint32_t>(known - program_.regions.begin());
+    if (known == program_.regions.end()) program_.regions.emplace_back(whole).element = number;
+    return chosen;
+  };
+  index = b_.resize(index, kWord, false);
+  if (const std::optional<uint64_t> fixed = b_.known(index); fixed && *fixed < (length == 0 ? kNone : length))
+    return element(static_cast<uint32_t>(*fixed));
+  if (whole.kind == Region::Kind::image || length == 0 || length > kLongestChosenAtRunTime)
+    refuse("an image, or a buffer of a long or unsized array, that is chosen at run time");
+  Number address = b_.constant(kLong, 0);
+  for (uint32_t number = 0; number < length; ++number)
+    address = b_.select(b_.integer(Op::equal, index, number), address_of(element(number)), address);
+  array.base = Pointer::Base::address;
+  array.root = kNone;
+  array.operands = {address};
+  return array;
 }
 
 Numbers Decoder::built_in_value(spv::BuiltIn which) {

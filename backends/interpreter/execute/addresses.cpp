@@ -79,13 +79,18 @@ Lanes Machine::take_target(const Access& access, const Slot* address, std::vecto
     if (above == addressed_.begin()) return above;
     const auto below = std::prev(above);
     const uint64_t past_start = pointer - below->first;
-    const size_t size = below->second.memory->size();
+    const auto size = static_cast<uint64_t>(below->second.size);
     return above == addressed_.end() || past_start <= size || past_start - size < above->first - pointer
                ? below
                : above;
   };
   const auto chosen = nearest(rows_.get(address, true, rest.front()));
   target = chosen == addressed_.end() ? nullptr : &chosen->second;
+  if (target != nullptr && target->memory == nullptr) {
+    if (rows_.get(address, true, rest.front()) - chosen->first <= static_cast<uint64_t>(target->size))
+      throw UnknownContents(std::string(target->name));
+    target = nullptr;
+  }
   of_target_.clear();
   std::erase_if(rest, [&](uint16_t lane) {
     const uint64_t pointer = rows_.get(address, true, lane);
@@ -100,34 +105,44 @@ Lanes Machine::take_target(const Access& access, const Slot* address, std::vecto
 }
 
 /// Reports the lanes that are out of bounds. Gives those whose whole access is inside the memory, and leaves
-/// the others in `outside_`.
+/// the others in `outside_`. It leaves `offsets_` counting from the start of the memory, not of the window.
 Lanes Machine::keep_inside(const Access& access, const Slot* address, const Target& target, Lanes lanes) {
   const bool indices_within = compute_offsets(access, address, lanes, target.memory);
-  const auto size = static_cast<int64_t>(target.memory->size());
-  const int64_t last = size - std::max(access.extent, 1U);
+  const int64_t last = target.size - std::max(access.extent, 1U);
   outside_.clear();
   int64_t signs = 0;
   for (const uint16_t lane : lanes) signs |= offsets_[lane] | (last - offsets_[lane]);
-  if (access.alignment > 1) check_alignment(access, lanes);
-  if (signs >= 0 && indices_within) return lanes;
+  if (access.alignment > 1) check_alignment(access, target, lanes);
+  const bool all_inside = signs >= 0 && indices_within;
+  if (!all_inside) report_each_outside(access, address, target, lanes);
+  if (target.start != 0) {
+    for (const uint16_t lane : lanes) offsets_[lane] += target.start;
+  }
+  return all_inside ? lanes : Lanes(inside_);
+}
+
+/// Also sorts the lanes into `inside_` and `outside_`.
+void Machine::report_each_outside(const Access& access, const Slot* address, const Target& target,
+                                  Lanes lanes) {
+  const int64_t last = target.size - std::max(access.extent, 1U);
 
   inside_.clear();
   const Slot* indices = indices_of(access, address);
   for (const uint16_t lane : lanes) {
     const int64_t offset = offsets_[lane];
     (offset >= 0 && offset <= last ? inside_ : outside_).push_back(lane);
-    bool allowed = offset >= 0 && offset < size &&
-                   offset + access.extent <= static_cast<int64_t>(target.memory->size_in_whole_words());
+    bool allowed =
+        offset >= 0 && offset < target.size && offset + access.extent <= target.size_in_whole_words();
     for (size_t i = 0; i < access.indices.size(); ++i)
       allowed &= !is_past(access.indices[i], rows_[indices[i]][lane]);
-    if (!allowed && !target.robust) report_outside(access, address, &target, lane);
+    if (!allowed && !target.robust()) report_outside(access, address, &target, lane);
   }
-  return inside_;
 }
 
-void Machine::check_alignment(const Access& access, Lanes lanes) {
-  const auto lane = std::ranges::find_if(
-      lanes, [&](uint16_t each) { return offsets_[each] % std::min(access.alignment, 256U) != 0; });
+void Machine::check_alignment(const Access& access, const Target& target, Lanes lanes) {
+  const auto lane = std::ranges::find_if(lanes, [&](uint16_t each) {
+    return (target.address + offsets_[each]) % std::min(access.alignment, 256U) != 0;
+  });
   if (lane == lanes.end() || !inspector_.first_time(FindingKind::undefined, &program_, access.site)) return;
   const Spot here = spot(access.site, *lane);
   const Step step{here, fmt::format("accessed here by {}", invocation_of(here))};
@@ -158,12 +173,11 @@ void Machine::report_outside(const Access& access, const Slot* address, const Ta
         fmt::format("at texel ({}, {}, {}), but the image has {} texels", value(address), value(address + 1),
                     value(address + 2), fmt::join(target->memory->image()->extent, " x "));
   } else if (problem.empty()) {
-    const Memory& memory = *target->memory;
     const bool by_index = !access.indices.empty() && access.indices[0].length == Access::kUnsized;
     problem = fmt::format("at {}bytes {} to {}, but {} has {} bytes",
                           by_index ? fmt::format("index {}, which is ", value(indices)) : "", offsets_[lane],
                           offsets_[lane] + access.extent - 1,
-                          memory.name().empty() ? "it" : "`" + memory.name() + "`", memory.size());
+                          target->name.empty() ? "it" : fmt::format("`{}`", target->name), target->size);
   }
   const Spot here = spot(access.site, lane);
   const Step step{here, fmt::format("{} here by {}", verb, invocation_of(here))};
@@ -194,7 +208,7 @@ bool Machine::check_address(const Access& access, const Slot* address) {
 
 bool Machine::is_robust(const Access& access) const {
   return access.addressing != Access::Addressing::pointer && access.local_slots == 0 &&
-         targets_[access.region].robust;
+         targets_[access.region].robust();
 }
 
 void Machine::undefine_lookup(const Instruction& instruction, const Slot* slots) {

@@ -99,31 +99,41 @@ void Machine::place_lanes() {
   }
 }
 
-void Machine::bind_regions() {
-  const bool robust = launch_.robustness != Robustness::none;
-  for (const Region& region : program_.regions) {
-    Target target{.shared = region.kind == Region::Kind::shared};
-    if (target.shared || region.kind == Region::Kind::table) {
-      target.memory =
-          &own_memory_.emplace_back(region.name, target.shared ? region.bytes : region.contents.size());
-      std::ranges::copy(region.contents, target.memory->bytes().begin());
-    } else if (region.kind == Region::Kind::push_constants) {
-      target.memory =
-          launch_.push_constants != nullptr ? launch_.push_constants : &own_memory_.emplace_back("", 0);
-    } else {
-      const auto bound = launch_.descriptors.find({region.set, region.binding});
-      if (bound == launch_.descriptors.end() ||
-          bound->second->image().has_value() != (region.kind == Region::Kind::image)) {
-        fail("the shader needs {} at binding {} of set {}",
-             region.kind == Region::Kind::image ? "an image" : "a buffer", region.binding, region.set);
-      }
-      target.memory = bound->second;
-      target.robust = robust;
-    }
-    targets_.push_back(target);
+Machine::Target Machine::target_for(const Window& window) {
+  const Memory* memory = window.memory;
+  const size_t size = memory != nullptr ? std::min(window.size, memory->size() - window.offset) : window.size;
+  return {.memory = window.memory,
+          .robustness = window.robustness,
+          .start = static_cast<int64_t>(window.offset),
+          .size = static_cast<int64_t>(size),
+          .name = window.name.empty() && memory != nullptr ? memory->name() : window.name};
+}
+
+Machine::Target Machine::bound_target(const Region& region) {
+  const bool shared = region.kind == Region::Kind::shared;
+  if (region.kind == Region::Kind::push_constants && launch_.push_constants != nullptr)
+    return target_for({launch_.push_constants});
+  if ((region.kind != Region::Kind::buffer && region.kind != Region::Kind::image) ||
+      region.element == kNone) {
+    Memory& memory = own_memory_.emplace_back(region.name, shared ? region.bytes : region.contents.size());
+    std::ranges::copy(region.contents, memory.bytes().begin());
+    Target target = target_for({&memory});
+    target.shared = shared;
+    return target;
   }
-  // Robust access does not cover device addresses.
-  for (const auto& [address, memory] : launch_.addresses) addressed_[address] = {.memory = memory};
+  const bool is_image = region.kind == Region::Kind::image;
+  const auto bound = launch_.descriptors.find({region.set, region.binding, region.element});
+  if (bound == launch_.descriptors.end() || bound->second.memory->image().has_value() != is_image) {
+    fail("the shader needs {} at binding {} of set {}", is_image ? "an image" : "a buffer", region.binding,
+         region.set);
+  }
+  return target_for(bound->second);
+}
+
+void Machine::bind_regions() {
+  for (const Region& region : program_.regions) targets_.push_back(bound_target(region));
+  for (const auto& [address, window] : launch_.addresses)
+    (addressed_[address] = target_for(window)).address = address;
   for (uint32_t region = 0; region < targets_.size(); ++region) {
     if (program_.regions[region].addressed) addressed_[address_of_region(region)] = targets_[region];
   }
@@ -132,6 +142,7 @@ void Machine::bind_regions() {
 void Machine::attach_histories() {
   std::map<const Memory*, HistoryNeeds> needs;
   const auto add = [&](const Access& access, const Target& target) {
+    if (target.memory == nullptr) return;
     HistoryNeeds& need = needs[target.memory];
     need.space = target.shared ? Space::shared : target.memory->image() ? Space::image : Space::buffer;
     need.add(access, *target.memory);
@@ -167,10 +178,11 @@ void Machine::attach_histories() {
 void Machine::run() {
   const auto [x, y, z] = launch_.workgroups;
   const uint64_t plane = uint64_t{x} * y;
-  if (z != 0 && plane > kNone / z)
+  if (launch_.chosen.empty() && z != 0 && plane > kNone / z)
     throw OverBudget("the dispatch has more workgroups than the interpreter can count");
+  const uint64_t count = launch_.chosen.empty() ? plane * z : launch_.chosen.size();
   try {
-    for (uint64_t number = 0; number < plane * z; ++number) {
+    for (uint64_t number = 0; number < count; ++number) {
       start_workgroup(number);
       run_workgroup();
     }
@@ -200,6 +212,7 @@ void Machine::start_workgroup(uint64_t number) {
 }
 
 std::array<uint32_t, 3> Machine::workgroup_id(uint64_t number) const {
+  if (!launch_.chosen.empty()) return launch_.chosen[number];
   const auto [x, y, z] = launch_.workgroups;
   if (launch_.device.reverse_order) number = uint64_t{x} * y * z - 1 - number;
   return {static_cast<uint32_t>(number % x), static_cast<uint32_t>(number / x % y),
@@ -238,9 +251,10 @@ void Machine::execute(const Instruction& instruction) {
     case Op::store:
     case Op::atomic: access_memory(instruction, slots); break;
     case Op::region_size: {
-      const Memory& memory = *targets_[instruction.detail].memory;
+      const Target& target = targets_[instruction.detail];
+      const std::optional<ImageShape>& image = target.memory->image();
       for (uint32_t i = 0; i < instruction.results; ++i)
-        fill(slots[i], memory.image() ? memory.image()->extent[i] : static_cast<uint32_t>(memory.size()));
+        fill(slots[i], image ? image->extent[i] : static_cast<uint32_t>(target.size));
       break;
     }
     case Op::barrier: races_.barrier(program_.barriers[instruction.detail], rows_.active); break;

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <deque>
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "backends/interpreter/checks/races.hpp"
@@ -47,7 +49,18 @@ class Machine {
     Memory* memory = nullptr;
     History* history = nullptr;  ///< Null if the dispatch can't write it.
     bool shared = false;
-    bool robust = false;  ///< The device makes an access outside it harmless.
+    Robustness robustness = Robustness::none;
+    int64_t start = 0;  ///< Of the window, in the memory.
+    int64_t size = 0;
+    std::string_view name;
+    uint64_t address = 0;
+
+    /// The device makes an access outside it harmless.
+    bool robust() const { return robustness != Robustness::none; }
+    /// A shader may touch the whole word that holds the last byte.
+    int64_t size_in_whole_words() const {
+      return std::min((size + 3) / 4 * 4, static_cast<int64_t>(memory->size_in_whole_words()) - start);
+    }
   };
 
   /// Lanes that wait to run a block.
@@ -80,6 +93,8 @@ class Machine {
 
   // machine.cpp
   void place_lanes();
+  static Target target_for(const Window& window);
+  Target bound_target(const Region& region);
   void bind_regions();
   void attach_histories();
   void start_workgroup(uint64_t number);
@@ -132,7 +147,8 @@ class Machine {
   Lanes take_target(const Access& access, const Slot* address, std::vector<uint16_t>& rest,
                     const Target*& target);
   Lanes keep_inside(const Access& access, const Slot* address, const Target& target, Lanes lanes);
-  void check_alignment(const Access& access, Lanes lanes);
+  void check_alignment(const Access& access, const Target& target, Lanes lanes);
+  void report_each_outside(const Access& access, const Slot* address, const Target& target, Lanes lanes);
   bool check_address(const Access& access, const Slot* address);
   bool is_robust(const Access& access) const;
   /// Makes a load's results undefined in the lanes where its address is.
@@ -195,7 +211,7 @@ class Machine {
   std::map<uint64_t, Target> addressed_;
   std::deque<Memory> own_memory_;
   std::map<const Memory*, History> histories_;
-  std::vector<int64_t> offsets_;  ///< For each lane, of the access that is running.
+  std::vector<int64_t> offsets_;  ///< For each lane, of the access that is running. See `keep_inside`.
   std::vector<uint16_t> inside_;
   std::vector<uint16_t> outside_;
   std::vector<uint16_t> of_target_;

@@ -85,14 +85,16 @@ bool Machine::load_uniform(const Access& access, const Slot* slots, const Slot* 
   if (access.addressing != Access::Addressing::indexed || target.history != nullptr ||
       !target.memory->all_defined())
     return false;
+  const auto size = static_cast<uint64_t>(target.size);
   auto offset = static_cast<uint64_t>(access.offset);
   for (const Access::Index index : access.indices) {
     const uint32_t* values = rows_[*address++];
     const uint32_t value = values[rows_.active[0]];
-    if (value >= index.length || offset > target.memory->size() || !active_.all_equal(values)) return false;
+    if (value >= index.length || offset > size || !active_.all_equal(values)) return false;
     offset += uint64_t{value} * index.stride;
   }
-  if (offset + access.extent > target.memory->size()) return false;
+  if (offset + access.extent > size) return false;
+  offset += target.start;
   for (const Access::Word word : access.words) {
     with_word_type(word.bytes, [&](auto zero) {
       fill(*slots++, word_at<decltype(zero)>(&target.memory->bytes()[offset + word.offset]));
@@ -127,17 +129,18 @@ void Machine::access_partly(const Instruction& instruction, const Slot* slots, c
                             uint16_t lane) {
   const Access& access = program_.accesses[instruction.detail];
   const Slot* data = instruction.op == Op::store ? slots + access.address_operands() : slots;
-  const auto size = static_cast<int64_t>(target.memory->size());
-  const auto end = static_cast<int64_t>(target.memory->size_in_whole_words());
+  const int64_t size = target.start + target.size;
+  const int64_t end = target.start + target.size_in_whole_words();
   const bool texel = access.addressing == Access::Addressing::texel;
-  if (instruction.op == Op::atomic && offsets_[lane] >= 0 && offsets_[lane] + access.extent <= end &&
-      !texel) {
+  if (instruction.op == Op::atomic && offsets_[lane] >= target.start &&
+      offsets_[lane] + access.extent <= end && !texel) {
     run_atomic(instruction, slots, target, {&lane, 1});
     return;
   }
   for (size_t i = 0; i < (texel ? instruction.results : access.words.size()); ++i) {
     const int64_t at = texel ? -1 : offsets_[lane] + access.words[i].offset;
-    const bool exists = instruction.op != Op::atomic && at >= 0 && at + access.words[i].bytes <= end;
+    const bool exists =
+        instruction.op != Op::atomic && at >= target.start && at + access.words[i].bytes <= end;
     if (instruction.op == Op::store) {
       if (exists) store_word(instruction, target, {&lane, 1}, access.words[i], data[i]);
     } else if (exists) {
@@ -153,8 +156,7 @@ void Machine::access_partly(const Instruction& instruction, const Slot* slots, c
       rows_[data[i]][lane] = 0;
       // Without robustness 2, a buffer gives any of its values, and an image gives zeros with an alpha of 0
       // or 1.
-      if (target.robust && launch_.robustness == Robustness::bounded &&
-          (!texel || i == 3 || instruction.op == Op::atomic))
+      if (target.robustness == Robustness::bounded && (!texel || i == 3 || instruction.op == Op::atomic))
         set_undefined(data[i], lane, ~0U,
                       inspector_.made(Cause::robust_read, access.variable, spot(access.site, lane)));
     }

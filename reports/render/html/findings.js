@@ -30,7 +30,7 @@ function findingCard(finding, severity, report) {
     ["invocation", finding.invocation],
     ["simulated device", finding.device],
     ["it depends on the device", finding.condition],
-    ["allowed by the manifest", finding.allowed],
+    ["allowed", finding.allowed],
   ];
   return html("div", { class: "finding" },
     html("h2", {}, html("span", { class: SEVERITY_TONES[severity] }, severity), `: ${finding.message} [${finding.kind}]`),
