@@ -55,7 +55,14 @@ float as_float(double x, bool to_odd) {
 double to_f64(double x) { return x; }
 double to_f64(int x) { return double(x); }
 double to_f64(uint x) { return double(x); }
-double to_f64(uint64_t x) { return fma(double(uint(x >> 32)), 4294967296.0lf, double(uint(x))); }
+// Rounds to 53 bits in integers, so that every float step is exact.
+double to_f64(uint64_t x) {
+  int shift = max(findMSB(uint(x >> 32)) - 20, 0);
+  uint dropped = (1u << shift) - 1u;
+  uint64_t kept = x >> shift;
+  kept += ((uint(x) & dropped) + (dropped >> 1) + (uint(kept) & min(dropped, 1u))) >> shift;
+  return (double(uint(kept >> 32)) * 4294967296.0lf + double(uint(kept))) * two_to(shift, 0.0lf);
+}
 double to_f64(int64_t x) { return with_sign(to_f64(size_of(x)), x < 0); }
 double to_f64(float x) {
   double subnormal = double(floatBitsToUint(x) & 0x7fffffu) * two_to(-149, 0.0lf);

@@ -17,14 +17,14 @@ fp shifted_exp(fp2 x, int shift) {
 fp op_exp2(fp x) {
   precise fp whole = roundEven(moderate(x));
   precise fp rest = (moderate(x) - whole) * fp(0.6931471805599453lf);
-  return is_nan(x) ? x : shifted_exp(fp2(rest, 0), int(whole));
+  return is_nan_or_plus_inf(x) ? x : shifted_exp(fp2(rest, 0), int(whole));
 }
 
 fp op_expm1(fp x) {
   int n;
   fp p = exp_parts(fp2(clamp(x, fp(-40), exp_limit(x)), 0), n);
   precise fp scaled = p + (fp(1) - times_two_to(fp(1), -n));
-  return odd(x, times_two_to(scaled, n));
+  return odd(x, is_nan_or_plus_inf(x) ? fp(FLOAT_INFINITY) : times_two_to(scaled, n));
 }
 
 // The logarithm to a base, given as log(2) and log(e) in that base.
@@ -38,11 +38,16 @@ fp log_to_base(fp x, fp2 of_two, fp of_e) {
 fp op_log2(fp x) { return log_to_base(x, fp2(1, 0), LOG2_E); }
 fp op_log10(fp x) { return log_to_base(x, fp2(0.301025390625lf, 4.605038981195214e-06lf), fp(0.4342944819032518lf)); }
 
-// The rounding error of 1 + x is added back, multiplied by the logarithm's derivative.
+// Near 0, x itself is the f of log_parts. Elsewhere the rounding error of 1 + x is added back, multiplied by the
+// logarithm's derivative. That error is negligible for a very large x.
 fp op_log1p(fp x) {
   precise fp sum = fp(1) + x;
   precise fp lost = x - (sum - fp(1));
-  precise fp logarithm = strict_log(sum) + lost / min(sum, two_to(100, x));
+  int n;
+  fp f = log_parts(sum, n);
+  if (n == 0) f = x;
+  precise fp correction = n == 0 || n >= digits_of(x) ? fp(0) : lost / sum;
+  precise fp logarithm = fma(fp(n), LN2_HIGH, f + fma(fp(n), LN2_LOW, log_excess(f) + correction));
   return log_or_limit(sum, with_sign(logarithm, sign_bit(x)));
 }
 
@@ -52,12 +57,13 @@ fp op_log1p(fp x) {
 fp op_sinh(fp x) {
   fp t = op_expm1(abs(x));
   precise fp small = fp(0.5) * (t + strict_div(t, t + fp(1)));
-  return odd(x, abs(x) < SATURATED ? small : shifted_exp(fp2(abs(x), 0), -1));
+  fp large = is_inf(x) ? fp(FLOAT_INFINITY) : shifted_exp(fp2(abs(x), 0), -1);
+  return odd(x, abs(x) < SATURATED ? small : large);
 }
 
 fp op_cosh(fp x) {
   fp half_exp = shifted_exp(fp2(abs(x), 0), -1);
-  return is_nan(x) ? x : half_exp + strict_div(fp(0.25), half_exp);
+  return is_finite(x) ? half_exp + strict_div(fp(0.25), half_exp) : with_sign(x, false);
 }
 
 fp op_tanh(fp x) {
@@ -87,6 +93,7 @@ fp op_pow(fp x, fp y) {
   // With an exponent this large, every base except 1 overflows or underflows.
   fp enough = two_to(digits_of(x) + 12, x);
   fp size = shifted_exp(pair_product(pair_log(x), fp2(clamp(y, -enough, enough), 0)), 0);
+  if (is_inf(y) && size > fp(2)) size = fp(FLOAT_INFINITY);
   if (!is_normal(x)) size = is_tiny(x) == sign_bit(y) ? fp(FLOAT_INFINITY) : fp(0);
   bool odd_power = !fractional && op_trunc(fp(0.5) * y) != fp(0.5) * y;
   return with_sign(size, odd_power && sign_bit(x));

@@ -33,7 +33,15 @@ fp remainder_of(fp a, fp b, bool opposed) {
 
 fp op_fmod(fp a, fp b) { return remainder_of(a, b, false); }
 fp op_remainder(fp a, fp b) { return remainder_of(a, b, sign_bit(a) != sign_bit(b)); }
-fp op_trunc_divide(fp a, fp b) { return op_trunc(strict_div(a, b)); }
+
+// On a device that rounds toward zero, strict_div may give the float just below an exact quotient.
+fp op_trunc_divide(fp a, fp b) {
+  fp quotient = strict_div(a, b);
+  precise fp above = significand_of(quotient) + two_to(1 - digits_of(a), a);
+  fp top = significand_of(a) * two_to(clamp(exponent_of(a) - exponent_of(b) - exponent_of(quotient), 0, 2), a);
+  bool too_low = is_normal(quotient) && product_less(above, significand_of(b), top) == fp(0);
+  return op_trunc(too_low ? negated_if(times_two_to(above, exponent_of(quotient)), sign_bit(quotient)) : quotient);
+}
 
 // The floor of the true quotient. A rounded quotient may reach the next integer: 1 / 0.1 rounds to 10, but 1
 // // 0.1 is 9.
@@ -43,6 +51,8 @@ fp op_floor_divide(fp a, fp b) {
   bool negative = sign_bit(a) != sign_bit(b);
   if (is_tiny(a) || abs(a) < abs(b)) return with_sign(fp(negative && !is_tiny(a)), negative);
   fp rest = scaled_remainder(a, b);
-  fp whole = op_round(abs(quotient) - rest / significand_of(b));
+  // A very large quotient has no fraction, and rounding toward zero would take a whole ULP from it.
+  fp fraction = exponent_of(quotient) >= digits_of(a) ? fp(0) : rest / significand_of(b);
+  fp whole = op_round(abs(quotient) - fraction);
   return with_sign(whole + fp(negative && rest != fp(0)), negative);
 }

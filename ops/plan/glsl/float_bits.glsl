@@ -12,6 +12,7 @@ int max_exponent_of(float x) { return 127; }
 
 bool is_nan(float x) { return (floatBitsToUint(x) & 0x7fffffffu) > 0x7f800000u; }
 bool is_inf(float x) { return (floatBitsToUint(x) & 0x7fffffffu) == 0x7f800000u; }
+bool is_nan_or_plus_inf(float x) { return floatBitsToInt(x) >= 0x7f800000 || floatBitsToUint(x) > 0xff800000u; }
 bool is_zero(float x) { return (floatBitsToUint(x) & 0x7fffffffu) == 0u; }
 bool sign_bit(float x) { return floatBitsToInt(x) < 0; }
 float with_sign(float x, bool negative) {
@@ -47,6 +48,7 @@ bool is_nan(double x) { return sticky_size(x) > 0x7ff00000u; }
 bool is_inf(double x) { return sticky_size(x) == 0x7ff00000u; }
 bool is_zero(double x) { return sticky_size(x) == 0u; }
 bool sign_bit(double x) { return int(unpackDouble2x32(x).y) < 0; }
+bool is_nan_or_plus_inf(double x) { return sticky_size(x) >= 0x7ff00000u + uint(sign_bit(x)); }
 double with_sign(double x, bool negative) {
   return masked_double(x, uvec2(~0u, 0x7fffffffu), negative ? 0x80000000u : 0u);
 }

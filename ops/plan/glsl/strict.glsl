@@ -91,10 +91,11 @@ fp exp_parts(fp2 x, out int n) {
   return p;
 }
 
+// A device that rounds toward zero overflows to the largest float, so exp(inf) is not left to the overflow.
 fp strict_exp(fp x) {
   int n;
   precise fp significand = fp(1) + exp_parts(fp2(clamp(x, -exp_limit(x), exp_limit(x)), 0), n);
-  return is_nan(x) ? x : times_two_to(significand, n);
+  return is_nan_or_plus_inf(x) ? x : times_two_to(significand, n);
 }
 
 // Gives f and n for which a positive normal x is exactly (1 + f) * 2^n, with 1 + f from 1/sqrt(2) to sqrt(2).
