@@ -268,6 +268,16 @@ TEST(BadInput, AHugeShaderIsRefused) {
               throws<Unsupported>("too large"));
 }
 
+TEST(BadInput, AnOffsetThatWouldWrapIsPastTheLimit) {
+  std::string source = module_with("", R"(%far = OpTypeStruct %word
+    %far_pointer = OpTypePointer PushConstant %far
+    %constants = OpVariable %far_pointer PushConstant)",
+                                   "");
+  source.insert(source.find("OpDecorate %block"),
+                "OpDecorate %far Block\nOpMemberDecorate %far 0 Offset 4294967292\n");
+  EXPECT_THAT([&] { interpret({source}); }, throws<Unsupported>("maxPushConstantsSize"));
+}
+
 TEST(Steps, AreCountedAndLimited) {
   const std::string source = kernel("if (gl_WorkGroupID.x == 0) y[t] = x[t];");
   const int64_t steps = interpret({source, 10}).seen.steps;

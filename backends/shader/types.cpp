@@ -6,6 +6,8 @@ namespace opgate::shader {
 namespace {
 
 constexpr size_t kMaxBlockScalars = 16384;
+/// Offsets stop growing here, so that they can't wrap. Such a block is past every device's limit.
+constexpr uint64_t kMaxOffset = uint64_t{1} << 31;
 constexpr int64_t kMaxPackedCount = int64_t{1} << 30;
 
 /// The name and offset of a part of a block. A matrix's layout comes from the struct member that holds it.
@@ -15,8 +17,9 @@ struct Place {
   uint32_t matrix_stride = 0;
   bool row_major = false;
 
-  Place at(const std::string& suffix, uint32_t step) const {
-    return {name + suffix, offset + step, matrix_stride, row_major};
+  Place at(const std::string& suffix, uint64_t step) const {
+    return {name + suffix, static_cast<uint32_t>(std::min(offset + step, kMaxOffset)), matrix_stride,
+            row_major};
   }
 };
 
@@ -40,7 +43,7 @@ void flatten(const Module& module, uint32_t id, const Place& place, Block& block
   const auto repeat = [&](int64_t count, uint32_t stride, const auto& suffix) {
     for (int64_t i = 0; i < std::min<int64_t>(count, kMaxBlockScalars); ++i) {
       if (block.scalars.size() >= kMaxBlockScalars) return;
-      flatten(module, type[1], place.at(suffix(i), static_cast<uint32_t>(i) * stride), block);
+      flatten(module, type[1], place.at(suffix(i), static_cast<uint64_t>(i) * stride), block);
     }
   };
   switch (type.opcode) {

@@ -69,7 +69,8 @@ void Builder::branch(Number condition, uint32_t if_true, uint32_t if_false) {
 }
 
 void Builder::spend(uint64_t amount) {
-  if (amount > kLargestProgram || (spent_ += amount) > kLargestProgram)
+  spent_ += std::min(amount, kLargestProgram + 1);
+  if (spent_ > kLargestProgram)
     throw Unsupported(
         "with its calls inlined and its arrays expanded, the shader is too large for the interpreter");
 }

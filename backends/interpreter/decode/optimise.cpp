@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <ranges>
 #include <span>
 #include <unordered_map>
 #include <unordered_set>
@@ -188,15 +189,14 @@ void remove_unused(Program& program, const std::vector<VirtualSlot>& slots) {
     for (const Slot slot : live_at_end[index]) live_in[slot] = index;
     live_in[block.condition] = index;
     std::vector<Instruction> kept;
-    for (auto instruction = block.instructions.rbegin(); instruction != block.instructions.rend();
-         ++instruction) {
-      bool needed = instruction->op >= Op::load_local && instruction->op <= Op::barrier;
-      for (const Slot slot : results_of(program, *instruction))
+    for (const Instruction& instruction : std::views::reverse(block.instructions)) {
+      bool needed = instruction.op >= Op::load_local && instruction.op <= Op::barrier;
+      for (const Slot slot : results_of(program, instruction))
         needed |=
             std::exchange(live_in[slot], kNone) == index || slots[slot].kind == VirtualSlot::Kind::pinned;
       if (!needed) continue;
-      for (const Slot slot : operands_of(program, *instruction)) live_in[slot] = index;
-      kept.push_back(*instruction);
+      for (const Slot slot : operands_of(program, instruction)) live_in[slot] = index;
+      kept.push_back(instruction);
     }
     block.instructions.assign(kept.rbegin(), kept.rend());
   }

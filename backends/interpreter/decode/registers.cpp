@@ -1,6 +1,8 @@
 #include "backends/interpreter/decode/registers.hpp"
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 #include "ops/plan/kernel.hpp"
 
@@ -48,21 +50,20 @@ void assign_block(Program& program, Block& block, const std::vector<bool>& lasti
     slot = number[slot];
   };
   assign(block.condition);
-  for (auto instruction = block.instructions.rbegin(); instruction != block.instructions.rend();
-       ++instruction) {
-    const std::span<Slot> results = results_of(program, *instruction);
+  for (Instruction& instruction : std::views::reverse(block.instructions)) {
+    const std::span<Slot> results = results_of(program, instruction);
     const std::vector<Slot> written(results.begin(), results.end());
     std::ranges::for_each(results, assign);
     for (const Slot slot : written) {
       if (!lasting[slot]) number[slot] = kNone;
     }
-    std::ranges::for_each(operands_of(program, *instruction), assign);
+    std::ranges::for_each(operands_of(program, instruction), assign);
     for (size_t i = 0; i < written.size(); ++i) {
       if (!lasting[written[i]]) vacant.push_back(results[i]);
     }
-    if (instruction->op == Op::copy && !lasting[written[0]]) instruction->flags |= Instruction::unmasked;
-    if (instruction->op == Op::load_local || instruction->op == Op::store_local) {
-      uint32_t& first = program.accesses[instruction->detail].region;
+    if (instruction.op == Op::copy && !lasting[written[0]]) instruction.flags |= Instruction::unmasked;
+    if (instruction.op == Op::load_local || instruction.op == Op::store_local) {
+      uint32_t& first = program.accesses[instruction.detail].region;
       first = number[first];
     }
   }
