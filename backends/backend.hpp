@@ -108,6 +108,8 @@ struct DeviceInfo {
   std::string api;                    ///< Such as "Vulkan 1.4.318".
   std::vector<std::string> features;  ///< The optional features that matter to kernels.
   std::string unusable;               ///< Why opgate can't run on it; empty if it can.
+  std::vector<std::string>
+      notes;  ///< Sentences for the report, such as why this may not be the device that was meant.
 };
 
 inline bool runs_on_host(const DeviceInfo& device) {

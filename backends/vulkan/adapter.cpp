@@ -254,6 +254,10 @@ std::vector<Adapter> find_adapters(const Instance& instance) {
   };
   std::stable_sort(adapters.begin(), adapters.end(),
                    [&](const Adapter& a, const Adapter& b) { return rank(a) < rank(b); });
+  if (DeviceInfo& best = adapters.front().info; runs_on_host(best)) {
+    for (const std::string& error : instance.driver_errors())
+      best.notes.push_back("no GPU was found, and a Vulkan driver did not load: " + error);
+  }
   return adapters;
 }
 

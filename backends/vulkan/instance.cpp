@@ -38,28 +38,39 @@ vk::raii::Context open_loader() {
   }
 }
 
-bool offers_portability(const vk::raii::Context& loader) {
-  return std::ranges::any_of(loader.enumerateInstanceExtensionProperties(), [](const auto& extension) {
-    return std::string_view(extension.extensionName.data()) == VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME;
-  });
+bool loader_offers(const vk::raii::Context& loader, std::string_view name) {
+  return std::ranges::any_of(loader.enumerateInstanceExtensionProperties(),
+                             [&](const auto& extension) { return extension.extensionName.data() == name; });
 }
 
-vk::raii::Instance create_instance(const vk::raii::Context& loader, bool validate) {
+vk::raii::Instance create_instance(const vk::raii::Context& loader, bool validate,
+                                   std::set<std::string>& driver_errors) {
   const vk::ApplicationInfo application{.pApplicationName = "opgate", .apiVersion = kApiVersion};
   const auto synchronization = vk::ValidationFeatureEnableEXT::eSynchronizationValidation;
   const vk::ValidationFeaturesEXT features{.enabledValidationFeatureCount = 1,
                                            .pEnabledValidationFeatures = &synchronization};
-  std::vector<const char*> extensions;
-  vk::InstanceCreateInfo info{.pApplicationInfo = &application};
+  // The loader skips a driver that does not load, and tells only a messenger. It calls drivers ICDs.
+  const auto collect = [](auto /*severity*/, auto /*type*/, const auto* data, void* errors) -> vk::Bool32 {
+    if (std::string_view(data->pMessage).find("ICD") != std::string_view::npos)
+      static_cast<std::set<std::string>*>(errors)->insert(data->pMessage);
+    return VK_FALSE;
+  };
+  const vk::DebugUtilsMessengerCreateInfoEXT messenger{
+      .pNext = validate ? &features : nullptr,
+      .messageSeverity = vk::DebugUtilsMessageSeverityFlagBitsEXT::eError,
+      .messageType = vk::DebugUtilsMessageTypeFlagBitsEXT::eGeneral,
+      .pfnUserCallback = collect,
+      .pUserData = &driver_errors};
+  std::vector<const char*> extensions{VK_EXT_DEBUG_UTILS_EXTENSION_NAME};
+  vk::InstanceCreateInfo info{.pNext = &messenger, .pApplicationInfo = &application};
   // Without this, the loader hides drivers that implement Vulkan on another API, such as MoltenVK.
-  if (offers_portability(loader)) {
+  if (loader_offers(loader, VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME)) {
     extensions.push_back(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME);
     info.flags = vk::InstanceCreateFlagBits::eEnumeratePortabilityKHR;
   }
   if (validate) {
-    extensions.insert(extensions.end(),
-                      {VK_EXT_DEBUG_UTILS_EXTENSION_NAME, VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME});
-    info.setPNext(&features).setPEnabledLayerNames(kValidationLayer);
+    extensions.push_back(VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME);
+    info.setPEnabledLayerNames(kValidationLayer);
     // By default, the layer stops reporting an error after ten repeats, and ignores what shaders read and
     // write.
     os::set_default_variable("VK_KHRONOS_VALIDATION_ENABLE_MESSAGE_LIMIT", "false");
@@ -73,13 +84,15 @@ vk::raii::Instance create_instance(const vk::raii::Context& loader, bool validat
         "validation needs the Khronos validation layer. Install vulkan-validationlayers (Debian, "
         "Ubuntu) or vulkan-validation-layers (conda-forge)");
   } catch (const vk::SystemError& error) {
-    throw_no_device(fmt::format("no Vulkan driver could be started ({})", error.what()));
+    throw_no_device(fmt::format("no Vulkan driver could be started ({})",
+                                driver_errors.empty() ? error.what() : *driver_errors.begin()));
   }
 }
 
 }  // namespace
 
-Instance::Instance(bool validate) : loader_(open_loader()), instance_(create_instance(loader_, validate)) {
+Instance::Instance(bool validate)
+    : loader_(open_loader()), instance_(create_instance(loader_, validate, driver_errors_)) {
   if (!validate) return;
   // The lambda is generic, because the parameters' types differ between versions of Vulkan-Hpp.
   const auto callback = [](auto /*severity*/, auto /*type*/, const auto* data, void* self) -> vk::Bool32 {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <set>
 #include <string>
 #include <vulkan/vulkan_raii.hpp>
 
@@ -19,10 +20,13 @@ class Instance {
   /// Throws KernelFault if the layer has reported an error since the last call.
   void check();
   void report(const char* message);
+  /// The loader's errors about drivers that are installed but did not load.
+  const std::set<std::string>& driver_errors() const { return driver_errors_; }
 
  private:
   std::mutex mutex_;
   std::string first_error_;
+  std::set<std::string> driver_errors_;
   vk::raii::Context loader_;
   vk::raii::Instance instance_;
   vk::raii::DebugUtilsMessengerEXT messenger_{nullptr};

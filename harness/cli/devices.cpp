@@ -16,6 +16,7 @@ Command devices_command() {
                           device.kind, device.driver, device.api);
       text += device.unusable.empty() ? fmt::format("   features: {}\n", fmt::join(device.features, ", "))
                                       : fmt::format("   unusable: {}\n", device.unusable);
+      for (const std::string& note : device.notes) text += fmt::format("   note:     {}\n", note);
     }
     write_file("-", text);
     return kExitPassed;

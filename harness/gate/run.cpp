@@ -54,8 +54,11 @@ Run::Run(const Workload& workload, Pool& pool, GateOptions gate)
   for (size_t device = 0; device < pool.device_count(); ++device) {
     names.insert(pool.device(device).name);
     drivers.insert(pool.device(device).driver);
+    std::ranges::copy(pool.device(device).notes, std::back_inserter(context.notes));
     expectations_.push_back(expectations_for(expectations, pool.device(device)));
   }
+  if (pool.options().backend.validate && context.backend != "vulkan")
+    context.notes.emplace_back("--validate has no effect, because it applies only to the vulkan backend");
   context.device = fmt::to_string(fmt::join(names, " + "));
   context.driver = fmt::to_string(fmt::join(drivers, " + "));
 }

@@ -22,11 +22,8 @@ BackendOptions read_backend_options(const JsonReader& reader) {
 }
 
 Json to_json(const DeviceInfo& device) {
-  return Json::Object{{"name", device.name},
-                      {"driver", device.driver},
-                      {"kind", device.kind},
-                      {"api", device.api},
-                      {"features", device.features}};
+  return Json::Object{{"name", device.name}, {"driver", device.driver},     {"kind", device.kind},
+                      {"api", device.api},   {"features", device.features}, {"notes", device.notes}};
 }
 
 Json refusal_json(const std::exception& reason) {
@@ -37,8 +34,11 @@ Json refusal_json(const std::exception& reason) {
 DeviceInfo read_device(const JsonReader& reader) {
   if (const auto reason = reader.find("error")) throw Error(reason->string());
   if (const auto reason = reader.find("no_device")) throw NoDevice(reason->string());
-  return {reader.at("name").string(), reader.at("driver").string(), reader.at("kind").string(),
-          reader.at("api").string(), reader.at("features").strings()};
+  DeviceInfo device{reader.at("name").string(), reader.at("driver").string(), reader.at("kind").string(),
+                    reader.at("api").string(), reader.at("features").strings()};
+  // The worker of `bench --against` may be an older opgate, which sends no notes.
+  if (const auto notes = reader.find("notes")) device.notes = notes->strings();
+  return device;
 }
 
 Json to_json(Job job) {

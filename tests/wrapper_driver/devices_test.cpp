@@ -116,6 +116,28 @@ TEST_F(OtherDevices, AGpuThatCannotBeUsedIsNotReplacedInSilence) {
   EXPECT_EQ(run_results(folder, "case.json --device llvmpipe").results.at(0).status, Status::pass);
 }
 
+TEST_F(OtherDevices, ADriverThatDoesNotLoadIsNamedIfNoGpuIsLeft) {
+  folder.write(
+      "driver.icd",
+      R"({"file_format_version": "1.0.0", "ICD": {"library_path": "libabsent.so", "api_version": "1.3.0"}})");
+  folder.write("case.json", R"({"op": "neg", "inputs": [{"shape": [5]}]})");
+  const std::filesystem::path programs = std::filesystem::path(OPGATE_PROGRAM).parent_path();
+  const auto run_beside = [&](const std::string& other) {
+    return shell(folder, fmt::format("VK_DRIVER_FILES='{}:{}' opgate run case.json --jobs 1",
+                                     folder.path("driver.icd"), (programs / other).string()));
+  };
+  EXPECT_THAT(run_beside("lavapipe.json").out,
+              AllOf(HasSubstr("did not load"), HasSubstr("libabsent.so"), HasSubstr("PASSED")));
+  EXPECT_THAT(run_beside("wrapper.json").out,
+              AllOf(::testing::Not(HasSubstr("libabsent.so")), HasSubstr("PASSED")));
+}
+
+TEST_F(OtherDevices, ValidationThatCannotHappenIsNoted) {
+  folder.write("case.json", R"({"op": "neg", "inputs": [{"shape": [5]}]})");
+  EXPECT_THAT(run_results(folder, "case.json --backend cpu --validate").context.notes,
+              ::testing::Contains(HasSubstr("--validate has no effect")));
+}
+
 TEST_F(OtherDevices, APortabilityDriverIsFoundAndItsSubsetEnabled) {
   EXPECT_EQ(run_neg("portability", "", "y[i] = -x[i];"), "pass");
 }
