@@ -80,6 +80,7 @@ check_python() {
 }
 
 # Runs the whole suite. Then runs one case for each combination of kernels and dtype under the validation layer.
+# Last, runs a part of the suite, and the known failures, on SwiftShader, a driver with 4 lanes and few features.
 check_suite() {
   local run=("$build_dir/bin/opgate" run --out "$build_dir/opgate-out") share
   build opgate
@@ -89,6 +90,16 @@ check_suite() {
     | "--filter=" + .[length / 2 | floor].id' "$build_dir/suite.json")
   ((${#share[@]}))
   "${run[@]}" --validate "${share[@]}"
+
+  local driver=/usr/lib/chromium/vk_swiftshader_icd.json known=cases/expectations/swiftshader.json
+  if [[ $tools == apt ]] && apt-cache show chromium-common >/dev/null 2>&1; then apt_install chromium-common; fi
+  if [[ ! -f $driver ]]; then
+    say "leaving out SwiftShader: it comes with Debian's chromium-common"
+    return
+  fi
+  mapfile -t share < <(jq -r '"--filter=" + .expectations[].id[]' "$known")
+  VK_DRIVER_FILES=$driver "${run[@]}" --expectations "$known" --shard 1/40
+  VK_DRIVER_FILES=$driver "${run[@]}" --expectations "$known" "${share[@]}" --filter 'clone/texture_values/*'
 }
 
 check_fuzz() {
