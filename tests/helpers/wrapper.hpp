@@ -19,7 +19,10 @@ class WrapperDriver {
     setenv("VK_DRIVER_FILES", (folder + manifest + folder + "/lavapipe.json").c_str(), 1);
     setenv("OPGATE_WRAPPER", options.c_str(), 1);
   }
-  ~WrapperDriver() { before_ ? setenv("VK_DRIVER_FILES", before_->c_str(), 1) : unsetenv("VK_DRIVER_FILES"); }
+  ~WrapperDriver() {
+    unsetenv("OPGATE_WRAPPER");
+    before_ ? setenv("VK_DRIVER_FILES", before_->c_str(), 1) : unsetenv("VK_DRIVER_FILES");
+  }
   WrapperDriver(const WrapperDriver&) = delete;
   WrapperDriver& operator=(const WrapperDriver&) = delete;
 

@@ -118,13 +118,13 @@ TEST_F(OtherDevices, AGpuThatCannotBeUsedIsNotReplacedInSilence) {
 
 TEST_F(OtherDevices, ADriverThatDoesNotLoadIsNamedIfNoGpuIsLeft) {
   folder.write(
-      "driver.icd",
+      "driver.json",
       R"({"file_format_version": "1.0.0", "ICD": {"library_path": "libabsent.so", "api_version": "1.3.0"}})");
   folder.write("case.json", R"({"op": "neg", "inputs": [{"shape": [5]}]})");
   const std::filesystem::path programs = std::filesystem::path(OPGATE_PROGRAM).parent_path();
   const auto run_beside = [&](const std::string& other) {
     return shell(folder, fmt::format("VK_DRIVER_FILES='{}:{}' opgate run case.json --jobs 1",
-                                     folder.path("driver.icd"), (programs / other).string()));
+                                     folder.path("driver.json"), (programs / other).string()));
   };
   EXPECT_THAT(run_beside("lavapipe.json").out,
               AllOf(HasSubstr("did not load"), HasSubstr("libabsent.so"), HasSubstr("PASSED")));
