@@ -30,6 +30,12 @@ class DeviceLost : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A DeviceLost for a backend that runs kernels in a process of their own. `what()` says how that ended.
+class ProcessLost : public DeviceLost {
+ public:
+  using DeviceLost::DeviceLost;
+};
+
 /// The kernel under test broke a rule: for example, its grid exceeds the device's limit, or it caused a
 /// validation error.
 class KernelFault : public std::runtime_error {
@@ -133,9 +139,10 @@ class Backend {
 };
 
 struct BackendOptions {
-  std::string backend = "vulkan";  ///< "vulkan", "interpreter", "cpu" or a plugin's path.
-  std::string device;              ///< An index, or part of a name; empty for the best.
-  bool validate = false;           ///< Under the Khronos validation layer, synchronization included.
+  std::string backend = "vulkan";    ///< "vulkan", "interpreter", "cpu", "python" or a plugin's path.
+  std::string device;                ///< An index, or part of a name; empty for the best.
+  bool validate = false;             ///< Under the Khronos validation layer, synchronization included.
+  std::vector<std::string> kernels;  ///< For "python": the kernels to load, such as "kernels.py:softmax".
 };
 
 /// Throws NoDevice, or Error if no backend or device has the given name.

@@ -79,6 +79,36 @@ check_python() {
   pytest
 }
 
+# Tests the package in python/ as a user gets it: installed from a wheel, outside the checkout.
+check_wheel() {
+  [[ $tools == conda ]] || leave_out "the wheel: its tests need PyTorch from conda-forge"
+  conda_install "$cache_dir/python" goldens/conda-packages.txt
+  export PATH=$cache_dir/python/bin:$PATH
+  local root=$PWD install=(-m pip install --quiet --no-index)
+  (
+    cd python || exit
+    ruff check --config pyproject.toml . ../examples/python ../tools/studies/python
+    ruff format --config pyproject.toml --check . ../examples/python ../tools/studies/python
+    mypy
+  )
+  outside=$(mktemp -d)
+  trap 'rm -rf "$outside"' EXIT
+  python -m venv --system-site-packages --without-pip "$outside/wheel"
+  "$outside/wheel/bin/python" "${install[@]}" ./python
+
+  # A clone has no build folder, so it is given the archive that the first wheel was made from.
+  python -m venv --system-site-packages --without-pip "$outside/git"
+  git init --quiet "$outside/repository"
+  git --git-dir "$outside/repository/.git" add python
+  git -C "$outside/repository" -c user.name=test -c user.email=test commit --quiet --message test
+  OPGATE_ARCHIVE=$(realpath "$build_dir/opgate.tar.gz") \
+    "$outside/git/bin/python" "${install[@]}" "git+file://$outside/repository#subdirectory=python"
+
+  cd "$outside" || exit
+  git/bin/opgate run --kernel "$root/examples/python/numpy_kernels.py" --shard 1/10 >/dev/null
+  wheel/bin/python -m pytest -p no:cacheprovider "$root/python/tests"
+}
+
 # Runs the whole suite. Then runs one case for each combination of kernels and dtype under the validation layer.
 # Last, runs a part of the suite, and the known failures, on SwiftShader, a driver with 4 lanes and few features.
 check_suite() {
@@ -133,7 +163,7 @@ check_plugin() {
 # run_checks [CHECK...]: each check stops at its first failure, and the remaining checks still run.
 run_checks() {
   local name start status outcome summary=() failed=0
-  (($#)) || set -- style lint unit python suite fuzz plugin
+  (($#)) || set -- style lint unit python wheel suite fuzz plugin
   for name; do
     declare -F "check_$name" >/dev/null || die "there is no check '$name'; see ./dev help"
   done

@@ -3,6 +3,7 @@
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/interpreter/interpreter_backend.hpp"
 #include "backends/plugin/plugin_backend.hpp"
+#include "backends/python/python_backend.hpp"
 #include "backends/vulkan/vulkan_backend.hpp"
 #include "support/error.hpp"
 #include "support/text/suggest.hpp"
@@ -15,6 +16,7 @@ std::unique_ptr<Backend> open_backend(const BackendOptions& options) {
   if (name == "interpreter")
     return interpreter::make_interpreter_backend(interpreter::find_device(options.device));
   if (name == "cpu") return make_cpu_backend();
+  if (name == "python") return make_python_backend(options.kernels, options.device);
   if (name.find_first_of("./") != std::string::npos) return make_plugin_backend(name, options.device);
   fail("there is no backend \"{}\": it is vulkan, interpreter, cpu or a plugin's path{}", name,
        did_you_mean(name, {"vulkan", "interpreter", "cpu"}));

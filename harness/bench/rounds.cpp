@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "harness/bench/actions.hpp"
+#include "harness/manifest/python_kernels.hpp"
 #include "reports/render/progress.hpp"
 #include "reports/results/speed.hpp"
 #include "support/os/interrupt.hpp"
@@ -124,7 +125,8 @@ class Rounds {
   void take_baseline(Repetition& old, size_t job) {
     if (timings_.baselines[job] && !timings_.baselines[job]->timing) return;
     Job baseline_job = jobs_[job];
-    baseline_job.kernel = options_.against->kernel.value_or(baseline_job.kernel);
+    if (options_.against->kernel)
+      baseline_job.kernel = baseline_for(baseline_job.kernel, *options_.against->kernel);
     old.take(baseline_job, timings_.baselines[job], baseline_proofs_[job]);
   }
 

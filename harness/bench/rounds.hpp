@@ -15,7 +15,7 @@ namespace opgate {
 /// The baseline of `--against`, which is timed in the same run.
 struct Baseline {
   PoolOptions workers;
-  std::optional<std::string> kernel;  ///< If set, it replaces each job's kernel.
+  std::optional<std::string> kernel;  ///< If set, it replaces each job's kernel: see `baseline_for`.
 };
 
 struct BenchOptions {

@@ -24,6 +24,19 @@ struct AccuracyArguments {
   std::string json;
 };
 
+/// A Python file stands for those of its kernels that have the op.
+std::vector<std::string> kernels_of_op(const std::vector<std::string>& arguments, const Op& op) {
+  std::vector<std::string> kernels;
+  for (const std::string& argument : arguments) {
+    const size_t before = kernels.size();
+    for (const Candidate& kernel : open_kernels({argument})) {
+      if (kernel.runs(op)) kernels.push_back(kernel.argument());
+    }
+    if (kernels.size() == before) fail("{}: this kernel does not implement {}", argument, op.name);
+  }
+  return kernels;
+}
+
 std::vector<AccuracySweep> sweeps_of(const AccuracyArguments& arguments) {
   std::vector<DType> dtypes = arguments.dtypes.empty() ? kFloats.list() : std::vector<DType>{};
   for (const std::string& word : arguments.dtypes) {
@@ -35,9 +48,7 @@ std::vector<AccuracySweep> sweeps_of(const AccuracyArguments& arguments) {
   std::vector<AccuracySweep> sweeps;
   for (const std::string& word : arguments.ops) {
     const Op& op = find_op(word);
-    for (const std::string& kernel : given.empty() ? std::vector<std::string>(1) : given) {
-      if (!kernel.empty() && !Candidate(kernel).runs(op))
-        fail("{}: this kernel does not implement {}", kernel, op.name);
+    for (const std::string& kernel : given.empty() ? std::vector<std::string>(1) : kernels_of_op(given, op)) {
       for (const DType dtype : dtypes)
         sweeps.push_back({&op, attrs, dtype, kernel, arguments.workload.seed, arguments.exhaustive});
     }
@@ -49,7 +60,7 @@ int run_accuracy(const AccuracyArguments& arguments) {
   check_reports({.json = arguments.json},
                 {.kernels = arguments.workload.kernels, .files = {arguments.pool.backend.backend}});
   const std::vector<AccuracySweep> sweeps = sweeps_of(arguments);
-  Pool pool(arguments.pool);
+  Pool pool(pool_for(arguments.workload.kernels, arguments.pool));
   Json::Array reports;
   Results results{.context = {.command = "accuracy"}};
   for (const AccuracySweep& sweep : sweeps) {

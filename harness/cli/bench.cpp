@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <sstream>
 
+#include "backends/python/host.hpp"
 #include "harness/bench/google_json.hpp"
 #include "harness/bench/rounds.hpp"
 #include "harness/cli/compare_options.hpp"
@@ -12,6 +14,8 @@
 #include "harness/gate/conclude.hpp"
 #include "harness/gate/inputs.hpp"
 #include "harness/gate/run.hpp"
+#include "harness/manifest/python_kernels.hpp"
+#include "harness/manifest/settings.hpp"
 #include "support/os/interrupt.hpp"
 #include "support/os/system.hpp"
 #include "support/text/tell.hpp"
@@ -62,28 +66,44 @@ WorkloadOptions bench_workload(const BenchArguments& arguments) {
   return options;
 }
 
+/// Maps the argument of each kernel under test to its baseline. With no `--kernel`, the one key is empty.
+std::map<std::string, Candidate> baselines_of(const std::vector<std::string>& kernels,
+                                              const std::string& other) {
+  std::map<std::string, Candidate> baselines;
+  for (const std::string& kernel : kernels.empty() ? std::vector<std::string>(1) : expand_kernels(kernels))
+    baselines.emplace(kernel, baseline_for(kernel, other));
+  return baselines;
+}
+
 /// `other` is a plugin, another build of opgate, or anything that --kernel accepts.
-Baseline baseline_named(const std::string& other, PoolOptions workers) {
+Baseline baseline_named(const std::string& other, const std::vector<std::string>& kernels,
+                        PoolOptions workers) {
   const std::filesystem::path path = other;
   if (path.extension() == ".so") {
     workers.backend.backend = other;
     return {workers, ""};
   }
-  if (path.extension() != ".json" && std::filesystem::is_regular_file(path) && os::is_executable(other)) {
+  if (path.extension() != ".json" && !is_python_kernel(other) && std::filesystem::is_regular_file(path) &&
+      os::is_executable(other)) {
     workers.program = std::filesystem::absolute(path);
-    return {workers};
+    return {pool_for(kernels, workers)};
   }
-  return {workers, Candidate(other).argument()};
+  std::vector<std::string> old;
+  for (const auto& entry : baselines_of(kernels, other)) old.push_back(entry.second.argument());
+  // The backend's options are for the kernels under test, and mean something else to Python.
+  if (is_python_kernel(other) && std::ranges::none_of(kernels, is_python_kernel)) workers.backend = {};
+  return {pool_for(old, workers), other};
 }
 
 /// A case that the baseline's manifest takes must be compared, even if the new kernel does not take it. A
-/// built-in kernel has no `when`, so it does not say which cases the new kernel ought to take.
+/// built-in kernel and PyTorch have no `when`, so they do not say which cases the new kernel ought to take.
 WorkloadOptions with_cases_of(const Baseline& baseline, WorkloadOptions options) {
   if (baseline.kernel.value_or("").empty()) return options;
-  const Candidate old(*baseline.kernel);
-  if (old.user() == nullptr) return options;
-  options.must_run = [old, seed = options.seed](const Entry& entry, const Candidate& /*kernel*/) {
-    return old.concerns(entry) && old.fit(entry, seed).objections.empty();
+  if (manifest::path_of(*baseline.kernel) == python::kTorch) return options;
+  options.must_run = [baselines = baselines_of(options.kernels, *baseline.kernel), seed = options.seed](
+                         const Entry& entry, const Candidate& kernel) {
+    const Candidate& old = baselines.at(kernel.argument());
+    return old.user() != nullptr && old.concerns(entry) && old.fit(entry, seed).objections.empty();
   };
   return options;
 }
@@ -96,7 +116,7 @@ void check_comparison(const BenchOptions& options, const Workload& workload) {
   }
   if (options.against->kernel.value_or("").empty() || workload.size() == 0) return;
   // A case of another op would run on that op's default kernel.
-  const Candidate old(*options.against->kernel);
+  const Candidate old = baselines_of(workload.options().kernels, *options.against->kernel).begin()->second;
   for (size_t task = 0; task < workload.size(); ++task) {
     if (old.user() != nullptr || old.concerns(workload.entry(task))) return;
   }
@@ -137,8 +157,9 @@ int bench_once(const BenchArguments& arguments) {
   BenchOptions options = arguments.bench;
   WorkloadOptions selection = bench_workload(arguments);
   CommandInputs inputs = inputs_of(selection, options.workers, arguments.reports);
+  options.workers = pool_for(selection.kernels, options.workers);
   if (!arguments.against.empty()) {
-    options.against = baseline_named(arguments.against, options.workers);
+    options.against = baseline_named(arguments.against, selection.kernels, arguments.bench.workers);
     (options.against->kernel.value_or("").empty() ? inputs.files : inputs.kernels)
         .push_back(arguments.against);
     selection = with_cases_of(*options.against, std::move(selection));
@@ -184,8 +205,9 @@ Command bench_command() {
     against = other;
   };
   command
-      .custom("--against", "OTHER", take_baseline,
-              "Also time a baseline (a kernel, a plugin or another opgate program), and compare with it")
+      .custom(
+          "--against", "OTHER", take_baseline,
+          "Also time a baseline (a kernel, `torch`, a plugin or another opgate program), and compare with it")
       .repeatable = true;
   add_comparison_options(command, bench.rule);
   add_gate_options(command, arguments->gate);

@@ -12,15 +12,16 @@ Command compare_command();
 Command report_command();
 Command fuzz_command();
 Command accuracy_command();
+Command judge_command();
 Command ops_command();
 Command devices_command();
 Command completion_command();
 
 std::vector<Command> all_commands() {
   return {
-      run_command(),    check_command(),   list_command(),    init_command(),
-      bench_command(),  compare_command(), fuzz_command(),    accuracy_command(),
-      report_command(), ops_command(),     devices_command(), completion_command(),
+      run_command(),     check_command(),   list_command(),       init_command(),  bench_command(),
+      compare_command(), fuzz_command(),    accuracy_command(),   judge_command(), report_command(),
+      ops_command(),     devices_command(), completion_command(),
   };
 }
 

@@ -22,7 +22,7 @@ struct FuzzArguments {
 int run_fuzz(const FuzzArguments& arguments) {
   check_reports(arguments.reports,
                 {.kernels = arguments.fuzz.workload.kernels, .files = {arguments.pool.backend.backend}});
-  Pool pool(arguments.pool);
+  Pool pool(pool_for(arguments.fuzz.workload.kernels, arguments.pool));
   catch_interrupts();
   Results results = fuzz(arguments.fuzz, pool);
   results.context.allow_weak = arguments.allow_weak;

@@ -4,6 +4,7 @@
 
 #include "harness/gate/outputs.hpp"
 #include "harness/gate/run.hpp"
+#include "harness/manifest/python_kernels.hpp"
 #include "reports/render/render.hpp"
 #include "support/files/files.hpp"
 
@@ -45,8 +46,9 @@ void add_workload_options(Command& command, WorkloadOptions& options) {
 }
 
 void add_kernel_options(Command& command, WorkloadOptions& options) {
-  command.list("--kernel", "MANIFEST|NAME", options.kernels,
-               "The kernel to test: the path of a manifest, or the name of a built-in kernel");
+  command.list("--kernel", "FILE|NAME", options.kernels,
+               "The kernel to test: a manifest, a Python file (FILE.py or FILE.py:NAME), a built-in "
+               "kernel, or `torch`");
   command.custom(
       "--seed", "N", [&](const std::string& text) { parse_seed(text, options.seed); },
       "The random seed; the same seed and case id always give the same data (default 0)");
@@ -78,6 +80,11 @@ void add_worker_options(Command& command, PoolOptions& options) {
                   "The number of worker processes (default: one per core, up to 16)");
   command.number("--timeout", "SECONDS", options.timeout,
                  fmt::format("The time limit for one case (default {:g})", options.timeout));
+}
+
+PoolOptions pool_for(const std::vector<std::string>& kernels, PoolOptions options) {
+  options.backend = backend_for(kernels, options.backend);
+  return options;
 }
 
 void add_gate_options(Command& command, GateOptions& options) {

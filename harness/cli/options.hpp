@@ -23,6 +23,9 @@ void add_pool_options(Command& command, PoolOptions& options, std::vector<std::s
 /// --jobs and --timeout.
 void add_worker_options(Command& command, PoolOptions& options);
 /// --expectations, --fail-fast, --require-supported, --coverage and --allow-weak.
+/// The options, with the backend that these kernels need. Throws Error.
+PoolOptions pool_for(const std::vector<std::string>& kernels, PoolOptions options);
+
 void add_gate_options(Command& command, GateOptions& options);
 /// --allow-weak.
 void add_allow_weak_option(Command& command, bool& allow_weak);

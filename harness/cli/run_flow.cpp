@@ -29,7 +29,7 @@ std::vector<std::string> chosen_devices(const RunArguments& arguments) {
     if (std::ranges::count(devices, device) == 0) devices.push_back(device);
   }
   if (std::ranges::count(devices, "all") == 0) return devices;
-  if (devices.size() > 1 || arguments.pool.backend.backend != "vulkan")
+  if (devices.size() > 1 || pool_for(arguments.workload.kernels, arguments.pool).backend.backend != "vulkan")
     fail("--device all needs the Vulkan backend, and can't be combined with another --device");
   const Reply reply = Pool(arguments.pool).call({.action = "gpus"});
   if (reply.data.is_null()) throw NoDevice("the devices can't be listed: " + reply.result.message);
@@ -61,7 +61,7 @@ struct Finished {
 
 Finished run_cases(const RunArguments& arguments) {
   // The pool starts first, so that the driver loads while the cases are checked.
-  Pool pool(arguments.pool, chosen_devices(arguments));
+  Pool pool(pool_for(arguments.workload.kernels, arguments.pool), chosen_devices(arguments));
   std::string contents = content_digest(inputs_of_run(arguments));
   const Workload workload(arguments.gate.coverage.applied_to(arguments.workload));
   Run run(workload, pool, arguments.gate);
@@ -116,7 +116,7 @@ void add_run_options(Command& command, RunArguments& arguments) {
   add_report_options(command, arguments.reports);
   command.flag("--verbose", arguments.verbose, "Print a line for each case, even in a large run");
   command.flag("--resume", arguments.resume, "Continue a run that was interrupted");
-  command.flag("--watch", arguments.watch, "Run again whenever a shader, manifest or case changes");
+  command.flag("--watch", arguments.watch, "Run again whenever a kernel or a case changes");
 }
 
 int run_and_report(const RunArguments& arguments) {

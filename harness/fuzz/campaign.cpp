@@ -71,7 +71,7 @@ class Campaign {
   Campaign(const FuzzOptions& options, Pool& pool)
       : options_(options),
         pool_(pool),
-        kernels_(options.workload.kernels.begin(), options.workload.kernels.end()),
+        kernels_(open_kernels(options.workload.kernels)),
         subjects_(subjects_of(options.ops, kernels_)),
         limit_(options.examples > 0  ? options.examples
                : options.seconds > 0 ? INT64_MAX

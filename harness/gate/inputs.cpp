@@ -8,6 +8,7 @@
 #include <fstream>
 #include <random>
 
+#include "backends/python/host.hpp"
 #include "harness/cases/catalog.hpp"
 #include "harness/manifest/settings.hpp"
 #include "harness/select/workload.hpp"
@@ -73,11 +74,15 @@ void add_shader(const fs::path& shader, const std::vector<std::string>& include_
   }
 }
 
-/// A manifest, its shaders and their includes.
+/// A manifest, its shaders and their includes; or a Python file and what it reads from its folder.
 std::set<std::string> kernel_files(const std::string& argument) {
   const std::string path = manifest::path_of(argument);
   std::set<std::string> files{path};
   if (!is_plain_file(path)) return files;
+  if (python::parse_kernel_name(argument)) {
+    for (std::string& source : python::source_files(path)) files.insert(std::move(source));
+    return files;
+  }
   std::set<std::string> include_dirs;
   std::set<std::string> shaders;
   try {

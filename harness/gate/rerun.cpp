@@ -75,7 +75,10 @@ std::string rerun_command(const Rerun& rerun, const PoolOptions& pool) {
   add("--filter", literal_glob(rerun.id));
   add("--kernel", rerun.kernel);
   add("--seed", std::to_string(rerun.seed), "0");
-  add("--backend", pool.backend.backend, rerun.command == "check" ? "interpreter" : defaults.backend.backend);
+  // A Python kernel selects its backend by itself.
+  if (pool.backend.kernels.empty())
+    add("--backend", pool.backend.backend,
+        rerun.command == "check" ? "interpreter" : defaults.backend.backend);
   add("--device", pool.backend.device);
   add("--timeout", fmt::to_string(pool.timeout), fmt::to_string(defaults.timeout));
   if (pool.backend.validate) words.emplace_back("--validate");

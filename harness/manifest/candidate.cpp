@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "harness/manifest/planning.hpp"
+#include "harness/manifest/python_kernels.hpp"
 #include "harness/manifest/settings.hpp"
 #include "ops/graph/composite.hpp"
 #include "ops/graph/registry.hpp"
@@ -79,12 +80,15 @@ Candidate::Candidate(std::string argument) : argument_(std::move(argument)) {
     fail("{}: --kernel takes a shader's manifest; `opgate init SHADER --op OP` writes one", argument_);
   }
   std::error_code ignored;
-  if (argument_.find_first_of("./") == std::string::npos && !std::filesystem::exists(argument_, ignored)) {
+  const bool in_python = is_python_kernel(argument_);
+  if (!in_python && argument_.find_first_of("./") == std::string::npos &&
+      !std::filesystem::exists(argument_, ignored)) {
     fail("--kernel: \"{}\" is neither a manifest nor a built-in kernel (`opgate ops` lists them){}",
          argument_, did_you_mean(argument_, variants));
   }
-  manifest_ =
-      std::make_shared<const Manifest>(manifest::read_manifest(manifest::open_with_settings(argument_)));
+  manifest_ = std::make_shared<const Manifest>(
+      in_python ? manifest::read_python_kernel(argument_)
+                : manifest::read_manifest(manifest::open_with_settings(argument_)));
   ops_ = manifest_->ops;
 }
 

@@ -16,7 +16,7 @@ namespace manifest {
 struct Manifest;
 }
 
-/// A kernel that `--kernel` puts under test: a built-in variant, or a user's manifest.
+/// A kernel that `--kernel` puts under test: a built-in variant, a user's manifest, or a Python function.
 class Candidate {
  public:
   /// Throws Error for a manifest that is not valid, and for a name that no variant has.

@@ -195,7 +195,13 @@ Manifest read_manifest(const JsonReader& reader) {
   if (reader.find("cases") || reader.find("inputs"))
     reader.fail("this is a case file; --kernel takes a manifest");
   reader.check_keys(manifest_keys());
+  Manifest manifest = read_declaration(reader);
+  read_passes(reader, manifest);
+  if (const auto allow = reader.find("allow")) manifest.contract.allowed = read_allowed(*allow, manifest);
+  return manifest;
+}
 
+Manifest read_declaration(const JsonReader& reader) {
   Manifest manifest{.path = reader.file(),
                     .name = text_or(reader, "name", std::filesystem::path(reader.file()).stem()),
                     .description = text_or(reader, "description"),
@@ -214,8 +220,6 @@ Manifest read_manifest(const JsonReader& reader) {
     manifest.takes_storage = reads_storage(*manifest.when, manifest, seen);
   }
   manifest.contract = read_contract(reader, manifest);
-  read_passes(reader, manifest);
-  if (const auto allow = reader.find("allow")) manifest.contract.allowed = read_allowed(*allow, manifest);
   return manifest;
 }
 

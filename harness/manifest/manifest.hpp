@@ -64,6 +64,7 @@ struct Manifest {
   std::vector<Pass> passes;
   std::vector<ScratchSpec> scratch;
   Contract contract;
+  std::shared_ptr<const PythonFunction> function;  ///< A Python kernel has this in place of passes.
 
   bool takes_storage = false;    ///< `when` reads some operand's `storage`.
   std::set<size_t> read_values;  ///< The inputs whose `value` is read.
@@ -76,6 +77,9 @@ struct Manifest {
 
 /// Throws Error, with the place and the rule.
 Manifest read_manifest(const JsonReader& reader);
+
+/// Reads only what a kernel computes and promises, without its passes. Throws Error.
+Manifest read_declaration(const JsonReader& reader);
 
 /// The keys that a manifest and each of its `dispatches` may have.
 const std::vector<std::string>& manifest_keys();

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "backends/python/function.hpp"
+
 namespace opgate::manifest {
 namespace {
 
@@ -157,6 +159,10 @@ std::vector<std::string> objections(const Manifest& manifest, Scope& scope) {
   if (!manifest.takes_storage && std::ranges::any_of(scope.call().inputs, has_blocks)) {
     found.emplace_back("the rule that a case with storage needs a \"when\" that reads it");
   }
+  if (manifest.function) {
+    for (std::string& objection : manifest.function->objections(scope.call()))
+      found.push_back(std::move(objection));
+  }
   if (manifest.when) add_false_terms(*manifest.when, scope, found);
   for (const auto& [output, input] : manifest.contract.alias) {
     if (can_alias(scope, output, input)) continue;
@@ -179,7 +185,7 @@ Plan make_plan(const Manifest& manifest, Scope& scope) {
 
 std::shared_ptr<const Kernel> make_kernel(const std::shared_ptr<const Manifest>& manifest,
                                           const Scalars& scalars) {
-  Kernel kernel{.name = manifest->name, .images = true, .mixed_floats = true};
+  Kernel kernel{.name = manifest->name, .images = true, .mixed_floats = true, .function = manifest->function};
   kernel.refusal = [=](const Request& request) -> std::optional<std::string> {
     Scope scope(*manifest, request.call, scalars, &request.device);
     const std::vector<std::string> found = objections(*manifest, scope);

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "backends/python/host.hpp"
 #include "support/text/suggest.hpp"
 
 namespace opgate::manifest {
@@ -47,6 +48,7 @@ void apply_setting(const std::vector<Setting>& known, const std::string& setting
 }  // namespace
 
 std::string path_of(const std::string& argument) {
+  if (const auto kernel = python::parse_kernel_name(argument)) return kernel->file;
   std::error_code ignored;
   const size_t mark = argument.rfind('#');
   const bool has_settings =

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "backends/python/function.hpp"
 #include "harness/manifest/planning.hpp"
 #include "harness/select/draw_case.hpp"
 #include "harness/select/sketch.hpp"
@@ -54,6 +55,7 @@ class Search {
       if (!trial) continue;
       approach(*trial);
       if (trial->distance() > 0) continue;
+      if (kernel_.function && !kernel_.function->objections(trial->call).empty()) continue;
       const bool is_large = !reduce(*trial);
       if (element_count(trial->call) > kMostElements || flop_count(trial->call) > kMostFlops) continue;
       if (is_large) grow(*trial);

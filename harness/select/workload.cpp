@@ -10,6 +10,7 @@
 
 #include "harness/manifest/conditions.hpp"
 #include "harness/manifest/preflight.hpp"
+#include "harness/manifest/python_kernels.hpp"
 #include "harness/select/generate.hpp"
 #include "harness/select/shards.hpp"
 #include "ops/graph/registry.hpp"
@@ -41,14 +42,6 @@ Catalog find_selected(const WorkloadOptions& options) {
   if (options.benchmarks)
     std::erase_if(catalog.entries, [](const Entry& entry) { return !holds(entry.tags, "bench"); });
   return catalog;
-}
-
-std::vector<Candidate> open_kernels(const std::vector<std::string>& arguments) {
-  std::vector<Candidate> kernels;
-  for (const std::string& argument : arguments) {
-    if (std::ranges::count(kernels, argument, &Candidate::argument) == 0) kernels.emplace_back(argument);
-  }
-  return kernels;
 }
 
 /// Whether the case's size takes the kernel's grid past what every device allows.
@@ -127,6 +120,14 @@ std::string shipped_suite() {
   const fs::path folder = os::program_path().parent_path().parent_path() / "share/opgate/cases";
   if (!fs::is_directory(folder)) fail("{}: the shipped suite is not here; name a case file", folder.string());
   return fs::canonical(folder);
+}
+
+std::vector<Candidate> open_kernels(const std::vector<std::string>& arguments) {
+  std::vector<Candidate> kernels;
+  for (const std::string& argument : expand_kernels(arguments)) {
+    if (std::ranges::count(kernels, argument, &Candidate::argument) == 0) kernels.emplace_back(argument);
+  }
+  return kernels;
 }
 
 const std::string& unique_name(const Candidate& kernel, std::span<const Candidate> kernels) {

@@ -37,6 +37,9 @@ struct WorkloadOptions {
 /// If several kernels take a case, each task's id is the case's id, this text, and the kernel's name.
 inline constexpr std::string_view kKernelInId = "/kernel=";
 
+/// The kernels that `--kernel` names, each once. A Python file stands for all its kernels. Throws Error.
+std::vector<Candidate> open_kernels(const std::vector<std::string>& arguments);
+
 /// The kernel's name or, if another of the kernels has the same name, its argument.
 const std::string& unique_name(const Candidate& kernel, std::span<const Candidate> kernels);
 

@@ -13,12 +13,17 @@ Json member_or_null(const JsonReader& reader, std::string_view key) {
 }  // namespace
 
 Json to_json(const BackendOptions& options) {
-  return Json::Object{
-      {"backend", options.backend}, {"device", options.device}, {"validate", options.validate}};
+  return Json::Object{{"backend", options.backend},
+                      {"device", options.device},
+                      {"validate", options.validate},
+                      {"kernels", options.kernels}};
 }
 
 BackendOptions read_backend_options(const JsonReader& reader) {
-  return {reader.at("backend").string(), reader.at("device").string(), reader.at("validate").boolean()};
+  BackendOptions options{reader.at("backend").string(), reader.at("device").string(),
+                         reader.at("validate").boolean()};
+  if (const auto kernels = reader.find("kernels")) options.kernels = kernels->strings();
+  return options;
 }
 
 Json to_json(const DeviceInfo& device) {

@@ -39,6 +39,8 @@ Reply attempt(Reply (*act)(const Job&, Session&), const Job& job, Session& sessi
     return act(job, session);
   } catch (const Unsupported& reason) {
     return failed_reply(Status::unsupported, reason.what());
+  } catch (const ProcessLost& ending) {
+    return failed_reply(Status::crash, ending.what());
   } catch (const DeviceLost& reason) {
     return failed_reply(Status::crash, fmt::format("the device was lost: {}", reason.what()));
   } catch (const std::bad_alloc&) {

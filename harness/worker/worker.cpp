@@ -93,9 +93,11 @@ std::optional<Reply> Worker::receive() {
   Reply reply;
   if (line) {
     reply = decode_reply(*line);
+    if (reply.result.status == Status::crash) reply.result.message = with_output(reply.result.message);
   } else if (process_.closed()) {
     reply = failed_reply(Status::crash, with_output("the worker " + process_.kill()));
   } else if (seconds_waited() > timeout_) {
+    process_.ask_for_stacks();
     process_.kill();
     reply =
         failed_reply(Status::timeout,

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -46,6 +47,8 @@ struct Request {
   std::vector<int64_t> workgroup;
 };
 
+class PythonFunction;  // Only the python backend looks inside it.
+
 /// One way to run an op: a built-in variant, or a user's manifest.
 struct Kernel {
   std::string name;
@@ -63,6 +66,8 @@ struct Kernel {
   bool mixed_floats = false;
   /// It honours `Request::workgroup`.
   bool any_workgroup = false;
+  /// Set for a kernel that is a Python function. Its plan has a contract, but no dispatches.
+  std::shared_ptr<const PythonFunction> function;
 };
 
 /// A device or a kernel can't run a graph, and this is not a bug. `what()` names the missing feature or the

@@ -127,6 +127,17 @@ std::optional<std::string> Process::next_line() { return take_line(received_); }
 
 void Process::hang_up() const { shutdown(channel_, SHUT_WR); }
 
+void Process::ask_for_stacks() {
+  constexpr int kWaits = 10;
+  constexpr int kMillisecondsPerWait = 20;
+  if (pid_ == 0) return;
+  ::kill(-pid_, SIGUSR1);
+  for (int wait = 0; wait < kWaits && !output_closed_; ++wait) {
+    poll(nullptr, 0, kMillisecondsPerWait);
+    read_output();
+  }
+}
+
 std::string Process::kill() {
   if (pid_ != 0) {
     ::kill(-pid_, SIGKILL);

@@ -11,7 +11,7 @@ namespace opgate::os {
 std::string describe_ending(int status);
 
 /// A child process. The parent exchanges lines with it over a socket, and keeps the end of what it prints.
-/// Only `kill` and `await` block.
+/// Only `kill`, `ask_for_stacks` and `await` block.
 class Process {
  public:
   /// Throws Error if the program can't be started.
@@ -33,6 +33,9 @@ class Process {
   /// Whether the process has closed its end of the socket, which also happens when it dies.
   bool closed() const { return closed_; }
 
+  /// Before a hung process is killed: signals it and its children, and waits a moment for their output. A
+  /// Python child then prints its traceback. Other processes end.
+  void ask_for_stacks();
   /// Kills the process and its children, and says how it ended: "exited with status 1".
   std::string kill();
   /// The last few lines that it printed since its last `ParentChannel::discard_output`.

@@ -19,13 +19,15 @@ struct Step {
 // The experiments with the strongest evidence come first. A later one may assume that the earlier ones found
 // nothing.
 
-constexpr std::array<Step, 7> kMemorySteps{{
+constexpr std::array<Step, 9> kMemorySteps{{
+    {returns_unwritten_memory, false},
     {differs_between_runs, false},
     {mishandles_layout},
     {never_written, false},
     {reads_padding, false},
     {mishandles_broadcast},
     {reads_past_an_end, false},
+    {returns_a_stored_answer},  // After those above: poison that is read also hides the inputs.
     {narrows_an_index, false},
 }};
 

@@ -30,6 +30,9 @@ Conclusion differs_between_runs(const Failure& failure);
 Conclusion never_written(const Failure& failure);
 Conclusion reads_padding(const Failure& failure);
 Conclusion reads_past_an_end(const Failure& failure);
+// python.cpp
+Conclusion returns_unwritten_memory(const Failure& failure);
+Conclusion returns_a_stored_answer(const Failure& failure);
 // addressing.cpp
 Conclusion mishandles_layout(const Failure& failure);
 Conclusion mishandles_broadcast(const Failure& failure);
