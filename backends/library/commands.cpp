@@ -84,7 +84,7 @@ struct Commands::State {
     const Timing timing =
         sequence->run([&](size_t tensor, size_t step) { return scheduled.feeds.at({tensor, step}); });
     for (const Upload* upload : scheduled.last_uploads)
-      device_of(context).queue().upload(Inside::of(upload->tensor).bound(), upload->storage);
+      device_of(context).queue().upload(HandleAccess::of(upload->tensor).bound(), upload->storage);
     return timing.microseconds;
   }
 };
@@ -97,7 +97,7 @@ Commands::Commands(const Context& context) : state_(new State{context}) {}
 
 size_t Commands::dispatch(const Shader& shader, const std::vector<Binding>& bindings,
                           const Grid& workgroups) const {
-  const ShaderSource& source = Inside::of(shader).source;
+  const ShaderSource& source = HandleAccess::of(shader).source;
   Dispatch::Recorded recorded{.kernel = source.path, .shader = source};
   Entry entry{.workgroups = workgroups};
   std::vector<Parameters> blocks;
@@ -117,7 +117,7 @@ size_t Commands::dispatch(const Shader& shader, const std::vector<Binding>& bind
   }
   entry.plan = [recorded, blocks](const Entry& self) {
     Dispatch dispatch{recorded, {.workgroups = self.workgroups}};
-    for (const Parameters& block : blocks) dispatch.live.uniforms.push_back(Inside::of(block).fields);
+    for (const Parameters& block : blocks) dispatch.live.uniforms.push_back(HandleAccess::of(block).fields);
     return Plan{.dispatches = {std::move(dispatch)}};
   };
   return state_->add(std::move(entry));
@@ -132,7 +132,7 @@ void Commands::each_element(const Shader& shader, const std::vector<std::pair<st
                             const Tensor& y) const {
   Entry entry{.outputs = {y}};
   for (const auto& [name, tensor] : inputs) entry.inputs.emplace_back(tensor);
-  entry.plan = [source = Inside::of(shader).source, inputs](const Entry& self) {
+  entry.plan = [source = HandleAccess::of(shader).source, inputs](const Entry& self) {
     const TensorDesc& output = desc_in(self.outputs[0]);
     DispatchBuilder builder(source.path, source.path);
     for (const auto& [macro, value] : source.defines) builder.define(macro, value);
@@ -152,7 +152,7 @@ void Commands::each_element(const Shader& shader, const std::vector<std::pair<st
 
 void Commands::op(const std::string& name, std::vector<std::optional<Tensor>> inputs,
                   std::vector<Tensor> outputs, const Attributes& attributes) const {
-  const DeviceTraits& device = Inside::of(state_->context).backend.traits();
+  const DeviceTraits& device = HandleAccess::of(state_->context).backend.traits();
   state_->add({std::move(inputs), std::move(outputs),
                [&op = find_op(name), attrs = attrs_of(attributes), &device](Entry& self) {
                  return plan_op(op, attrs, self, device);

@@ -1,7 +1,7 @@
 #include <filesystem>
 
+#include "backends/library/handle_access.hpp"
 #include "backends/library/host.hpp"
-#include "backends/library/inside.hpp"
 #include "backends/vulkan/errors.hpp"
 #include "ops/plan/embedded_shaders.hpp"
 #include "support/error.hpp"
@@ -12,7 +12,7 @@ namespace opgate::runtime {
 Shader Shader::with(const std::string& macro, const std::string& value) const {
   ShaderSource source = state_->source;
   source.defines[macro] = value;
-  return Inside::make<Shader>(std::move(source));
+  return HandleAccess::make<Shader>(std::move(source));
 }
 
 MemoryNeed MemoryNeed::operator|(const MemoryNeed& other) const {
@@ -27,7 +27,7 @@ Context::Context(const ContextOptions& options)
       })) {
   for (const EmbeddedShader& shader : embedded_shaders()) {
     if (!shader.path.ends_with(".comp")) continue;
-    const Shader handle = Inside::make<Shader>(ShaderSource{.path = std::string(shader.path)});
+    const Shader handle = HandleAccess::make<Shader>(ShaderSource{.path = std::string(shader.path)});
     state_->shaders.emplace(std::filesystem::path(shader.path).stem(), handle);
   }
 }
@@ -37,14 +37,14 @@ Counters Context::counters() const { return state_->backend.counters(); }
 
 Allocation Context::allocate(const MemoryNeed& need) const {
   vulkan::Device& device = state_->device;
-  return Inside::make<Allocation>(*this, vulkan::translated([&] {
+  return HandleAccess::make<Allocation>(*this, vulkan::translated([&] {
     return device.allocate({need.bytes, need.alignment, device.mixes_buffers_and_images()});
   }));
 }
 
 void Context::register_shader(const std::string& name, std::string code) const {
   const ShaderSource source{.path = name, .code = std::make_shared<std::string>(std::move(code))};
-  if (!state_->shaders.emplace(name, Inside::make<Shader>(source)).second)
+  if (!state_->shaders.emplace(name, HandleAccess::make<Shader>(source)).second)
     fail("there is already a shader \"{}\"", name);
 }
 
@@ -56,6 +56,6 @@ Shader Context::shader(const std::string& name) const {
   fail("there is no shader \"{}\"{}", name, did_you_mean(name, known));
 }
 
-Backend& backend_of(const Context& context) { return Inside::of(context).backend; }
+Backend& backend_of(const Context& context) { return HandleAccess::of(context).backend; }
 
 }  // namespace opgate::runtime

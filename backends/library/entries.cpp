@@ -39,7 +39,7 @@ class CommandScheduler {
 
  private:
   size_t index_of(const Tensor& tensor) {
-    const auto& state = Inside::of(tensor);
+    const auto& state = HandleAccess::of(tensor);
     if (&device_of(state.context) != &device_) fail("a tensor belongs to another context");
     const auto [known, added] = indices_.emplace(&state.bound(), result_.resources.size());
     if (added) {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "backends/library/inside.hpp"
+#include "backends/library/handle_access.hpp"
 #include "backends/vulkan/sequence.hpp"
 
 namespace opgate::runtime {
@@ -35,6 +35,6 @@ struct ScheduledCommands {
 ScheduledCommands schedule_commands(const Context& context, std::vector<Entry>& entries,
                                     const std::vector<Upload>& uploads);
 
-inline const TensorDesc& desc_in(const Tensor& tensor) { return Inside::of(tensor).resource->desc(); }
+inline const TensorDesc& desc_in(const Tensor& tensor) { return HandleAccess::of(tensor).resource->desc(); }
 
 }  // namespace opgate::runtime

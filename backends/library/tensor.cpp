@@ -1,5 +1,5 @@
+#include "backends/library/handle_access.hpp"
 #include "backends/library/host.hpp"
-#include "backends/library/inside.hpp"
 #include "backends/vulkan/errors.hpp"
 #include "support/error.hpp"
 
@@ -47,7 +47,7 @@ Tensor::Tensor(const Context& context, const TensorSpec& spec) : Tensor(unbound(
 }
 
 Tensor Tensor::unbound(const Context& context, const TensorSpec& spec) {
-  return Inside::make<Tensor>(context, create_resource(context, desc_of(spec)));
+  return HandleAccess::make<Tensor>(context, create_resource(context, desc_of(spec)));
 }
 
 Shape Tensor::shape() const { return state_->resource->desc().shape; }
@@ -59,9 +59,9 @@ bool Tensor::has_memory() const { return state_->resource->memory() != nullptr; 
 void Tensor::bind(const Allocation& allocation) const {
   if (has_memory())
     fail("the tensor {} already has memory, and can't be bound twice", to_string(state_->resource->desc()));
-  if (&device_of(Inside::of(allocation).context) != &device_of(state_->context))
+  if (&device_of(HandleAccess::of(allocation).context) != &device_of(state_->context))
     fail("the allocation belongs to another context");
-  give_shared_memory(*state_->resource, Inside::of(allocation).memory);
+  give_shared_memory(*state_->resource, HandleAccess::of(allocation).memory);
 }
 
 void Tensor::write(HostData values) const {

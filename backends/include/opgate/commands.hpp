@@ -17,7 +17,7 @@ class Parameters {
   void set(const std::vector<Scalar>& scalars) const;
 
  private:
-  friend Inside;
+  friend HandleAccess;
   struct State;
   std::shared_ptr<State> state_;
 };

@@ -13,7 +13,7 @@
 namespace opgate::runtime {
 
 /// Internal: gives the library access to the state of its handles.
-struct Inside;
+struct HandleAccess;
 
 using Shape = std::vector<int64_t>;
 
@@ -35,7 +35,7 @@ class Shader {
   Shader with(const std::string& macro, const std::string& value = "1") const;
 
  private:
-  friend Inside;
+  friend HandleAccess;
   struct State;
   std::shared_ptr<const State> state_;
 };
@@ -54,7 +54,7 @@ class Allocation {
   size_t bytes() const;
 
  private:
-  friend Inside;
+  friend HandleAccess;
   struct State;
   std::shared_ptr<State> state_;
 };
@@ -80,7 +80,7 @@ class Context {
   Shader shader(const std::string& name) const;
 
  private:
-  friend Inside;
+  friend HandleAccess;
   struct State;
   std::shared_ptr<State> state_;
 };

@@ -52,7 +52,7 @@ class Tensor {
   void reallocate(const Shape& shape) const;
 
  private:
-  friend Inside;
+  friend HandleAccess;
   struct State;
   Tensor() = default;
   std::vector<std::byte> read_bytes(size_t width) const;

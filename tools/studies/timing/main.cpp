@@ -1,5 +1,6 @@
 // opgate_study [PROCESSES]: how often the comparison cries wolf, and how often it finds 20% more work, on
-// this machine. It times a kernel and its twin as `opgate bench` does, and resamples the repetitions.
+// this machine. It times a kernel, and a version that does more work, as `opgate bench` does, and resamples
+// the repetitions.
 #include <fmt/format.h>
 
 #include <map>
@@ -19,7 +20,7 @@ constexpr size_t kBlock = 4;
 
 const std::string kFolder = OPGATE_SOURCE_DIR "/tools/studies/timing/";
 const std::string kKernel = kFolder + "scramble.json";
-const std::string kTwin = kKernel + "#steps=120";
+const std::string kSlowerKernel = kKernel + "#steps=120";
 
 Timings collect(const std::string& kernel, BenchOptions options, int64_t processes) {
   const Workload workload(
@@ -97,20 +98,20 @@ int run_study(int64_t processes) {
 
   const Timings first = collect(kKernel, stored, processes);
   const Timings second = collect(kKernel, stored, processes);
-  const Timings twin = collect(kTwin, stored, processes);
+  const Timings more_work = collect(kSlowerKernel, stored, processes);
   const Timings unchanged = collect(kKernel, interleaved, processes);
-  const Timings changed = collect(kTwin, interleaved, processes);
+  const Timings changed = collect(kSlowerKernel, interleaved, processes);
 
   const std::vector<double> times = times_of(first.results[0]);
   fmt::print(
       "{}: {} processes a series. The kernel takes {:.0f} us, with a spread of {:.1f}% between processes; "
-      "its twin takes {:.3f} times as long.\n\n",
+      "the version with more work takes {:.3f} times as long.\n\n",
       Pool(stored.workers).device().driver, processes, median(times), 100 * relative_spread(times),
       *changed.results[0]->change->ratio);
   fmt::print("| comparison | slower | faster | same | inconclusive |\n| --- | ---: | ---: | ---: | ---: |\n");
   print_stored("unchanged, stored", first, second);
   print_interleaved("unchanged, interleaved", unchanged, interleaved);
-  print_stored("20% more work, stored", second, twin);
+  print_stored("20% more work, stored", second, more_work);
   print_interleaved("20% more work, interleaved", changed, interleaved);
   return kExitPassed;
 }

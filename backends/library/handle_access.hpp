@@ -5,7 +5,7 @@
 
 namespace opgate::runtime {
 
-struct Inside {
+struct HandleAccess {
   template <class Handle>
   static auto& of(const Handle& handle) {
     return *handle.state_;
@@ -52,6 +52,6 @@ struct Parameters::State {
   Fields fields;
 };
 
-inline vulkan::Device& device_of(const Context& context) { return Inside::of(context).device; }
+inline vulkan::Device& device_of(const Context& context) { return HandleAccess::of(context).device; }
 
 }  // namespace opgate::runtime
