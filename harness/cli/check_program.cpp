@@ -67,11 +67,13 @@ std::vector<std::string> run_with_plugin(const ProgramArguments& arguments) {
 bool choose_dispatches(ProgramArguments& arguments, const RunArguments& run) {
   ProgramCheck& check = arguments.check;
   const std::vector<std::string>& paths = run.workload.paths;
+  // A folder, such as that of --out, may hold both cases and saved dispatches.
+  const bool takes_only_cases = arguments.was_given("--kernel") || arguments.was_given("--backend");
   if (arguments.has_program) {
     arguments.accept_only({kForEveryCheck, kForDispatches, kForRecording, {"--timeout"}}, "a program");
     if (check.program.words.empty()) fail("-- must be followed by a program, as in `opgate check -- ./app`");
     if (arguments.was_given("--timeout")) check.program.timeout = run.pool.timeout;
-  } else if (std::ranges::any_of(paths, is_recording)) {
+  } else if (std::ranges::any_of(paths, takes_only_cases ? capture::is_saved_dispatch : is_recording)) {
     arguments.accept_only({kForEveryCheck, kForDispatches, {"PATH"}}, "saved dispatches");
     for (const std::string& path : paths) {
       if (!is_recording(path))

@@ -267,6 +267,10 @@ TEST(CheckProgram, ChecksTheDispatchesOfAPlugin) {
   const ProgramOutcome bad = checked(folder, plugin + "/libsample_vulkan.so --device stray");
   EXPECT_EQ(bad.status, kExitFailed);
   EXPECT_EQ(bad.findings().at(0).places.at(0).line, kGatherLine);
+  folder.write("both/add.json", folder.read("add.json"));
+  folder.write("both/kept.dispatch", stored_dispatch());
+  EXPECT_EQ(checked(folder, "both" + plugin.substr(plugin.find(' ')) + "/libsample_vulkan.so").status,
+            kExitPassed);
   EXPECT_THAT(checked(folder, plugin + "/libsample_good.so").out, HasSubstr("not one dispatch was checked"));
   EXPECT_EQ(checked(folder, plugin + "/libsample_vulkan.so --device absent").status, kExitNoDevice);
 }

@@ -216,7 +216,7 @@ void write_descriptors(Device& device, DescriptorSet& set, const VkWriteDescript
     from(write.pImageInfo, sizeof(VkDescriptorImageInfo));
   } else if (type == VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER ||
              type == VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER) {
-    from(write.pTexelBufferView, sizeof(uint64_t));
+    from(static_cast<const void*>(write.pTexelBufferView), sizeof(uint64_t));
   } else if (type >= VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER && type <= VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC) {
     from(write.pBufferInfo, sizeof(VkDescriptorBufferInfo));
   } else if (type == VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK) {

@@ -49,6 +49,7 @@ namespace opgate::capture {
   X(CmdExecuteGeneratedCommandsEXT, newer::ExecuteGenerated)                                                      \
   X(CmdExecuteGeneratedCommandsNV, newer::ExecuteGenerated)
 
+// NOLINTBEGIN(readability-identifier-naming): Vulkan's names.
 struct NextFunctions {
 #define OPGATE_MEMBER(name) PFN_vk##name name = nullptr;
 #define OPGATE_NEWER_MEMBER(name, type) type name = nullptr;
@@ -57,6 +58,7 @@ struct NextFunctions {
 #undef OPGATE_MEMBER
 #undef OPGATE_NEWER_MEMBER
 };
+// NOLINTEND(readability-identifier-naming)
 // clang-format on
 
 struct StagingChunk;

@@ -96,7 +96,7 @@ struct Buffer : Bindable {
 
 struct Image : Bindable {
   VkImage handle = VK_NULL_HANDLE;
-  VkImageCreateInfo info{};  ///< Its pointers are stale.
+  VkImageCreateInfo info{.samples = VK_SAMPLE_COUNT_1_BIT};  ///< Its pointers are stale.
 };
 
 struct BufferView {

@@ -9,7 +9,8 @@ namespace opgate::capture {
 namespace {
 
 ShaderModule module_from(const VkShaderModuleCreateInfo& info) {
-  return {.words = {info.pCode, info.pCode + info.codeSize / sizeof(uint32_t)}};
+  const std::span words(info.pCode, info.codeSize / sizeof(uint32_t));
+  return {.words = {words.begin(), words.end()}};
 }
 
 VkResult create_module(VkDevice handle, const VkShaderModuleCreateInfo* info,

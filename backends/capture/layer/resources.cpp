@@ -197,7 +197,7 @@ VkResult create_sampler(VkDevice handle, const VkSamplerCreateInfo* info,
 /// The core object types have the same numbers in both extensions that name objects.
 void note_name(Device& device, uint32_t type, uint64_t object, const char* name) {
   const auto rename = [&]<class Handle, class Record>(Records<Handle, Record>& records) {
-    const auto record = records.find(std::bit_cast<Handle>(object));
+    auto record = records.find(std::bit_cast<Handle>(object));
     if (record) record->name = name != nullptr ? name : "";
     return record;
   };

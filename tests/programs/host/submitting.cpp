@@ -115,6 +115,7 @@ void threads(bool fault) {
   Gpu gpu({});
   std::vector<std::thread> all;
   std::array<std::unique_ptr<Gather>, 4> gathers;
+  all.reserve(gathers.size());
   for (uint32_t i = 0; i < gathers.size(); ++i) {
     all.emplace_back([&, i] {
       gathers[i] =
