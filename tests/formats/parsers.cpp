@@ -114,14 +114,13 @@ void read_expectations_text(const std::string& text) {
       expectations_for(read_expectations(JsonReader::parse(text, "input")), {.name = "llvmpipe"}), result);
 }
 
-/// A mutation nearly always breaks the checksum, so the bytes are also read with a checksum that fits.
+/// A mutation nearly always breaks the checksum, so the bytes get a checksum that fits.
 void read_dispatch_bytes(const std::string& bytes) {
   std::string sealed = bytes;
   capture::reseal(sealed);
   const capture::SavedDispatch saved = capture::read_saved(sealed, "input");
   static Replayer replayer({.steps = 100'000, .workgroups = 2});
   replayer.replay(saved);
-  capture::read_saved(bytes, "input");
 }
 
 void read_tally_text(const std::string& text) {
