@@ -10,7 +10,7 @@ import pytest
 from conftest import ROOT, opgate
 from jsonschema import Draft202012Validator
 
-STORED = ROOT / "harness" / "formats" / "version1"
+STORED = ROOT / "tests" / "formats" / "version1"
 
 
 def validator(name: str) -> Draft202012Validator:

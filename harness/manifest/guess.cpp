@@ -120,7 +120,7 @@ bool Guesser::binds(const std::string& operand) const {
 
 std::optional<std::string> Guesser::member(const shader::Scalar& scalar) const {
   const std::string name = plain_name(scalar.name);
-  const std::optional<std::string> usual = usual_.parameter(name);
+  std::optional<std::string> usual = usual_.parameter(name);
   // `scale` has a default that the shader must be given. `dim` is more often a size than the attribute.
   if (usual && (name == "scale" || name == "dim")) return usual;
   for (const AttrSpec& attr : op_.attrs) {
