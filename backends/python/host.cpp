@@ -69,7 +69,9 @@ const Import& import_of(const std::string& file) {
 std::optional<KernelName> parse_kernel_name(const std::string& argument) {
   const auto is_file = [](std::string_view text) { return text.ends_with(".py") || text == kTorch; };
   if (is_file(argument)) return KernelName{argument, ""};
-  for (size_t mark = argument.size(); mark-- > 0 && argument[mark] != '/';) {
+  for (size_t mark = argument.find_last_of(":#/");
+       mark != std::string::npos && mark > 0 && argument[mark] != '/';
+       mark = argument.find_last_of(":#/", mark - 1)) {
     if (!is_file(std::string_view(argument).substr(0, mark))) continue;
     if (argument[mark] == ':' && mark + 1 < argument.size())
       return KernelName{argument.substr(0, mark), argument.substr(mark + 1)};

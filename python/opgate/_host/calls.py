@@ -25,7 +25,7 @@ from opgate._kernel import Unsupported
 #: The lowest bit of the exponent. Flipping it doubles or halves a number.
 _EXPONENT_BIT = {"f16": 1 << 10, "bf16": 1 << 7, "f32": 1 << 23, "f64": 1 << 52}
 _M_PERTURB = -6  # With this option of `mallopt`, malloc fills each block with the complement of a byte.
-_LARGEST_CACHED_BLOCK = 2048  # NumPy and malloc recycle smaller blocks without filling them.
+_LARGEST_CACHED_BLOCK = 2048  # NumPy recycles smaller blocks without filling them.
 _LONGEST_HOLD = 5000.0  # In microseconds.
 
 Arguments = tuple[list[Any], dict[str, Any]]

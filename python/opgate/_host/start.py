@@ -10,6 +10,8 @@ import os
 import sys
 from pathlib import Path
 
+_NO_MALLOC_CACHE = "glibc.malloc.tcache_count=0"
+
 
 def main() -> None:
     package = Path(__file__).parent.parent
@@ -24,6 +26,11 @@ def main() -> None:
         error = f"{sys.executable} {problem}; set OPGATE_PYTHON to the path of the Python to use"
         os.write(3, (json.dumps({"sources": [sys.argv[1]], "error": error}) + "\n").encode())
         return
+    # malloc's per-thread cache hands out small blocks without poisoning them. Only a new process can drop it.
+    tunables = os.environ.get("GLIBC_TUNABLES", "")
+    if _NO_MALLOC_CACHE not in tunables:
+        os.environ["GLIBC_TUNABLES"] = f"{tunables}:{_NO_MALLOC_CACHE}".lstrip(":")
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
     spec = importlib.util.spec_from_file_location("opgate", package / "__init__.py")
     assert spec is not None
     assert spec.loader is not None
