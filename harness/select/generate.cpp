@@ -48,7 +48,9 @@ std::vector<Case> generate_cases(const Candidate& kernel, const Op& op, const Ge
   const manifest::Manifest target = requiring_pass(*kernel.user(), options.pass);
   double work = 0;
   int failed = 0;
-  for (size_t number = 0; number < options.count && work < kGeneratedWork; ++number) {
+  // A strict `when` leads many searches to the same case, so there may be more searches than cases.
+  for (size_t number = 0; cases.size() < options.count && number < 2 * options.count && work < kGeneratedWork;
+       ++number) {
     Random random = Random(0).fork(op.name).fork(number);
     // Half of the cases aim at a smaller size.
     std::optional<Case> found = steer_case(target, op, random,

@@ -92,7 +92,7 @@ TEST(Attention, NamesWhatIsWrongWithACall) {
   };
   rejects({}, {{4}, {3, 4}, {3, 4}}, "rank must be 2 or more");
   rejects({}, {{2, 4}, {3, 5}, {3, 4}}, "same last size");
-  rejects({}, {{2, 4}, {3, 4}, {2, 4}}, "as many rows");
+  rejects({}, {{2, 4}, {3, 4}, {2, 4}}, "the same number of rows");
   rejects({}, {{2, 4}, {3, 4}, {3, 4}, {3, 2}}, "does not broadcast");
   rejects({{"is_causal", true}}, {{2, 4}, {3, 4}, {3, 4}, {2, 3}}, "can't both be given");
   rejects({{"enable_gqa", true}}, {{3, 2, 4}, {2, 3, 4}, {2, 3, 4}}, "must divide");

@@ -105,10 +105,11 @@ TEST(Movement, NamesWhatIsInvalid) {
   EXPECT_THAT(refusal_of("reshape", {{"shape", Shape{0, -1}}}, {counting({0})}),
               HasSubstr("could be any size"));
   EXPECT_THAT(refusal_of("expand", {{"size", Shape{2, 6}}}, {x}), HasSubstr("only a size of 1 may change"));
-  EXPECT_THAT(refusal_of("repeat", {{"repeats", Shape{1 << 30, 1 << 30}}}, {x}), HasSubstr("past the limit"));
+  EXPECT_THAT(refusal_of("repeat", {{"repeats", Shape{1 << 30, 1 << 30}}}, {x}),
+              HasSubstr("exceeds the limit"));
   EXPECT_THAT(refusal_of("slice", {{"step", int64_t{0}}}, {x}), HasSubstr("must be positive"));
   EXPECT_THAT(refusal_of("crop", {{"size", Shape{3, 3}}}, {x}), HasSubstr("fit within it"));
-  EXPECT_THAT(refusal_of("cat", {}, {x, counting({2, 4})}), HasSubstr("in dim 0 alone"));
+  EXPECT_THAT(refusal_of("cat", {}, {x, counting({2, 4})}), HasSubstr("only in dim 0"));
   EXPECT_THAT(refusal_of("constant_pad_nd", {{"pad", Shape{-2, -2}}}, {x}), HasSubstr("cuts more"));
   EXPECT_THAT(refusal_of("constant_pad_nd", {{"pad", Shape{1, 1}}, {"value", int64_t{128}}},
                          {Tensor(DType::i8, {2})}),

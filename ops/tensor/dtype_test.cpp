@@ -23,7 +23,8 @@ TensorDesc q8_desc(const Shape& shape, const Layout& layout = {}) {
 Tensor wave_tensor(const Shape& shape) {
   Tensor tensor(DType::f32, shape);
   for (int64_t index = 0; index < tensor.numel(); ++index) {
-    tensor.set_real(index, std::sin(static_cast<double>(index)) * static_cast<double>(1 + index / 32));
+    const int64_t block = index / 32;
+    tensor.set_real(index, std::sin(static_cast<double>(index)) * static_cast<double>(1 + block));
   }
   return tensor;
 }

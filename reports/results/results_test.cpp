@@ -119,8 +119,9 @@ TEST(Results, AgreeWithTheirSchema) {
   result.kernel = "k";
   result.weakness = Weakness::zeros_pass;
   result.notes = {"x"};
+  result.generated_case = "{}";
   result.findings = {sample_race()};
-  result.findings[0].allowed = result.findings[0].places[0].instruction = "x";
+  result.findings[0].condition = result.findings[0].allowed = result.findings[0].places[0].instruction = "x";
   result.device = "1: Test GPU";
   result.seconds = 0.5;
   result.change = full.results[0].change;

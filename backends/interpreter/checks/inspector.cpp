@@ -31,7 +31,7 @@ std::string value_of(Cause cause, const std::string& variable) {
       return fmt::format("{} is read where nothing has written it, and the value", name);
     case Cause::padding:
       return fmt::format(
-          "{} is read where it has no element (a gap between strides, an unused texel lane or the rest of "
+          "{} is read in its padding (a gap between strides, an unused texel lane or the rest of "
           "its last word), and the value",
           name);
     case Cause::dummy: return "a binding is read although its tensor is absent, and the value";
