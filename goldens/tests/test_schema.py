@@ -126,7 +126,7 @@ def test_other_schemas_and_readers_agree(name: str, change: dict[str, Any], tmp_
 
 def test_the_catalogues_manifests_are_valid() -> None:
     schema = validator("manifest")
-    paths = list((ROOT / "tests" / "faults").rglob("*.json"))
+    paths = list((ROOT / "tests" / "faults").glob("*/*.json"))
     assert paths
     for path in paths:
         schema.validate(json.loads(re.sub(r"^\s*//.*$", "", path.read_text(), flags=re.MULTILINE)))

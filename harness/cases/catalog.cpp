@@ -1,7 +1,5 @@
 #include "harness/cases/catalog.hpp"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <array>
 #include <filesystem>
@@ -11,6 +9,7 @@
 #include "harness/cases/read_case.hpp"
 #include "harness/cases/search.hpp"
 #include "harness/cases/sweep.hpp"
+#include "support/os/guest.hpp"
 
 namespace opgate {
 
@@ -224,7 +223,7 @@ Json make_job(const std::string& id, const CaseFile& file, const std::string& po
 }  // namespace
 
 bool glob_matches(const std::string& glob, const std::string& id) {
-  return glob == id || fnmatch(glob.c_str(), id.c_str(), 0) == 0;
+  return os::guest::matches_glob(glob, id);
 }
 
 bool Selection::selects_id(const std::string& id) const {

@@ -110,6 +110,7 @@ TEST_F(Check, CountsTheCasesThatTheBudgetLeavesOut) {
   write_kernel("if (i < n) y[i] = n > 1000 ? 0.0 : -x[i];");
   EXPECT_THAT(check(0, "--steps 2e6"), HasSubstr("1 more left out"));
   EXPECT_EQ(results().context.left_out, 1);
+  EXPECT_FALSE(folder.has("opgate-out")) << "a case that was left out needs no reproducer";
   EXPECT_EQ(testing::shell(folder, "opgate report r.json").status, 0);
   check(1);
 }

@@ -171,11 +171,15 @@ class KernelCheck {
     std::vector<size_t> indices;
     std::vector<PickCandidate> candidates;
     std::map<std::pair<FindingKind, int64_t>, size_t> cheapest_by_finding;
+    // Reports prefer a race whose writes differ.
+    const auto rank = [](const Surveyed& seen) {
+      return std::pair(first_unallowed(seen.result.findings)->same_value, seen.usage.steps);
+    };
     for (const auto& [index, seen] : surveyed_) {
       if (const Finding* finding = first_unallowed(seen.result.findings)) {
         const int64_t line = finding->places.empty() ? 0 : finding->places.front().line;
         size_t& cheapest = cheapest_by_finding.try_emplace({finding->kind, line}, index).first->second;
-        if (seen.usage.steps < surveyed_.at(cheapest).usage.steps) cheapest = index;
+        if (rank(seen) < rank(surveyed_.at(cheapest))) cheapest = index;
       } else if (seen.result.status == Status::pass && seen.result.elements > 0) {
         indices.push_back(index);
         // A weak case reaches its branches, but may not show that one of them went wrong.

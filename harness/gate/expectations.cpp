@@ -1,12 +1,12 @@
 #include "harness/gate/expectations.hpp"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <array>
 
 #include "harness/cases/catalog.hpp"
 #include "support/json/one_or_many.hpp"
+#include "support/os/guest.hpp"
+#include "support/text/strings.hpp"
 
 namespace opgate {
 namespace {
@@ -30,7 +30,7 @@ Expectation read_expectation(const JsonReader& reader) {
 
 bool is_part_of(const std::string& glob, const std::string& name) {
   return name.find(glob) != std::string::npos ||
-         fnmatch(("*" + glob + "*").c_str(), name.c_str(), FNM_CASEFOLD) == 0;
+         os::guest::matches_glob("*" + lowercase(glob) + "*", lowercase(name));
 }
 
 }  // namespace

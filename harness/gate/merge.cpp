@@ -25,7 +25,7 @@ void check_agree(std::span<const StoredResults> files, std::string_view what,
     if (value.is_null()) continue;
     if (first == nullptr) first = &other;
     if (value == value_of(first->results.context)) continue;
-    fail("{} and {} can't be merged: they differ in {}, {} and {}", first->file, other.file, what,
+    fail("{} and {} can't be merged: they differ in {} ({} and {})", first->file, other.file, what,
          dump_json(value_of(first->results.context)), dump_json(value));
   }
 }
@@ -127,7 +127,7 @@ Results joined_shards(std::vector<StoredResults> shards, bool partial) {
   check_agree(shards, "their seeds", &Context::seed);
   check_agree(shards, "their kernels", kernels_of);
   check_agree(shards, "how many cases were selected", &Context::selected);
-  check_agree(shards, "which cases were selected, whose hashes are", selection_of);
+  check_agree(shards, "which cases were selected", selection_of);
   const auto index = [](const StoredResults& shard) { return shard.results.context.shard; };
   std::ranges::stable_sort(shards, {}, index);
   if (const auto twice = std::ranges::adjacent_find(shards, {}, index); twice != shards.end()) {

@@ -111,9 +111,10 @@ Ending Run::verify_all() {
   }
 
   const auto left = std::ranges::count(results_.results, std::string(), &Result::id);
-  if (ending == Ending::interrupted) tell(fmt::format("interrupted; {} cases were not run", left));
+  if (ending == Ending::interrupted) tell(fmt::format("interrupted, with {} not run", counted(left, "case")));
   if (ending == Ending::device_failing) {
-    tell(fmt::format("the run stops because a device fails on every case; {} cases were not run", left));
+    tell(fmt::format("the run stops because a device fails on every case, with {} not run",
+                     counted(left, "case")));
   }
   return ending;
 }
@@ -121,8 +122,9 @@ Ending Run::verify_all() {
 void Run::reproduce_failures(int64_t shrink_seconds) {
   std::vector<Failing> failures;
   for (size_t task = 0; task < workload_.size(); ++task) {
-    Result& result = results_.results[task];
-    if (is_reproducible(result)) failures.push_back({&result, [this, task] { return job_(task); }});
+    Result* found = result(task);
+    if (found != nullptr && is_reproducible(*found))
+      failures.push_back({found, [this, task] { return job_(task); }});
   }
   write_reproducers(failures, pool_, workload_.options().out, shrink_seconds);
 }

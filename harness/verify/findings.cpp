@@ -66,7 +66,12 @@ std::vector<Finding> findings_of(const Attempt& attempt) {
 bool add_findings(std::vector<Finding> findings, Result& result) {
   for (Finding& finding : findings) {
     const auto is_known = [&](const Finding& known) { return is_same_bug(known, finding); };
-    if (std::ranges::none_of(result.findings, is_known)) result.findings.push_back(std::move(finding));
+    const auto known = std::ranges::find_if(result.findings, is_known);
+    if (known == result.findings.end()) {
+      result.findings.push_back(std::move(finding));
+    } else if (known->same_value && !finding.same_value) {
+      *known = std::move(finding);
+    }
   }
   const Finding* first = first_unallowed(result.findings);
   if (first != nullptr) result.diagnosis = diagnosis_from(*first);

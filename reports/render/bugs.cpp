@@ -35,8 +35,11 @@ std::string unordered_key(const Finding& finding) {
 }
 
 /// The best example fails the run, and has this finding first, because shrinking keeps only the first.
-std::tuple<bool, bool, bool> merit_as_example(const Result& result, const Finding& finding) {
-  return {result.fails_run, first_unallowed(result.findings) == &finding, !finding.condition.empty()};
+/// A race in which both wrote the same value may look harmless, so it is the example only if all are like
+/// that.
+std::tuple<bool, bool, bool, bool> merit_as_example(const Result& result, const Finding& finding) {
+  return {result.fails_run, first_unallowed(result.findings) == &finding, !finding.same_value,
+          !finding.condition.empty()};
 }
 
 /// The source line with its number, and a caret under the column; or the instruction, if there is no line.

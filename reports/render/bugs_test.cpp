@@ -52,6 +52,12 @@ TEST(Bugs, AreShownOnceHoweverManyCasesHitThem) {
   EXPECT_EQ(junit.select_nodes("//failure[@type='race']").size(), 3U);
 }
 
+TEST(Bugs, ARaceIsShownWithACaseInWhichTheValuesDiffer) {
+  Results run = sample_check();
+  run.results[1].findings[0].same_value = run.results[3].findings[0].same_value = true;
+  EXPECT_EQ(bugs_of(run).at(0).example, &run.results[2]);
+}
+
 TEST(Bugs, DifferByKindOrPlace) {
   Results run = sample_check();
   run.results[2].findings[0].kind = FindingKind::uninitialised;

@@ -35,6 +35,7 @@ struct Finding {
   std::string allowed;  ///< The manifest's reason for allowing it; empty if it is not allowed.
   /// If it depends on the device, how: "right with 8, 16 and 32 lanes; wrong with 64".
   std::string condition;
+  bool same_value = false;  ///< For a race: both accesses wrote the same value.
 
   bool is_allowed() const { return !allowed.empty(); }
   bool operator==(const Finding&) const = default;

@@ -63,6 +63,7 @@ void each_field(std::type_identity<Finding> /*type*/, Visit visit) {
   visit("invocation", &Finding::invocation, Presence::if_set);
   visit("device", &Finding::device, Presence::if_set);
   visit("condition", &Finding::condition, Presence::if_set);
+  visit("same_value", &Finding::same_value, Presence::if_set);
   visit("allowed", &Finding::allowed, Presence::if_set);
 }
 

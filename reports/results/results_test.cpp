@@ -121,6 +121,7 @@ TEST(Results, AgreeWithTheirSchema) {
   result.notes = {"x"};
   result.generated_case = "{}";
   result.findings = {sample_race()};
+  result.findings[0].same_value = true;
   result.findings[0].condition = result.findings[0].allowed = result.findings[0].places[0].instruction = "x";
   result.device = "1: Test GPU";
   result.seconds = 0.5;

@@ -177,6 +177,7 @@ void Inspector::report(FindingKind kind, std::string message, std::string variab
   known->second.mild = mild;
   inspection_.findings[known->second.index] = {
       describe(kind, std::move(message), std::move(variable), steps)};
+  inspection_.findings[known->second.index].finding.same_value = mild;
 }
 
 std::pair<TracedFinding*, bool> Inspector::report_origin(const Origin& origin, const Spot& arrival,

@@ -27,7 +27,7 @@ function excerpt(place, report) {
 function findingCard(finding, severity, report) {
   const facts = [
     ["variable", finding.variable],
-    ["invocation", finding.invocation],
+    ["seen in", finding.invocation],
     ["simulated device", finding.device],
     ["it depends on the device", finding.condition],
     ["allowed", finding.allowed],
