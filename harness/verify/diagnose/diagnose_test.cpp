@@ -37,6 +37,15 @@ TEST(Diagnosis, FindsThePartOfASumThatWasDropped) {
               StartsWith("tail: equal to the result without the last 8 columns of in0"));
 }
 
+TEST(Diagnosis, DoesNotTakeAnOverflowForADroppedTail) {
+  const TempFolder folder;
+  const Results results =
+      run_results(folder, source_path("cases/norm/layer_norm.json") +
+                              " --filter norm/sizes/op=rms_norm/dtype=f16/fill=exact/n=31" +
+                              kernel("norm/rms_norm_half.squares_overflow"));
+  EXPECT_THAT(to_string(results.results.at(0).diagnosis.value_or(Diagnosis())), StartsWith("range:"));
+}
+
 TEST(Diagnosis, NamesTheOperandWhoseLayoutIsMishandled) {
   EXPECT_THAT(
       diagnosis_of("movement/clone_strided.stride_from_shape",

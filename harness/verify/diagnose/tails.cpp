@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 
 #include "harness/verify/diagnose/hypotheses.hpp"
 #include "harness/verify/diagnose/slices.hpp"
@@ -27,6 +28,14 @@ bool near(DType dtype, double a, double b, double share) {
   return a == b || (is_float(dtype) && std::isfinite(b) && std::abs(a - b) <= share * std::abs(b));
 }
 
+/// Whether a result may have been stopped by an overflow or a clamp. It then stays the same whatever the
+/// kernel reads.
+bool may_be_saturated(double value) {
+  constexpr double kLargestHalf = 65504;
+  return value == 0 || std::abs(value) == kLargestHalf ||
+         std::abs(value) == std::numeric_limits<float>::max();
+}
+
 /// Finds whether part of an input has no effect on the wrong elements, though it should.
 class Probe {
  public:
@@ -38,6 +47,8 @@ class Probe {
     for (const double sign : {1.0, -1.0}) {
       const Variation variation = disturbed(failure_, part(place, place + 1), sign);
       std::vector<int64_t> stayed = staying(variation, failure_.wrong);
+      if (!failure_.ordinary && is_float(failure_.got().dtype()))
+        std::erase_if(stayed, [&](int64_t index) { return may_be_saturated(failure_.got().real(index)); });
       // If every wrong element changes, the kernel does read this position.
       if (stayed.empty()) return false;
       if (const std::optional<std::vector<Expected>> expected = failure_.expect(variation)) {
