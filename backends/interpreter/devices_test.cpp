@@ -78,7 +78,8 @@ TEST(Devices, SkipWhatTheyCannotRun) {
   };
   EXPECT_EQ(required("base"), 16);
   EXPECT_EQ(required("subgroup-16"), 16);
-  EXPECT_THAT([&] { required("subgroup-64"); }, throws<Unsupported>("subgroup size of 16"));
+  EXPECT_THAT([&] { required("subgroup-64"); },
+              throws<Unsupported>("subgroup size of 16, which the device does not have"));
   EXPECT_THAT([] { interpret({kernel("s[t] = 1;", "shared float s[4097];"), 1, "minimum-limits"}); },
               throws<Unsupported>("maxComputeSharedMemorySize"));
 }

@@ -94,6 +94,8 @@ void check_workgroup(const ShaderInterface& shader, uint32_t subgroup_size, cons
   if (subgroup_size == 0) return;
   if (subgroup_size < device.min_subgroup_size || subgroup_size > device.max_subgroup_size ||
       !std::has_single_bit(subgroup_size)) {
+    if (device.min_subgroup_size == device.max_subgroup_size)
+      refuse("the kernel needs a subgroup size of {}, which the device does not have", subgroup_size);
     refuse("the kernel needs a subgroup size of {}, and the device has {} to {}", subgroup_size,
            device.min_subgroup_size, device.max_subgroup_size);
   }
