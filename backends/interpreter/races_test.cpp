@@ -234,6 +234,14 @@ TEST(Barriers, AllInvocationsMustReachThem) {
               ElementsAre(HasSubstr("divergent_barrier: wait, part")));
 }
 
+TEST(Barriers, OneBranchIsOneFinding) {
+  EXPECT_THAT(findings_of("if (t >= 60) return;  // leave\nbarrier();  // first\nbarrier();\ny[t] = 1;"),
+              ElementsAre("divergent_barrier: first, leave"));
+  EXPECT_THAT(
+      findings_of("if (t < 9)  // low\nbarrier();  // first\nif (t > 9)  // high\nbarrier();  // second"),
+      ElementsAre("divergent_barrier: first, low", "divergent_barrier: second, high"));
+}
+
 TEST(Barriers, LanesReconvergeAfterDivergentCode) {
   EXPECT_THAT(
       findings_of(R"(float s = 0;

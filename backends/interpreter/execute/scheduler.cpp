@@ -141,6 +141,8 @@ void Machine::report_divergent_barrier(const Block& block) {
   const auto split = std::ranges::max_element(
       splits_, {}, [&](const Split& each) { return each.lanes.has(missing) ? each.step : -1; });
   const Spot absent = spot(program_.blocks[split - splits_.begin()].site, missing);
+  // One branch is one bug, however many barriers come after it.
+  if (!inspector_.first_time(FindingKind::divergent_barrier, &program_, kNone, absent.site)) return;
   const std::array<Step, 2> steps{
       {{present, fmt::format("{} waits here", invocation_of(present))},
        {absent, fmt::format("{} took another path here", invocation_of(absent))}}};
