@@ -29,6 +29,22 @@ TEST(Unset, BranchesAndAddressesCount) {
               HasSubstr("reaches an address"));
 }
 
+TEST(Unset, AnExpressionThatIsCompiledToABranchCountsAsASelect) {
+  const std::string some = "float v; if (t < 5) v = x[t];\n";
+  const std::string leaky = some + "float r = v > 0 ? x[t] : 0.1 * x[t];  // choose\n";
+  EXPECT_THAT(findings_of(leaky + "y[t] = t < 5 ? r : 0;"), IsEmpty());
+  EXPECT_THAT(findings_of(leaky + "y[t] = r;  // store"), ElementsAre("uninitialised: choose, store"));
+  const std::string both = some + "bool b = v > 0 && x[t] > 2;  // choose\n";
+  EXPECT_THAT(findings_of(both + "y[t] = t < 5 ? float(b) : 0;"), IsEmpty());
+  EXPECT_THAT(findings_of(both + "if (b) y[t] = 1;  // branch"),
+              ElementsAre("uninitialised: choose, branch"));
+  for (const char* statement : {"if (v > 0) r.x = 2;", "if (v > 0) r = vec2(2);", "while (v > 0) v -= 1;"}) {
+    EXPECT_THAT(
+        findings_of(some + "vec2 r = vec2(1);\n" + statement + "  // branch\ny[t] = t < 5 ? r.x : 0;"),
+        ElementsAre("uninitialised: branch, branch"));
+  }
+}
+
 TEST(Unset, SharedMemoryOutputsAndScratchStartUnset) {
   EXPECT_THAT(
       findings_of("if (t < 63) s[t] = 1; barrier();\nfloat v = s[63 - t];  // read\ny[t] = v;  // store",

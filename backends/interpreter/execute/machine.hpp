@@ -79,6 +79,7 @@ class Machine {
     uint32_t join = kNone;  ///< kNone for the end of the shader.
     std::vector<Slot> written;
     bool stores = false;
+    bool only_selects = true;  ///< The paths only compute the value of an expression, as for `?:`.
   };
 
   /// Lanes that branched on an undefined value. Until the paths join, all that they store is undefined, and
