@@ -195,7 +195,10 @@ TEST(Devices, MultiplyCooperativeMatrices) {
     coopMatStore(c, y, 0, 16, gl_CooperativeMatrixLayoutRowMajor);)",
              "#extension GL_KHR_cooperative_matrix : require\nshared float16_t halves[256];");
   std::vector<double> expected(256, 2);
-  for (int at = 0; at < 256 * 16; ++at) expected[at / 16] += 2.0 * (at / 256 * 16 + at % 16) * (at % 256);
+  for (int at = 0; at < 256 * 16; ++at) {
+    const int term = 2 * (at / 256 * 16 + at % 16) * (at % 256);
+    expected[at / 16] += term;
+  }
   const auto product = [&](const std::string& device) {
     return interpret({source, 1, device, desc_of({256}), desc_of({256})});
   };
