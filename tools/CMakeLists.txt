@@ -9,11 +9,11 @@ add_executable(opgate_fault_study studies/faults/main.cpp)
 opgate_compile_options(opgate_fault_study)
 target_link_libraries(opgate_fault_study PRIVATE opgate_harness)
 
-add_executable(graph_benchmark benchmarks/graph_benchmark.cpp)
+add_executable(graph_benchmark benchmarks/graph/main.cpp)
 opgate_compile_options(graph_benchmark)
 target_link_libraries(graph_benchmark PRIVATE opgate_backends benchmark::benchmark)
 
-add_executable(interpreter_benchmark benchmarks/interpreter_benchmark.cpp)
+add_executable(interpreter_benchmark benchmarks/interpreter/main.cpp)
 opgate_compile_options(interpreter_benchmark)
 target_link_libraries(interpreter_benchmark PRIVATE opgate_backends)
 

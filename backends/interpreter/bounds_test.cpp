@@ -12,7 +12,7 @@ std::function<void(Plan&)> robust(Robustness level) {
 }
 
 TEST(Bounds, AReadPastATensorCountsEvenIfItsValueIsDropped) {
-  const Outcome outcome = interpret({kernel("float v = x[t + 1];  // read\ny[t] = t < 63 ? v : 0;")});
+  const Interpreted outcome = interpret({kernel("float v = x[t + 1];  // read\ny[t] = t < 63 ? v : 0;")});
   EXPECT_THAT(outcome.findings(), ElementsAre("out_of_bounds: read"));
   EXPECT_THAT(outcome.finding().message, HasSubstr("`x` is read at index 64, which is bytes 256 to 259"));
   EXPECT_EQ(outcome.finding().invocation, "invocation (63, 0, 0) of workgroup (0, 0, 0)");
@@ -24,9 +24,9 @@ TEST(Bounds, AReadPastATensorCountsEvenIfItsValueIsDropped) {
 }
 
 TEST(Bounds, EachIndexOfAnArrayIsChecked) {
-  const Outcome inner = interpret({kernel("tile[0][t / 7] = 1;  // write", "shared float tile[8][8];")});
+  const Interpreted inner = interpret({kernel("tile[0][t / 7] = 1;  // write", "shared float tile[8][8];")});
   EXPECT_THAT(inner.findings(), ::testing::Contains("out_of_bounds: write"));
-  const Outcome local =
+  const Interpreted local =
       interpret({kernel("float part[4] = {1, 2, 3, 4}; part[t % 4] = 5;\ny[t] = part[t % 5];  // read")});
   EXPECT_EQ(local.finding().message, "`part` is read at index 4, but its length is 4");
   EXPECT_THAT(findings_of("const float table[3] = {1, 2, 3};\ny[t] = table[t % 4];  // read"),
@@ -38,7 +38,7 @@ TEST(Bounds, RobustAccessIsRespected) {
   const std::string dropped = kernel("float v = x[t + 1]; y[t] = t < 63 ? v : 0; y[t + 64] = 1;");
   const std::string used = kernel("y[t] = x[t + 1];  // read");
   EXPECT_THAT(interpret({.source = dropped, .adjust = robust(Robustness::bounded)}).findings(), IsEmpty());
-  const Outcome zero = interpret({.source = used, .adjust = robust(Robustness::zero)});
+  const Interpreted zero = interpret({.source = used, .adjust = robust(Robustness::zero)});
   EXPECT_THAT(zero.findings(), IsEmpty());
   EXPECT_EQ(zero.y[63], 0);
   EXPECT_THAT(interpret({.source = used, .adjust = robust(Robustness::bounded)}).findings(),
@@ -56,11 +56,11 @@ TEST(Bounds, TheLastWordMayBeReadWholeButItsSpareBytesAreUndefined) {
                       .input = desc_of({7}, "contiguous", DType::u8),
                       .output = desc_of({64}, "contiguous", DType::u32)});
   };
-  const Outcome masked = bytes("x[t / 4] >> 8 * (t % 4) & 255");
+  const Interpreted masked = bytes("x[t / 4] >> 8 * (t % 4) & 255");
   EXPECT_THAT(masked.findings(), IsEmpty());
   EXPECT_EQ(masked.y[6], 6);
   EXPECT_THAT(bytes("x[t / 4] >> 8 * (t % 4)").findings(), ElementsAre("uninitialised: read, read"));
-  const Outcome vectors =
+  const Interpreted vectors =
       interpret({.source = kernel("if (t < 2) y[t] = x[t];  // read", "", "vec4"), .input = desc_of({7})});
   EXPECT_THAT(vectors.findings(), ElementsAre("out_of_bounds: read"));
 }
@@ -79,7 +79,7 @@ TEST(Bounds, ImagesAreChecked) {
   };
   EXPECT_EQ(shift(Robustness::none).finding().message,
             "`x` is read at texel (16, 0, 0), but the image has 16 x 1 x 1 texels");
-  const Outcome zero = shift(Robustness::zero);
+  const Interpreted zero = shift(Robustness::zero);
   EXPECT_THAT(zero.findings(), IsEmpty());
   EXPECT_EQ(zero.y[1], 5);
   EXPECT_EQ(zero.y[63], 0);
@@ -95,7 +95,7 @@ TEST(Bounds, BufferAddressesAreChecked) {
            plan.dispatches[0].recorded.push_constants = {{.type = DType::u64, .address = BufferAddress{0}}};
          }});
   };
-  const Outcome reversed = through("Floats(source + 4 * (63 - t)).at[0]");
+  const Interpreted reversed = through("Floats(source + 4 * (63 - t)).at[0]");
   EXPECT_THAT(reversed.findings(), IsEmpty());
   EXPECT_EQ(reversed.y, ramp(64, 63, -1));
   EXPECT_THAT(through("Floats(source).at[t + 1]").findings(), ElementsAre("out_of_bounds: read"));

@@ -7,13 +7,13 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
-Outcome on_words(const std::string& body, const std::string& declarations = "") {
+Interpreted on_words(const std::string& body, const std::string& declarations = "") {
   const TensorDesc words = desc_of({64}, "contiguous", DType::u32);
   return interpret({.source = kernel(body, declarations, "uint"), .input = words, .output = words});
 }
 
 TEST(Unset, AValueIsReportedWhereItIsReadAndWhereItArrives) {
-  const Outcome outcome =
+  const Interpreted outcome =
       interpret({kernel("float sum; if (t != 9) sum = 0;\nsum += x[t];  // read\ny[t] = sum;  // store")});
   EXPECT_THAT(outcome.findings(), ElementsAre("uninitialised: read, store"));
   EXPECT_EQ(outcome.finding().variable, "sum");
@@ -22,7 +22,7 @@ TEST(Unset, AValueIsReportedWhereItIsReadAndWhereItArrives) {
 }
 
 TEST(Unset, BranchesAndAddressesCount) {
-  const Outcome branch = interpret({kernel("bool flag;\nif (flag) x[t] = 1;  // branch")});
+  const Interpreted branch = interpret({kernel("bool flag;\nif (flag) x[t] = 1;  // branch")});
   EXPECT_THAT(branch.finding().message, HasSubstr("reaches a branch"));
   EXPECT_THAT(branch.seen.findings[0].reached, IsEmpty());
   EXPECT_THAT(interpret({kernel("uint at; float unused = x[at & 7];")}).finding().message,
@@ -62,7 +62,7 @@ TEST(Unset, SharedMemoryOutputsAndScratchStartUnset) {
 }
 
 TEST(Unset, AValuePassesFromOneDispatchToTheNext) {
-  const Outcome outcome = interpret(
+  const Interpreted outcome = interpret(
       {.source = kernel("float v; if (t > 0) v = 1;\ny[t] = 2 * v;  // first"), .adjust = [](Plan& plan) {
          plan.scratch = {desc_of({64})};
          plan.dispatches[0].recorded.bindings[1] = Binding::scratch(0, Access::write);
@@ -110,11 +110,11 @@ TEST(Unset, BitsAreTrackedSingly) {
 TEST(Unset, AtomicsDefineSingleBits) {
   const std::string shift = "uint shift = 8 * (t % 4);";
   const std::string set = "atomicOr(y[t / 4], t << shift);  // set";
-  const Outcome packed = on_words(shift + "atomicAnd(y[t / 4], ~(255u << shift));" + set);
+  const Interpreted packed = on_words(shift + "atomicAnd(y[t / 4], ~(255u << shift));" + set);
   EXPECT_THAT(packed.findings(), IsEmpty());
   EXPECT_EQ(packed.y[0], 0x03020100);
   EXPECT_THAT(on_words(shift + set).findings(), ElementsAre("uninitialised: set, set"));
-  const Outcome swapped = on_words(shift + R"(uint old = y[t / 4], guess;
+  const Interpreted swapped = on_words(shift + R"(uint old = y[t / 4], guess;
     do { guess = old; old = atomicCompSwap(y[t / 4], guess, guess & ~(255u << shift) | t << shift); } while (old != guess);)");
   EXPECT_THAT(swapped.findings(), IsEmpty());
   EXPECT_EQ(swapped.y[0], 0x03020100);
@@ -139,7 +139,7 @@ TEST(Padding, UnusedLanesMayHoldAnythingUnlessTheyReachAnElement) {
   };
   EXPECT_THAT(map("v").findings(), IsEmpty());
   EXPECT_EQ(map("v").y, ramp(6));
-  const Outcome leak = map("v + v.w");
+  const Interpreted leak = map("v + v.w");
   EXPECT_THAT(leak.findings(), ElementsAre("uninitialised: load, store"));
   EXPECT_THAT(leak.seen.findings[0].reached.at(0).elements, ElementsAre(4, 5));
   EXPECT_THAT(map("v + v.w", true).findings(), IsEmpty());
@@ -173,7 +173,8 @@ TEST(Undefined, EachOperationIsReportedOnlyForTheElementsThatItReaches) {
       {"subgroupShuffle(x[t], t == 3 ? 32 : 0)", "outside the subgroup"},
   };
   for (const auto& [value, words] : cases) {
-    const Outcome outcome = interpret({kernel("float v = " + value + ";  // made\ny[t] = v;  // stored")});
+    const Interpreted outcome =
+        interpret({kernel("float v = " + value + ";  // made\ny[t] = v;  // stored")});
     ASSERT_THAT(outcome.findings(), ElementsAre("undefined: made, stored")) << value;
     EXPECT_THAT(outcome.finding().message, HasSubstr(words));
     EXPECT_THAT(outcome.seen.findings[0].reached.at(0).elements, ElementsAre(3)) << value;
@@ -198,16 +199,17 @@ TEST(Undefined, ABranchCountsOnlyIfItsOutcomeReachesAnOutput) {
       }
       )" + store + "  // store")});
   };
-  const Outcome first_lane = largest("if (subgroupElect()) y[gl_SubgroupID] = at;");
+  const Interpreted first_lane = largest("if (subgroupElect()) y[gl_SubgroupID] = at;");
   EXPECT_THAT(first_lane.findings(), IsEmpty());
   EXPECT_EQ(first_lane.y[1], 63);
   EXPECT_THAT(largest("y[t] = at;").findings(), ElementsAre("undefined: shuffle, store"));
   // Whichever way the branch goes here, the other way would have mattered.
   EXPECT_THAT(findings_of("uint q = 5 / t;  // divide\ny[t] = 0;\nif (q > 9) y[t] = 1;  // branch"),
               ElementsAre("undefined: divide, branch"));
-  const Outcome both = interpret({kernel("for (uint i = 0; i < 2; ++i) { if (5 / (t + i) > 1) y[2 * t + i] = "
-                                         "1; else y[2 * t + i] = 2; if (t >= 32) break; }"),
-                                  1, "", desc_of({64}), desc_of({128})});
+  const Interpreted both =
+      interpret({kernel("for (uint i = 0; i < 2; ++i) { if (5 / (t + i) > 1) y[2 * t + i] = "
+                        "1; else y[2 * t + i] = 2; if (t >= 32) break; }"),
+                 1, "", desc_of({64}), desc_of({128})});
   EXPECT_THAT(both.seen.findings.at(0).reached.at(0).elements, ElementsAre(0));
 }
 

@@ -18,7 +18,7 @@ using ::testing::IsEmpty;
 double value_on(const std::string& device, const std::string& expression, std::vector<double> operands,
                 const std::string& declarations = "") {
   operands.resize(64);
-  const Outcome outcome =
+  const Interpreted outcome =
       interpret({.source = kernel("float a = x[0], b = x[1], c = x[2]; y[t] = float(" + expression + ");",
                                   declarations),
                  .device = device,
@@ -135,7 +135,7 @@ TEST(Devices, FunctionsStayWithinThePrecisionTable) {
   const std::vector<double> inputs = ramp(64, 2.125, 0.75);
   for (const Row& row : rows) {
     for (const auto& [device, side] : {std::pair("functions-high", 1), std::pair("functions-low", -1)}) {
-      const Outcome outcome =
+      const Interpreted outcome =
           interpret({.source = kernel(std::string("float a = x[t]; y[t] = ") + row.expression + ";"),
                      .device = device,
                      .values = inputs});
@@ -203,7 +203,7 @@ TEST(Devices, MultiplyCooperativeMatrices) {
     return interpret({source, 1, device, desc_of({256}), desc_of({256})});
   };
   for (const char* device : {"base", "subgroup-4", "subgroup-64", "matrix-by-columns"}) {
-    const Outcome outcome = product(device);
+    const Interpreted outcome = product(device);
     EXPECT_THAT(outcome.findings(), IsEmpty());
     EXPECT_EQ(outcome.y, expected) << device;
   }

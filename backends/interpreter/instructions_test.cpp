@@ -21,7 +21,7 @@ void expect_true(const std::vector<std::string>& conditions, const std::string& 
       "size = gl_SubgroupSize;\ny[t] = -1;\n";
   for (size_t i = 0; i < conditions.size(); ++i)
     body += "if (!(" + conditions[i] + ")) y[t] = " + std::to_string(i) + ";\n";
-  const Outcome outcome = interpret({kernel(body, declarations), 1, device});
+  const Interpreted outcome = interpret({kernel(body, declarations), 1, device});
   EXPECT_THAT(outcome.findings(), IsEmpty());
   for (const double failed : outcome.y)
     ASSERT_EQ(failed, -1) << conditions.at(static_cast<size_t>(failed)) << " on " << device;
@@ -126,7 +126,7 @@ TEST(Instructions, SubgroupOperationsAtEverySize) {
 }
 
 TEST(Instructions, BlocksAreReadAtTheirOwnOffsets) {
-  const Outcome outcome =
+  const Interpreted outcome =
       interpret({.source = kernel("y[t] = t == 0 ? m[1][0] : t == 1 ? (m * vec2(1, 0)).z : t == 2 ? "
                                   "items[1].b[zero + 1] : items.length() * scale;",
                                   R"(
@@ -143,14 +143,14 @@ TEST(Instructions, BlocksAreReadAtTheirOwnOffsets) {
 }
 
 TEST(Instructions, SamplersTakeTheNearestTexelAndRepeat) {
-  const Outcome outcome = interpret({.source = R"(layout(local_size_x = 4) in;
+  const Interpreted outcome = interpret({.source = R"(layout(local_size_x = 4) in;
     layout(binding = 0) uniform sampler2D x; layout(binding = 1) buffer Y { float y[]; };
     void main() { uint t = gl_LocalInvocationIndex;
       y[t] = textureLod(x, vec2(t - 0.5, 1.5) / textureSize(x, 0), 0).y;
       y[4 + t] = textureGather(x, vec2(0.5), 2)[t];
     })",
-                                     .input = desc_of({2, 8}, "texture_width"),
-                                     .output = desc_of({8})});
+                                         .input = desc_of({2, 8}, "texture_width"),
+                                         .output = desc_of({8})});
   EXPECT_THAT(outcome.y, ElementsAre(13, 9, 13, 9, 10, 14, 6, 2));
 }
 
@@ -195,13 +195,13 @@ std::string module_with(const std::string& head, const std::string& declarations
          "\nOpReturn\nOpFunctionEnd";
 }
 
-Outcome run_module(const std::string& head, const std::string& declarations, const std::string& body) {
+Interpreted run_module(const std::string& head, const std::string& declarations, const std::string& body) {
   const TensorDesc words = desc_of({64}, "contiguous", DType::u32);
   return interpret({.source = module_with(head, declarations, body), .input = words, .output = words});
 }
 
 TEST(Instructions, PhisOfALoopChangeTogether) {
-  const Outcome outcome = run_module("", "", R"(OpBranch %head
+  const Interpreted outcome = run_module("", "", R"(OpBranch %head
     %head = OpLabel
     %a = OpPhi %word %zero %entry %b %next
     %b = OpPhi %word %one %entry %a %next
@@ -219,7 +219,7 @@ TEST(Instructions, PhisOfALoopChangeTogether) {
 }
 
 TEST(Instructions, VariablePointersAreFollowedAndChecked) {
-  const Outcome outcome = run_module("OpCapability VariablePointers", "", R"(OpStore %y0 %one
+  const Interpreted outcome = run_module("OpCapability VariablePointers", "", R"(OpStore %y0 %one
     %first = OpIEqual %bool %t %zero
     %next = OpPtrAccessChain %word_pointer %x0 %one
     %chosen = OpSelect %word_pointer %first %y0 %next
@@ -233,7 +233,7 @@ TEST(Instructions, VariablePointersAreFollowedAndChecked) {
 }
 
 TEST(Instructions, PackedDotProductsSaturate) {
-  const Outcome outcome =
+  const Interpreted outcome =
       run_module(R"(OpCapability DotProduct
     OpCapability DotProductInput4x8BitPacked
     OpExtension "SPV_KHR_integer_dot_product")",
@@ -287,7 +287,7 @@ TEST(Steps, AreCountedAndLimited) {
 }
 
 TEST(Coverage, SaysWhichLinesRan) {
-  const Outcome outcome =
+  const Interpreted outcome =
       interpret({"layout(binding = 0) buffer X { float x[]; };\nvoid main() {\nif (x[1] > 0)\n x[2] = "
                  "1;\nelse\n x[3] = 1;\n}"});
   const ShaderCoverage& coverage = outcome.usage.coverage.begin()->second;

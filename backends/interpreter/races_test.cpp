@@ -15,7 +15,7 @@ TEST(Races, AReadOfAnotherInvocationsWriteNeedsABarrier) {
     return interpret(
         {kernel("slot[t] = x[t];  // write\n" + between + "\ny[t] = slot[63 - t];  // read", kSlots)});
   };
-  const Outcome racy = exchange("memoryBarrierShared();");
+  const Interpreted racy = exchange("memoryBarrierShared();");
   EXPECT_THAT(racy.findings(), ElementsAre("race: read, write"));
   EXPECT_EQ(racy.finding().variable, "slot");
   EXPECT_EQ(racy.finding().places[0].file, "mine.comp");
@@ -23,7 +23,7 @@ TEST(Races, AReadOfAnotherInvocationsWriteNeedsABarrier) {
   EXPECT_EQ(racy.finding().places[0].note, "read here by invocation (0, 0, 0) of workgroup (0, 0, 0)");
   EXPECT_EQ(racy.finding().places[1].note, "written here by invocation (63, 0, 0) of workgroup (0, 0, 0)");
   EXPECT_THAT(exchange("subgroupBarrier();").findings(), ElementsAre("race: read, write"));
-  const Outcome ordered = exchange("barrier();");
+  const Interpreted ordered = exchange("barrier();");
   EXPECT_THAT(ordered.findings(), IsEmpty());
   EXPECT_EQ(ordered.y, ramp(64, 63, -1));
 }
@@ -63,7 +63,7 @@ TEST(Races, SaysWhenBothWroteTheSameValue) {
 }
 
 TEST(Races, WorkgroupsAreNotOrderedByBarriers) {
-  const Outcome outcome =
+  const Interpreted outcome =
       interpret({kernel("memoryBarrier(); barrier(); y[t] = gl_WorkGroupID.x;  // write"), 2});
   EXPECT_THAT(outcome.findings(), ElementsAre("race: write, write"));
   EXPECT_THAT(outcome.finding().message, HasSubstr("another workgroup"));
@@ -90,10 +90,10 @@ TEST(Races, ABarrierOrdersBufferWritesOnlyWithAMemoryBarrier) {
 
 TEST(Races, NeighboursInOneWordDoNotRace) {
   const TensorDesc bytes = desc_of({64}, "contiguous", DType::u8);
-  const Outcome outcome = interpret({.source = kernel("small[t] = x[t]; barrier(); y[t] = small[63 - t];",
-                                                      "shared uint8_t small[64];", "uint8_t"),
-                                     .input = bytes,
-                                     .output = bytes});
+  const Interpreted outcome = interpret({.source = kernel("small[t] = x[t]; barrier(); y[t] = small[63 - t];",
+                                                          "shared uint8_t small[64];", "uint8_t"),
+                                         .input = bytes,
+                                         .output = bytes});
   EXPECT_THAT(outcome.findings(), IsEmpty());
   EXPECT_EQ(outcome.y, ramp(64, 63, -1));
   EXPECT_THAT(findings_of("v[t / 4][t % 4] = x[t]; barrier(); y[t] = v[t / 4].x;", "shared vec4 v[16];"),
@@ -115,7 +115,7 @@ TEST(Races, TwoViewsOfOneMemoryAreCompared) {
   EXPECT_THAT(view("").findings(), ElementsAre("race: byte, word"));
   EXPECT_THAT(view("barrier();").findings(), IsEmpty());
   EXPECT_EQ(view("barrier();").y, ramp(64, 63, -1));
-  const Outcome twice = interpret(
+  const Interpreted twice = interpret(
       {.source = kernel("y[t] = 1;  // write\nx[t] = again[63 - t];  // read",
                         "layout(binding = 2) readonly buffer Z { float again[]; };"),
        .adjust = [](Plan& plan) { plan.dispatches[0].recorded.bindings.push_back(Binding::output()); }});
@@ -124,7 +124,7 @@ TEST(Races, TwoViewsOfOneMemoryAreCompared) {
 
 TEST(Races, AtomicsRaceOnlyWithPlainAccessesOrWithTooNarrowAScope) {
   const std::string total = "shared uint total;";
-  const Outcome counted = interpret(
+  const Interpreted counted = interpret(
       {kernel("if (t == 0) total = 0; barrier(); atomicAdd(total, t); barrier(); y[t] = total;", total)});
   EXPECT_THAT(counted.findings(), IsEmpty());
   EXPECT_EQ(counted.y[7], 2016);
@@ -141,20 +141,20 @@ TEST(Races, AtomicsRaceOnlyWithPlainAccessesOrWithTooNarrowAScope) {
 
 TEST(Races, TheFirstGuessOfACompareAndSwapLoopMayBeAPlainRead) {
   const TensorDesc words = desc_of({64}, "contiguous", DType::u32);
-  const Outcome outcome = interpret({.source = kernel(R"(uint old = x[0], guess;
+  const Interpreted outcome = interpret({.source = kernel(R"(uint old = x[0], guess;
     do { guess = old; old = atomicCompSwap(x[0], guess, guess + t); } while (old != guess);
     memoryBarrierBuffer(); barrier(); y[t] = x[0];)",
-                                                      "", "uint"),
-                                     .input = words,
-                                     .output = words});
+                                                          "", "uint"),
+                                         .input = words,
+                                         .output = words});
   EXPECT_THAT(outcome.findings(), IsEmpty());
   EXPECT_EQ(outcome.y[0], 2016);
 }
 
 /// Each workgroup stores a part, and the one that takes the last ticket adds them up and resets the counter,
 /// which is the input's first element.
-Outcome last_ticket(const std::string& qualifier, const std::string& before, const std::string& after,
-                    const std::string& device = "") {
+Interpreted last_ticket(const std::string& qualifier, const std::string& before, const std::string& after,
+                        const std::string& device = "") {
   const std::string declarations = "layout(binding = 2) " + qualifier +
                                    " buffer P { float part[]; };\n"
                                    "layout(binding = 3) coherent buffer C { uint count; }; shared bool last;";
@@ -178,7 +178,7 @@ TEST(Races, AReleaseAndAnAcquireOrderWorkgroups) {
   const std::string release = "memoryBarrierBuffer(); barrier();";
   const std::string acquire = "memoryBarrierBuffer();";
   for (const char* device : {"base", "reverse-order", "subgroup-4"}) {
-    const Outcome outcome = last_ticket("coherent", release, acquire, device);
+    const Interpreted outcome = last_ticket("coherent", release, acquire, device);
     EXPECT_THAT(outcome.findings(), IsEmpty()) << device;
     EXPECT_EQ(outcome.y[6], 3);
   }
@@ -204,7 +204,7 @@ TEST(Races, SubgroupsThatShareALockTakeTurns) {
                                        "shared uint lock; shared float total;"),
                       .device = "subgroup-8"});
   };
-  const Outcome outcome = locked("memoryBarrierShared();", "memoryBarrierShared();");
+  const Interpreted outcome = locked("memoryBarrierShared();", "memoryBarrierShared();");
   EXPECT_THAT(outcome.findings(), IsEmpty());
   EXPECT_EQ(outcome.y[63], 8);
   EXPECT_THAT(locked("", "").findings(), ElementsAre("race: add, add"));
@@ -224,7 +224,8 @@ TEST(Races, ImagesAreCheckedByTexel) {
 }
 
 TEST(Barriers, AllInvocationsMustReachThem) {
-  const Outcome early = interpret({kernel("if (t >= 60) return;  // leave\nbarrier();  // wait\ny[t] = 1;")});
+  const Interpreted early =
+      interpret({kernel("if (t >= 60) return;  // leave\nbarrier();  // wait\ny[t] = 1;")});
   EXPECT_THAT(early.findings(), ElementsAre("divergent_barrier: wait, leave"));
   EXPECT_THAT(early.finding().message, HasSubstr("only 60 of the workgroup's 64"));
   EXPECT_THAT(findings_of("for (uint i = t; i < 100; i += 64)  // loop\n barrier();  // wait"),

@@ -23,7 +23,7 @@ std::string assembled(const std::string& text) {
 
 }  // namespace
 
-std::vector<std::string> Outcome::findings() const {
+std::vector<std::string> Interpreted::findings() const {
   std::vector<std::string> all;
   for (const TracedFinding& traced : seen.findings) {
     std::vector<std::string> comments;
@@ -36,13 +36,13 @@ std::vector<std::string> Outcome::findings() const {
   return all;
 }
 
-const Finding& Outcome::finding() const {
+const Finding& Interpreted::finding() const {
   if (seen.findings.size() != 1)
     fail("there are {} findings: {}", seen.findings.size(), fmt::join(findings(), "; "));
   return seen.findings[0].finding;
 }
 
-Outcome interpret(const Trial& trial) {
+Interpreted interpret(const Trial& trial) {
   Plan plan{.dispatches = {
                 glsl_dispatch(trial.source, {Binding::input(0), Binding::output()}, {trial.groups, 1, 1})}};
   if (trial.source.starts_with("OpCapability"))

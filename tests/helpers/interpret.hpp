@@ -24,7 +24,7 @@ struct Trial {
   int64_t budget = interpreter::kNoBudget;
 };
 
-struct Outcome {
+struct Interpreted {
   std::vector<double> y;
   Inspection seen;
   interpreter::Usage usage;
@@ -35,7 +35,7 @@ struct Outcome {
   const Finding& finding() const;
 };
 
-Outcome interpret(const Trial& trial);
+Interpreted interpret(const Trial& trial);
 
 /// A shader for 64 invocations with common extensions, the float buffers x and y, and `t`, which is the local
 /// index. `declarations` come before main().

@@ -20,10 +20,10 @@ int main(int argc, char** argv) try {
   std::ifstream file(argv[1]);
   const auto code =
       std::make_shared<std::string>(std::istreambuf_iterator<char>(file), std::istreambuf_iterator<char>());
-  const Plan plan{.dispatches = {{.recorded = {.kernel = argv[1],
-                                               .shader = {.path = argv[1], .code = code},
-                                               .bindings = {Binding::input(0), Binding::output()}},
-                                  .live = {.workgroups = {std::stoll(argv[3]), std::stoll(argv[4]), 1}}}}};
+  Plan plan{.dispatches = {{.recorded = {.kernel = argv[1],
+                                         .shader = {.path = argv[1], .code = code},
+                                         .bindings = {Binding::input(0), Binding::output()}},
+                            .live = {.workgroups = {std::stoll(argv[3]), std::stoll(argv[4]), 1}}}}};
   std::vector<float> values(std::stoull(argv[2]), 1);
   Graph graph;
   const Kernel kernel{.name = "benchmark", .plan = [&](const Request&) { return plan; }};
