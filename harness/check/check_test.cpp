@@ -108,11 +108,16 @@ TEST_F(Check, FailsIfNoDeviceTakesTheKernel) {
 
 TEST_F(Check, CountsTheCasesThatTheBudgetLeavesOut) {
   write_kernel("if (i < n) y[i] = n > 1000 ? 0.0 : -x[i];");
-  EXPECT_THAT(check(0, "--steps 2e6"), HasSubstr("1 more left out"));
+  EXPECT_THAT(check(0, "--steps 2e5"), HasSubstr("1 more left out"));
   EXPECT_EQ(results().context.left_out, 1);
   EXPECT_FALSE(folder.has("opgate-out")) << "a case that was left out needs no reproducer";
   EXPECT_EQ(testing::shell(folder, "opgate report r.json").status, 0);
   check(1);
+}
+
+TEST_F(Check, ALargeCaseGetsWhatIsLeftOfTheBudget) {
+  write_kernel("if (i < n) y[i] = n > 1000 ? 0.0 : -x[i];");
+  check(1, "--steps 3e6 --device base");
 }
 
 TEST_F(Check, TheSmallestBudgetStillChecksSomething) {

@@ -77,7 +77,9 @@ class KernelCheck {
     const int64_t pick_budget = 2 * fifth / kRunsOnAllDevices;
     survey(fifth, pick_budget / 4);
     run_picked(pick_budget);
-    run_others();
+    // A very large case may take all that is left, so it comes last.
+    run_others(fifth);
+    run_others(options_.steps);
     return ending_;
   }
 
@@ -211,10 +213,9 @@ class KernelCheck {
     surveyed_.clear();
   }
 
-  void run_others() {
+  void run_others(int64_t limit) {
     const CheckRequest request = request_for(options_, false);
-    for (std::vector<size_t> batch;
-         going_on() && !(batch = queue_.next_batch(left_, options_.steps / 5)).empty();) {
+    for (std::vector<size_t> batch; going_on() && !(batch = queue_.next_batch(left_, limit)).empty();) {
       std::erase_if(batch, [&](size_t index) {
         if (listener_.wants(tasks_[index])) return false;
         left_ -= queue_.estimate(index);

@@ -66,7 +66,8 @@ TEST(Merge, RefusesShardsThatAreNotOneWholeRun) {
   EXPECT_THAT(refusal([](auto& all) { all.push_back(all[1]); }), HasSubstr("shard 2/3 is repeated"));
   EXPECT_THAT(refusal([](auto& all) { all[1].results.context.complete = false; }),
               HasSubstr("2.json: shard 2/3 is incomplete"));
-  EXPECT_THAT(refusal([](auto& all) { all[2].results.context.seed = 7; }), HasSubstr("their seeds, 0 and 7"));
+  EXPECT_THAT(refusal([](auto& all) { all[2].results.context.seed = 7; }),
+              HasSubstr("their seeds (0 and 7)"));
   EXPECT_THAT(refusal([](auto& all) { all[2].results.context.backend = "cpu"; }),
               HasSubstr("their backends"));
   EXPECT_THAT(refusal([](auto& all) { all[2].results.context.selection = "d"; }), HasSubstr("which cases"));
