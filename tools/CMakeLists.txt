@@ -17,6 +17,10 @@ add_executable(interpreter_benchmark benchmarks/interpreter/main.cpp)
 opgate_compile_options(interpreter_benchmark)
 target_link_libraries(interpreter_benchmark PRIVATE opgate_backends)
 
+add_executable(kernel_tuner benchmarks/tuner/main.cpp benchmarks/tuner/stand.cpp benchmarks/tuner/trials.cpp)
+opgate_compile_options(kernel_tuner)
+target_link_libraries(kernel_tuner PRIVATE opgate_harness CLI11::CLI11)
+
 if(OPGATE_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   add_executable(opgate_parser_fuzzer fuzzer/main.cpp)
   opgate_compile_options(opgate_parser_fuzzer)
