@@ -7,14 +7,6 @@
 namespace opgate {
 namespace {
 
-template <class R>
-Interval rounded_outward(DType dtype, Ball<R> number) {
-  const auto want = static_cast<double>(number.value);
-  if (!std::isfinite(number.value)) return {want, want, want};
-  return {want, round_to(dtype, number.lower(), Rounding::down),
-          round_to(dtype, number.upper(), Rounding::up)};
-}
-
 template <class T>
 std::vector<T> values_at(const std::multimap<int64_t, T>& others, int64_t index) {
   std::vector<T> values;
@@ -31,13 +23,6 @@ Expected::Expected(DType dtype, Shape shape)
       intervals_(is_float(dtype) ? unconstrained_.size() : 0),
       integers_(is_float(dtype) ? 0 : unconstrained_.size()) {}
 
-template <class R>
-void Expected::set(int64_t index, Ball<R> number) {
-  const auto at = static_cast<size_t>(index);
-  unconstrained_[at] = number.is_unconstrained() ? 1 : 0;
-  intervals_[at] = rounded_outward(dtype_, number);
-}
-
 void Expected::set_integer(int64_t index, int64_t value) {
   integers_[static_cast<size_t>(index)] = wrap_integer(dtype_, value);
 }
@@ -47,7 +32,7 @@ void Expected::allow(int64_t index, Ball<R> number) {
   if (number.is_unconstrained()) {
     set_unconstrained(index);
   } else {
-    other_intervals_.emplace(index, rounded_outward(dtype_, number));
+    other_intervals_.emplace(index, rounded_outward(number));
   }
 }
 
@@ -90,8 +75,6 @@ Tensor Expected::rounded() const {
   return tensor;
 }
 
-template void Expected::set(int64_t, Ball<double>);
-template void Expected::set(int64_t, Ball<WideFloat>);
 template void Expected::allow(int64_t, Ball<double>);
 template void Expected::allow(int64_t, Ball<WideFloat>);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -40,7 +41,10 @@ class Expected {
   /// For a float dtype. The ends of the ball are rounded outward. Several threads may set different elements
   /// at the same time.
   template <class R>
-  void set(int64_t index, Ball<R> number);
+  void set(int64_t index, Ball<R> number) {
+    unconstrained_[static_cast<size_t>(index)] = number.is_unconstrained() ? 1 : 0;
+    intervals_[static_cast<size_t>(index)] = rounded_outward(number);
+  }
   void set_interval(int64_t index, Interval interval) { intervals_[static_cast<size_t>(index)] = interval; }
   /// For an integer or bool dtype. The value is wrapped to it.
   void set_integer(int64_t index, int64_t value);
@@ -76,6 +80,14 @@ class Expected {
   Tensor rounded() const;
 
  private:
+  template <class R>
+  Interval rounded_outward(Ball<R> number) const {
+    const auto want = static_cast<double>(number.value);
+    if (!std::isfinite(number.value)) return {want, want, want};
+    return {want, round_to(dtype_, number.lower(), Rounding::down),
+            round_to(dtype_, number.upper(), Rounding::up)};
+  }
+
   DType dtype_;
   Shape shape_;
   ZeroedVector<uint8_t> unconstrained_;

@@ -51,12 +51,6 @@ R rounding_error(const Arithmetic<R>& arithmetic, const Terms<R>& terms, bool ex
 
 }  // namespace
 
-int lowest_bit(double value) {
-  const auto bits = std::bit_cast<uint64_t>(value);
-  const auto field = static_cast<int>(bits >> 52 & 0x7ff);
-  return std::max(field, 1) - 1075 + std::countr_zero(bits | uint64_t{1} << 52);
-}
-
 int lowest_bit(WideFloat value) {
   if (static_cast<double>(value) == value) return lowest_bit(static_cast<double>(value));
   int exponent = 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <climits>
 #include <cstdint>
 
@@ -9,7 +11,11 @@
 namespace opgate {
 
 /// The largest e for which a finite, non-zero value is a multiple of 2^e.
-int lowest_bit(double value);
+inline int lowest_bit(double value) {
+  const auto bits = std::bit_cast<uint64_t>(value);
+  const auto field = static_cast<int>(bits >> 52 & 0x7ff);
+  return std::max(field, 1) - 1075 + std::countr_zero(bits | uint64_t{1} << 52);
+}
 int lowest_bit(WideFloat value);
 
 /// The facts about a sum's terms from which its error bound is computed.

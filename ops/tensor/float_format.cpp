@@ -40,7 +40,7 @@ const FloatFormat& float_format(DType dtype) {
   return format_of(dtype).floats;
 }
 
-double round_to(DType dtype, double value, Rounding rounding) {
+double round_in_general(DType dtype, double value, Rounding rounding) {
   if (dtype == DType::f64 || value == 0 || !std::isfinite(value)) return value;
   const FloatFormat& format = float_format(dtype);
   const bool nearest = rounding == Rounding::nearest_even;

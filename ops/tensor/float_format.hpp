@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bit>
+#include <cmath>
 #include <cstdint>
 
 #include "ops/tensor/dtype.hpp"
@@ -12,9 +14,24 @@ const FloatFormat& float_format(DType dtype);
 
 enum class Rounding : uint8_t { nearest_even, down, up };
 
+/// `round_to` without its shortcut.
+double round_in_general(DType dtype, double value, Rounding rounding);
+
 /// Rounds once to a float dtype, and keeps subnormals. For a value above the largest float, `down` gives that
 /// float and `up` gives infinity. A double holds every value of every float dtype.
-double round_to(DType dtype, double value, Rounding rounding = Rounding::nearest_even);
+inline double round_to(DType dtype, double value, Rounding rounding = Rounding::nearest_even) {
+  // The references round several times for each element, and mostly to a normal number of f32.
+  const double size = std::abs(value);
+  if (dtype != DType::f32 || !(size >= 0x1p-126 && size <= 0x1.fffffep127))
+    return round_in_general(dtype, value, rounding);
+  constexpr uint64_t kDropped = (uint64_t{1} << 29) - 1;
+  const auto bits = std::bit_cast<uint64_t>(value);
+  const uint64_t if_negative = kDropped * (bits >> 63);
+  const uint64_t carry = rounding == Rounding::nearest_even ? (kDropped >> 1) + (bits >> 29 & 1)
+                         : rounding == Rounding::down       ? if_negative
+                                                            : kDropped - if_negative;
+  return std::bit_cast<double>((bits + carry) & ~kDropped);
+}
 double round_to(DType dtype, WideFloat value, Rounding rounding = Rounding::nearest_even);
 
 /// Convert between the bits of a float dtype and its value. Encoding rounds to nearest even.
