@@ -128,7 +128,7 @@ Value Graph::call(const std::string& op, const std::vector<Value>& arguments,
   try {
     NodeSpec spec{
         .op = &find_op(op), .attrs = attrs_of(options.attributes), .kernel = {.name = options.kernel}};
-    spec.outputs.assign(spec.op->outputs.size(),
+    spec.outputs.assign(spec.op->output_count(spec.attrs),
                         {.layout = parse_layout(options.layout), .layout_is_default = true});
     state_->take_arguments(arguments, spec);
     for (const ValueId output : graph.add_node(std::move(spec))) results.push_back(state_->add(output));

@@ -40,6 +40,18 @@ class InputDrawer {
   Tensor draw(size_t input) {
     const Source& source = case_.sources[input];
     if (source.data) return *source.data;
+    Tensor tensor = generate(input);
+    const Use& use = uses_[input];
+    if (use.domain.arrange != nullptr) use.domain.arrange(*use.call, tensor);
+    return tensor;
+  }
+
+  /// Whether some input took the draw's exact kind.
+  bool suited() const { return suited_; }
+
+ private:
+  Tensor generate(size_t input) {
+    const Source& source = case_.sources[input];
     const cases::Target target{graph_.value(graph_.inputs()[input]).desc, uses_[input], random_.fork(input),
                                random_.fork("node").fork(uses_[input].node)};
     if (draw_.substitute == Substitute::edges) return cases::generate({.kind = Fill::Kind::edges}, target);
@@ -55,10 +67,6 @@ class InputDrawer {
     return tensor;
   }
 
-  /// Whether some input took the draw's exact kind.
-  bool suited() const { return suited_; }
-
- private:
   /// Falls back to `small` if the kind does not suit the node.
   Tensor draw_exact(const cases::Target& target, std::optional<ExactKind> variant) {
     const Use& use = target.use;

@@ -52,7 +52,8 @@ class GraphReader {
       auto& output = spec_.outputs.emplace_back();
       if (!entry.value().is_null()) output.emplace(entry, defaults_.files).ask(*node.op, node.outputs.back());
     }
-    for (size_t index = 0; index < std::max(node.outputs.size(), node.op->outputs.size()); ++index) {
+    for (size_t index = 0; index < std::max(node.outputs.size(), node.op->output_count(node.attrs));
+         ++index) {
       const auto own = index < spec_.outputs.size() && spec_.outputs[index]
                            ? spec_.outputs[index]->json.find("name")
                            : std::nullopt;
@@ -110,8 +111,11 @@ class GraphReader {
 
   std::vector<ValueId> add_node(NodeSpec node) {
     // An op with no reference has just the outputs that the case gives.
-    while (node.op->reference && node.outputs.size() < node.op->outputs.size())
+    while (node.op->reference && node.outputs.size() < node.op->output_count(node.attrs))
       node.outputs.push_back(default_request(*node.op));
+    // An op with no input gives the case's dtype.
+    if (node.op->inputs.empty() && defaults_.dtype && !node.attrs.has("dtype"))
+      node.attrs.set("dtype", std::string(name(*defaults_.dtype)));
     return spec_.graph.add_node(std::move(node));
   }
 

@@ -22,8 +22,9 @@ std::string comma_list(const Range& items, const Text& text) {
 
 std::string operands_text(const Op& op) {
   const auto text = [](const Operand& operand) { return operand.name + (operand.optional ? "?" : ""); };
-  return fmt::format("{}{} -> {}", comma_list(op.inputs, text), op.variadic ? "..." : "",
-                     comma_list(op.outputs, text));
+  return fmt::format("{}{} -> {}{}", op.inputs.empty() ? "no input" : comma_list(op.inputs, text),
+                     op.variadic ? "..." : "", comma_list(op.outputs, text),
+                     op.output_list_attr.empty() ? "" : "...");
 }
 
 std::string attr_text(const AttrSpec& attr) {
@@ -64,7 +65,7 @@ std::string markdown_cell(const std::string& text) {
 std::string arguments_text(const Op& op) {
   std::string text = operands_text(op);
   const size_t arrow = text.find(" -> ");
-  if (op.outputs.size() == 1) text.erase(arrow);
+  if (op.outputs.size() == 1 && op.output_list_attr.empty()) text.erase(arrow);
   if (!op.attrs.empty()) text.insert(arrow, "; " + comma_list(op.attrs, attr_text));
   return text;
 }

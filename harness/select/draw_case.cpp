@@ -71,7 +71,7 @@ class CaseDrawer {
         add(find_op("cast"), {{{"dtype", std::string(name(dtype))}}, {TensorType{}}}, value);
     for (int turn = 0; turn < 20; ++turn) {
       const Op& op = all_ops()[random_.next() % all_ops().size()];
-      if (!op.dtypes.contains(dtype)) continue;
+      if (op.inputs.empty() || !op.dtypes.contains(dtype)) continue;
       Example example = op.generate(random_, dtype);
       for (std::optional<TensorType>& input : example.inputs) {
         if (input) input->shape = shape;

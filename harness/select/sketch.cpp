@@ -133,7 +133,7 @@ class WishApplier {
   void apply() {
     const std::string property = operand_ ? wish_.name.substr(wish_.name.find('.') + 1) : wish_.name;
     if (property == "inputs" || property == "present" || (input_ && !call_.has(*input_))) {
-      toggle_input();
+      if (!call_.op->inputs.empty()) toggle_input();
     } else if (property == "dtype") {
       change_dtype();
     } else if (property == "value" && input_) {
@@ -194,7 +194,7 @@ class WishApplier {
       if (text != nullptr && *text == name(known)) dtype = known;
     }
     const size_t index = operand_.value().index;
-    if (!input_ && index >= call_.outputs.size()) return;
+    if (!input_ && index >= std::min(call_.outputs.size(), sketch_.outputs.size())) return;
     const DType old = input_ ? call_.in(index).dtype : call_.out(index).dtype;
     if (random_.chance(0.5)) {
       for (std::optional<TensorDesc>& input : sketch_.inputs) {
@@ -279,6 +279,10 @@ class WishApplier {
 
   void change_shape(const std::string& property) {
     const std::optional<Shape> whole = integer_list(wish_.wanted);
+    if (call_.inputs.empty()) {
+      change_attr(random_.pick(call_.op->attrs), true);
+      return;
+    }
     const size_t input = chosen_input();
     if (!input_ && !call_.op->attrs.empty() && random_.chance(0.4)) {
       change_attr(random_.pick(call_.op->attrs), false);  // An output's shape may depend on attributes.
@@ -349,7 +353,9 @@ class WishApplier {
 
 Sketch draw_sketch(const Op& op, DType dtype, Random& random) {
   const Example example = op.generate(random, dtype);
-  Sketch sketch{.op = &op, .attrs = example.attrs, .outputs = std::vector<OutputRequest>(op.outputs.size())};
+  Sketch sketch{.op = &op,
+                .attrs = example.attrs,
+                .outputs = std::vector<OutputRequest>(op.output_count(example.attrs))};
   for (const std::optional<TensorType>& type : example.inputs)
     sketch.inputs.push_back(type ? std::optional(TensorDesc{type->dtype, type->shape}) : std::nullopt);
   return sketch;

@@ -13,6 +13,7 @@ const TensorDesc& Call::in(size_t input) const {
 }
 
 DType Call::data_dtype() const {
+  if (op->inputs.empty() && !outputs.empty()) return out().dtype;
   std::optional<DType> shared;
   for (size_t index = 0; index < inputs.size(); ++index) {
     if (!has(index) || op->input(index).role != Role::data) continue;

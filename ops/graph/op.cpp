@@ -86,6 +86,9 @@ void complete(Call& call, std::span<const OutputRequest> requests) {
   const Op& op = *call.op;
   check_presence(call);
   if (!op.definition) check_dtypes(call);  // The ops inside a composite check their own inputs.
+  const Shape stated = requests.empty() ? Shape{} : requests[0].shape.value_or(Shape{});
+  if (!op.rows_attr.empty() && !call.attrs.has(op.rows_attr) && !stated.empty())
+    call.attrs.set(op.rows_attr, stated[0]);
   if (op.infer) call.attrs = resolve_attrs(op.attrs, call.attrs);
   const std::vector<TensorType> types = op.infer ? op.infer(call) : stated_types(call, requests);
   if (requests.size() > types.size())
@@ -121,6 +124,11 @@ Tensor small_integers(const Call& call, size_t input, Random random) {
 }
 
 }  // namespace
+
+size_t Op::output_count(const Attrs& given) const {
+  const auto* list = std::get_if<std::vector<int64_t>>(&given.get(output_list_attr));
+  return list != nullptr && !output_list_attr.empty() ? list->size() : outputs.size();
+}
 
 Call make_call(const Op& op, const Attrs& attrs, std::vector<std::optional<TensorDesc>> inputs,
                std::span<const OutputRequest> outputs) {

@@ -39,6 +39,8 @@ struct Domain {
   /// The op forbids all other values, as for indices. A fill that is set for the whole case then stays in
   /// this range.
   bool required = false;
+  /// Changes generated values to meet a rule that a range can't express, as when offsets must ascend.
+  void (*arrange)(const Call&, Tensor&) = nullptr;
 };
 
 /// The kinds of input whose sums are exact in any order.
@@ -79,8 +81,8 @@ struct Op {
   std::string name;
   std::vector<std::string> aliases;  ///< Other ATen names for it, such as "_softmax".
   std::string family;                ///< Its row in the docs: "unary", "reductions"...
-  std::vector<Operand> inputs;
-  bool variadic = false;  ///< The last input may be given any number of times.
+  std::vector<Operand> inputs;       ///< There may be none, as for `arange`.
+  bool variadic = false;             ///< The last input may be given any number of times.
   std::vector<Operand> outputs{{"out"}};
   std::vector<AttrSpec> attrs;
   DTypeSet dtypes;  ///< Of its data inputs.
@@ -115,6 +117,15 @@ struct Op {
   /// Set if the op is defined as a graph of other ops: see composite.hpp.
   std::shared_ptr<const Composite> definition;
 
+  /// If set, the op has one output for each item of this list attribute. `outputs` then has one entry.
+  std::string output_list_attr;
+  /// For an op whose output has as many rows as its data decides: the attribute that gives that number. If a
+  /// call leaves it out, the number comes from the shape that the call states for its output.
+  std::string rows_attr;
+
+  /// The number of outputs of a call with these attributes, which need not have been checked.
+  size_t output_count(const Attrs& given) const;
+  const Operand& output(size_t index) const { return outputs[std::min(index, outputs.size() - 1)]; }
   /// The description of input `index`, whether or not the op is variadic.
   const Operand& input(size_t index) const { return inputs[std::min(index, inputs.size() - 1)]; }
 };

@@ -27,7 +27,8 @@ std::vector<Use> find_uses(const Graph& graph) {
       if (use.call == nullptr || (domain.required && !use.domain.required)) {
         use = {&node.call, index, operand, domain};
       } else if (domain.required) {
-        use.domain = {std::max(use.domain.min, domain.min), std::min(use.domain.max, domain.max), true};
+        use.domain.min = std::max(use.domain.min, domain.min);
+        use.domain.max = std::min(use.domain.max, domain.max);
       }
     }
   }
