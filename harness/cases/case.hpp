@@ -28,7 +28,7 @@ enum class Poison : uint8_t { nan, huge };
 
 /// Where one input's values come from.
 struct Source {
-  std::optional<Tensor> data;  ///< Inline or from a file; without it, the fill is used.
+  std::optional<Tensor> data;  ///< Inline or from a file. Without it, or at another shape, the fill is used.
   Fill fill;
   /// The input has a `storage` whose size is known to be right.
   bool storage_size_confirmed = false;
@@ -47,7 +47,7 @@ struct Case {
   int repeat = 1;
   int runs = 1;
   /// One map for each resize. It holds every input whose shape then differs from its first shape.
-  std::vector<std::map<ValueId, Shape>> resizes;
+  std::vector<Resize> resizes;
 };
 
 /// A fill that replaces the case's own, for every input that has no given data.

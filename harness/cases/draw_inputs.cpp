@@ -39,7 +39,8 @@ class InputDrawer {
 
   Tensor draw(size_t input) {
     const Source& source = case_.sources[input];
-    if (source.data) return *source.data;
+    if (source.data && source.data->shape() == graph_.value(graph_.inputs()[input]).desc.shape)
+      return *source.data;
     Tensor tensor = generate(input);
     const Use& use = uses_[input];
     if (use.domain.arrange != nullptr) use.domain.arrange(*use.call, tensor);

@@ -60,14 +60,39 @@ void read_goldens(const JsonReader& json, const GraphSpec& spec, Case& the_case)
   }
 }
 
+/// Reads the attributes that the nodes' own "resize" lists give for one of the case's `steps`.
+void read_resized_attrs(const JsonReader& json, size_t step, size_t steps, const Resize& shapes,
+                        Graph& graph) {
+  const auto nodes = json.find("nodes");
+  size_t index = 0;
+  for (const JsonReader& node : nodes ? nodes->elements() : std::vector<JsonReader>{}) {
+    if (const auto list = node.find("resize")) {
+      const std::vector<JsonReader> entries = list->elements();
+      if (entries.size() != steps)
+        list->fail("this list needs one entry for each of the case's {} resize steps", steps);
+      if (step < steps) {
+        const Attrs attrs = read_attrs(entries[step]);
+        const auto& known = graph.nodes()[index].spec.resized_attrs;
+        if (shapes.empty() ? !attrs.entries().empty() : known.contains(shapes) && known.at(shapes) != attrs)
+          entries[step].fail(
+              "the inputs had these shapes before, so the attributes must be the same as then");
+        graph.set_resized_attrs(index, shapes, attrs);
+      }
+    }
+    ++index;
+  }
+}
+
 /// An input that a step does not name keeps its shape from the step before.
-void read_resizes(const JsonReader& json, const GraphSpec& spec, Case& the_case) {
+void read_resizes(const JsonReader& json, GraphSpec& spec, Case& the_case) {
   std::vector<std::string> names;
   names.reserve(spec.inputs.size());
   for (const InputSpec& input : spec.inputs) names.push_back(input.value.name);
-  const std::vector<JsonReader> steps = json.elements();
-  if (steps.size() > kMaxResizes) json.fail("a case may have at most {} resizes", kMaxResizes);
-  std::map<ValueId, Shape> shapes;
+  const auto list = json.find("resize");
+  const std::vector<JsonReader> steps = list ? list->elements() : std::vector<JsonReader>{};
+  if (steps.size() > kMaxResizes) list->fail("a case may have at most {} resizes", kMaxResizes);
+  Resize shapes;
+  if (steps.empty()) read_resized_attrs(json, 0, 0, shapes, spec.graph);
   for (const JsonReader& step : steps) {
     for (const auto& [name, shape_json] : step.members()) {
       const size_t index = shape_json.with_value(name).choice("input", names);
@@ -76,11 +101,13 @@ void read_resizes(const JsonReader& json, const GraphSpec& spec, Case& the_case)
       shapes[id] = read_shape(shape_json);
       if (shapes[id] == input.value.desc.shape) {
         shapes.erase(id);
-      } else if (input.is_given || input.value.kind == Value::Kind::constant) {
-        shape_json.fail("\"{}\" {}, so it keeps its shape", name,
-                        input.is_given ? "has given values" : "is a constant");
+      } else if (input.is_given && !input.json.find("fill")) {
+        shape_json.fail(R"("{}" has given values, so it keeps its shape, unless it also has a "fill")", name);
+      } else if (input.value.kind == Value::Kind::constant) {
+        shape_json.fail("\"{}\" is a constant, so it keeps its shape", name);
       }
     }
+    read_resized_attrs(json, the_case.resizes.size(), steps.size(), shapes, spec.graph);
     at_place(step, [&] { return spec.graph.resized(shapes); });
     the_case.resizes.push_back(shapes);
   }
@@ -106,13 +133,14 @@ Case read_case(const JsonReader& json, std::string id, const DataFiles& files) {
   Case the_case{.id = std::move(id)};
   read_settings(json, the_case);
   Defaults defaults{files};
+  defaults.resizes = json.find("resize").has_value();
   if (const auto dtype = json.find("dtype")) defaults.dtype = read_dtype(*dtype);
   if (const auto layout = json.find("layout")) defaults.layout = read_layout(*layout);
 
   GraphSpec spec = read_graph(json, defaults);
   read_sources(json, spec, the_case);
   read_goldens(json, spec, the_case);
-  if (const auto resize = json.find("resize")) read_resizes(*resize, spec, the_case);
+  read_resizes(json, spec, the_case);
   the_case.graph = std::move(spec.graph);
   return the_case;
 }

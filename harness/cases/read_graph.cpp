@@ -72,7 +72,8 @@ class GraphReader {
       json_.at("nodes").fail("a graph has from 1 to {} nodes", kMaxNodes);
     for (const JsonReader& input : json_.at("inputs").elements()) add_input(input, input.at("name").string());
     for (size_t index = 0; index < nodes_.size(); ++index) {
-      nodes_[index].check_keys({"op", "attrs", "inputs", "outputs", "kernel", "description"});
+      nodes_[index].check_keys(
+          {"op", "attrs", "inputs", "outputs", "kernel", "description", "module", "resize"});
       for (const JsonReader& output : nodes_[index].at("outputs").elements()) {
         last_writer_[as_named(output).at("name").string()] = index;
       }
@@ -162,6 +163,7 @@ class GraphReader {
   void read_node(size_t index) {
     const JsonReader& json = nodes_[index];
     NodeSpec node = start_node(json);
+    if (const auto module = json.find("module")) node.module = module->string();
     const std::string title = fmt::format("node {} ({})", index, node.op->name);
     for (const JsonReader& input : json.at("inputs").elements()) {
       node.inputs.push_back(input.value().is_null() ? std::nullopt : std::optional(find_value(input, title)));

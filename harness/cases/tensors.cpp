@@ -68,7 +68,7 @@ InputSpec read_input(const JsonReader& json, const Defaults& defaults, std::stri
   at_place(json, [&] { check_desc(desc, false); });
 
   if (const auto fill = json.find("fill")) {
-    if (given) fill->fail(R"(a tensor with "data" or a "file" takes no fill)");
+    if (given && !defaults.resizes) fill->fail(R"(a tensor with "data" or a "file" takes no fill)");
     input.source.fill = read_fill(*fill);
   }
   if (given) input.source.data = given->read(format, desc.shape);

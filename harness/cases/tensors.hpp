@@ -12,6 +12,7 @@ struct Defaults {
   DataFiles files;
   std::optional<DType> dtype;
   Layout layout;
+  bool resizes = false;  ///< The case has resize steps, so given values may have a fill for the other shapes.
 };
 
 /// An entry of `inputs`.

@@ -89,6 +89,7 @@ class CaseWriter {
   bool is_single_op() const {
     if (graph_.nodes().size() != 1) return false;
     const Node& node = graph_.nodes().front();
+    if (!node.spec.resized_attrs.empty() && !case_.resizes.empty()) return false;
     std::vector<ValueId> operands;
     for (const auto& input : node.spec.inputs) {
       if (input) operands.push_back(*input);
@@ -111,6 +112,9 @@ class CaseWriter {
     json.set("dtype", data != nullptr ? name(desc.dtype) : desc.format().name);
     if (desc.layout != Layout{}) json.set("layout", cases::layout_json(desc.layout));
     if (graph_.value(id).kind == Value::Kind::constant) json.set("constant", true);
+    const auto resizes_it = [&](const Resize& shapes) { return shapes.contains(id); };
+    if (data != nullptr && std::ranges::any_of(case_.resizes, resizes_it))
+      json.set("fill", cases::fill_json(source.fill));
     if (data == nullptr) {
       if (Json fill = cases::fill_json(source.fill); fill != Json("uniform"))
         json.set("fill", std::move(fill));
@@ -168,6 +172,13 @@ class CaseWriter {
   Json node_json(const Node& node) const {
     Json json;
     write_call(node, json);
+    if (!node.spec.module.empty()) json.set("module", node.spec.module);
+    if (const auto& resized = node.spec.resized_attrs; !resized.empty() && !case_.resizes.empty()) {
+      Json::Array steps;
+      for (const Resize& shapes : case_.resizes)
+        steps.push_back(cases::attrs_json(resized.contains(shapes) ? resized.at(shapes) : Attrs{}));
+      json.set("resize", std::move(steps));
+    }
     Json::Array inputs;
     for (const auto& input : node.spec.inputs) inputs.push_back(input ? Json(names_[*input]) : Json());
     json.set("inputs", std::move(inputs));

@@ -7,6 +7,7 @@ Command run_command();
 Command check_command();
 Command list_command();
 Command init_command();
+Command import_command();
 Command bench_command();
 Command compare_command();
 Command report_command();
@@ -19,9 +20,9 @@ Command completion_command();
 
 std::vector<Command> all_commands() {
   return {
-      run_command(),     check_command(),   list_command(),       init_command(),  bench_command(),
-      compare_command(), fuzz_command(),    accuracy_command(),   judge_command(), report_command(),
-      ops_command(),     devices_command(), completion_command(),
+      run_command(),    check_command(),   list_command(),    init_command(),       import_command(),
+      bench_command(),  compare_command(), fuzz_command(),    accuracy_command(),   judge_command(),
+      report_command(), ops_command(),     devices_command(), completion_command(),
   };
 }
 

@@ -45,7 +45,7 @@ void judge_node_by_node(const Attempt& attempt, const Observation& planned, Resu
     single.expected = expected;
     Observation seen = builder.run(single);
     builder.judge_run(single, seen, graph.describe(index));
-    if (builder.failed()) return;
+    if (builder.failed()) return builder.blame(graph, index);
     for (size_t output = 0; output < node.outputs.size(); ++output) {
       values[node.outputs[output]] = std::move(seen.outputs[output]);
     }

@@ -45,6 +45,11 @@ void ResultBuilder::note(std::string sentence) {
   if (std::ranges::count(result_.notes, sentence) == 0) result_.notes.push_back(std::move(sentence));
 }
 
+void ResultBuilder::blame(const Graph& graph, size_t node) {
+  const NodeSpec& spec = graph.nodes()[node].spec;
+  result_.first_wrong_node = NodePlace{static_cast<int64_t>(node), spec.op->name, spec.module};
+}
+
 void ResultBuilder::fail(const std::string& message) {
   result_.message += !result_.message.empty() ? "; " : where_.empty() ? "" : where_ + ": ";
   result_.message += message;

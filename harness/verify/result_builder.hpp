@@ -63,6 +63,8 @@ class ResultBuilder {
 
   /// Adds a sentence to the result's notes, unless it is there already.
   void note(std::string sentence);
+  /// Records that this node is the first wrong one of its graph.
+  void blame(const Graph& graph, size_t node);
 
  private:
   /// Fails the case if elements are wrong, and returns the number of unconstrained ones.

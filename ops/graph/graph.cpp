@@ -41,7 +41,7 @@ Call Graph::infer(const NodeSpec& spec) const {
   return make_call(*spec.op, spec.attrs, input_descs(spec), spec.outputs);
 }
 
-Graph Graph::resized(const std::map<ValueId, Shape>& shapes) const {
+Graph Graph::resized(const Resize& shapes) const {
   Graph graph = *this;
   for (const auto& [id, shape] : shapes) {
     Value& value = graph.values_.at(id);
@@ -61,6 +61,9 @@ Graph Graph::resized(const std::map<ValueId, Shape>& shapes) const {
     for (OutputRequest& request : node.spec.outputs) {
       if (node.spec.op->infer) request.shape.reset();
     }
+    if (const auto changed = node.spec.resized_attrs.find(shapes); changed != node.spec.resized_attrs.end()) {
+      for (const auto& [key, value] : changed->second.entries()) node.spec.attrs.set(key, value);
+    }
     try {
       node.call = graph.infer(node.spec);
     } catch (const Error& error) {
@@ -76,6 +79,7 @@ Graph Graph::resized(const std::map<ValueId, Shape>& shapes) const {
 Graph Graph::isolated(size_t node) const {
   Graph graph;
   NodeSpec spec = nodes_[node].spec;
+  spec.resized_attrs.clear();
   std::map<ValueId, ValueId> renamed;
   for (std::optional<ValueId>& input : spec.inputs) {
     if (!input) continue;
@@ -88,7 +92,9 @@ Graph Graph::isolated(size_t node) const {
 }
 
 std::string Graph::describe(size_t node) const {
-  return fmt::format("node {} ({})", node, nodes_[node].call.op->name);
+  const std::string& module = nodes_[node].spec.module;
+  return fmt::format("node {} ({}{}{})", node, nodes_[node].call.op->name, module.empty() ? "" : ", ",
+                     module);
 }
 
 }  // namespace opgate

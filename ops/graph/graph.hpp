@@ -41,6 +41,9 @@ struct KernelChoice {
   bool empty() const { return name.empty() && !user; }
 };
 
+/// The new shapes of the inputs that a resize changes.
+using Resize = std::map<ValueId, Shape>;
+
 /// A node as it was specified, before inference.
 struct NodeSpec {
   const Op* op = nullptr;
@@ -49,6 +52,9 @@ struct NodeSpec {
   std::vector<OutputRequest> outputs;
   std::vector<std::string> output_names;  ///< Need not name all outputs.
   KernelChoice kernel;
+  std::string module;  ///< Its place in the model that it came from, such as "features.3.conv". May be empty.
+  /// Attributes that hold sizes, such as the shape of a `reshape`, and their values after each resize.
+  std::map<Resize, Attrs> resized_attrs;
 };
 
 struct Node {
@@ -67,6 +73,9 @@ class Graph {
   void add_output(ValueId value) { outputs_.push_back(value); }
 
   void set_kernel(size_t node, KernelChoice kernel) { nodes_[node].spec.kernel = std::move(kernel); }
+  void set_resized_attrs(size_t node, const Resize& shapes, Attrs attrs) {
+    nodes_[node].spec.resized_attrs[shapes] = std::move(attrs);
+  }
   void set_slot(ValueId value, int slot) { values_[value].slot = slot; }
 
   const std::vector<Value>& values() const { return values_; }
@@ -77,13 +86,13 @@ class Graph {
 
   /// A copy of the graph, with the same ids, in which some inputs have new shapes and the rest is inferred
   /// again. Throws Error, naming the node that does not accept the new shapes.
-  Graph resized(const std::map<ValueId, Shape>& shapes) const;
+  Graph resized(const Resize& shapes) const;
 
   /// A graph of only this node. Its inputs are the node's distinct inputs, in order of first use. Its outputs
   /// are all of the node's outputs.
   Graph isolated(size_t node) const;
 
-  /// "node 2 (add)"
+  /// "node 2 (add)", or with a module path "node 2 (add, layers.0.mlp)".
   std::string describe(size_t node) const;
 
  private:

@@ -42,6 +42,24 @@ struct Mismatch {
   std::string allowed;
 };
 
+/// One node of a graph.
+struct NodePlace {
+  int64_t index = 0;
+  std::string op;
+  std::string module;  ///< Its place in the model that it came from, if that is known.
+};
+
+/// The time of one node of a graph, when it runs alone.
+struct NodeTime {
+  int64_t index = 0;
+  std::string op;
+  std::string module;
+  std::vector<std::string> kernels;
+  std::string output;  ///< Such as "f32[1, 8, 4, 4] texture_channels".
+  double us = 0;
+  double share = 0;  ///< Of the sum of all the nodes' times.
+};
+
 /// What `bench` measured for one case.
 struct Measurement {
   /// Microseconds per run. Each repetition (one worker process) has its own list of samples.
@@ -52,6 +70,7 @@ struct Measurement {
   double flops = 0;
   /// The case's id, if several kernels were timed on that case.
   std::string contest;
+  std::vector<NodeTime> nodes;  ///< In the graph's order. Empty for a single op.
 };
 
 /// How a case differs from its baseline. The first four compare times; the rest compare statuses.
@@ -94,6 +113,7 @@ struct Result {
 
   Boxed<Measurement> timing;
   Boxed<Change> change;
+  Boxed<NodePlace> first_wrong_node;  ///< In a graph of several nodes.
 
   std::string kernel;  ///< Which of Context::kernels it tested; empty if no kernel was named.
   Weakness weakness = Weakness::none;

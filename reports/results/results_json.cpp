@@ -26,6 +26,24 @@ void each_field(std::type_identity<Mismatch> /*type*/, Visit visit) {
 }
 
 template <class Visit>
+void each_field(std::type_identity<NodePlace> /*type*/, Visit visit) {
+  visit("index", &NodePlace::index, Presence::required);
+  visit("op", &NodePlace::op, Presence::always);
+  visit("module", &NodePlace::module, Presence::if_set);
+}
+
+template <class Visit>
+void each_field(std::type_identity<NodeTime> /*type*/, Visit visit) {
+  visit("index", &NodeTime::index, Presence::required);
+  visit("op", &NodeTime::op, Presence::always);
+  visit("module", &NodeTime::module, Presence::if_set);
+  visit("kernels", &NodeTime::kernels, Presence::always);
+  visit("output", &NodeTime::output, Presence::always);
+  visit("us", &NodeTime::us, Presence::required);
+  visit("share", &NodeTime::share, Presence::required);
+}
+
+template <class Visit>
 void each_field(std::type_identity<Measurement> /*type*/, Visit visit) {
   visit("samples_us", &Measurement::samples_us, Presence::required);
   visit("cold", &Measurement::cold, Presence::always);
@@ -33,6 +51,7 @@ void each_field(std::type_identity<Measurement> /*type*/, Visit visit) {
   visit("bytes", &Measurement::bytes, Presence::always);
   visit("flops", &Measurement::flops, Presence::always);
   visit("contest", &Measurement::contest, Presence::if_set);
+  visit("nodes", &Measurement::nodes, Presence::if_set);
 }
 
 template <class Visit>
@@ -105,6 +124,7 @@ void each_field(std::type_identity<Result> /*type*/, Visit visit) {
   visit("seconds", &Result::seconds, Presence::if_set);
   visit("timing", &Result::timing, Presence::if_set);
   visit("change", &Result::change, Presence::if_set);
+  visit("first_wrong_node", &Result::first_wrong_node, Presence::if_set);
   visit("kernel", &Result::kernel, Presence::if_set);
   visit("weakness", &Result::weakness, Presence::if_set);
   visit("notes", &Result::notes, Presence::if_set);

@@ -64,9 +64,20 @@ Case Draft::build() const {
     Source& source = built.sources.emplace_back(base.sources[index]);
     if (source.data) source.data = cropped(*source.data, inputs[index].shape, keeps_end);
   }
+  const auto renamed = [&](const Resize& resize) {
+    Resize shapes;
+    for (const auto& [id, shape] : resize) {
+      if (ids.contains(id)) shapes[ids[id]] = shape;
+    }
+    return shapes;
+  };
   for (size_t node = 0; node < nodes.size(); ++node) {
     if (!kept[node]) continue;
     NodeSpec spec = nodes[node];
+    spec.resized_attrs.clear();
+    for (const auto& [resize, attrs] : nodes[node].resized_attrs) {
+      if (const Resize shapes = renamed(resize); !shapes.empty()) spec.resized_attrs[shapes] = attrs;
+    }
     for (std::optional<ValueId>& input : spec.inputs) {
       if (input) input = ids.at(*input);
     }
@@ -77,13 +88,7 @@ Case Draft::build() const {
   }
   for (const ValueId output : outputs) built.graph.add_output(ids.at(output));
   built.goldens.resize(outputs.size());
-  for (std::map<ValueId, Shape>& resize : built.resizes) {
-    std::map<ValueId, Shape> renamed;
-    for (auto& [id, shape] : resize) {
-      if (ids.contains(id)) renamed[ids[id]] = std::move(shape);
-    }
-    resize = std::move(renamed);
-  }
+  for (Resize& resize : built.resizes) resize = renamed(resize);
   return built;
 }
 
