@@ -34,16 +34,6 @@ std::vector<TensorType> infer_steps(Call& call) {
   return types;
 }
 
-std::vector<Expected> expect_steps(const Call& call, std::span<const Argument> arguments,
-                                   const Precision& precision) {
-  const Graph graph = graph_of(call);
-  std::vector<Argument> present;
-  for (size_t input = 0; input < call.inputs.size(); ++input) {
-    if (call.has(input)) present.push_back(arguments[input]);
-  }
-  return expect_through(graph, present, std::vector(graph.nodes().size(), precision));
-}
-
 std::optional<Domain> domain_in_steps(const Call& call, size_t input) {
   size_t position = 0;
   for (size_t earlier = 0; earlier < input; ++earlier) position += call.has(earlier) ? 1 : 0;
@@ -108,6 +98,8 @@ void derive_op(Op& op, const Composite& definition) {
         .attrs = attrs_of(definition),
         .dtypes = definition.steps.front().op->dtypes,
         .bound = "the bounds of its nodes, carried from each node to the next",
+        .takes_ranges = true,
+        .subnormals = Subnormals::of_steps,
         .definition = std::make_shared<const Composite>(definition)};
   bool has_reference = true;
   for (const Composite::Step& step : definition.steps) {
@@ -117,7 +109,7 @@ void derive_op(Op& op, const Composite& definition) {
   }
   if (!has_reference) return;
   op.infer = infer_steps;
-  op.reference = [](auto& e) { e.out = expect_steps(e.call, e.arguments, e.precision); };
+  op.reference = [](auto& e) { e.out = expect_inside(graph_of(e.call), e.call, e.arguments, e.precision); };
   op.domain = domain_in_steps;
   op.generate = [&op](Random& random, DType dtype) { return draw_example(op, random, dtype); };
   op.flops = flops_of_steps;

@@ -89,14 +89,20 @@ class Chain {
 
  private:
   Argument argument(ValueId id, size_t node) {
-    if (given_.contains(id)) return given_[id];
+    const Argument argument = given_.contains(id) ? given_[id] : computed(id);
+    if (argument.carried == nullptr) return argument;
+    const Expected& expected = *argument.carried;
+    const Op& op = *graph_.nodes()[node].call.op;
+    const bool takes_radii =
+        (op.takes_ranges || (!op.jumps && is_float(expected.dtype()))) && !expected.predicate();
+    if (!takes_radii && !is_determined(expected)) needs_tolerance(node);
+    return argument;
+  }
+
+  Argument computed(ValueId id) {
     const Expected& expected = expected_.at(id);
     if (!rounded_.contains(id)) rounded_[id] = expected.rounded();
-    if (!carries_) return {&rounded_[id]};
-    const bool takes_radii =
-        !graph_.nodes()[node].call.op->jumps && is_float(expected.dtype()) && !expected.predicate();
-    if (!takes_radii && !is_determined(expected)) needs_tolerance(node);
-    return {&rounded_[id], &expected};
+    return {&rounded_[id], carries_ ? &expected : nullptr};
   }
 
   [[noreturn]] void needs_tolerance(size_t node) const {
@@ -137,6 +143,15 @@ std::vector<Expected> expect_through(const Graph& graph, std::span<const Argumen
   Chain chain(graph, inputs, true);
   for (size_t node = 0; node < graph.nodes().size(); ++node) chain.step(node, precisions[node]);
   return chain.finish();
+}
+
+std::vector<Expected> expect_inside(const Graph& steps, const Call& call, std::span<const Argument> arguments,
+                                    const Precision& precision) {
+  std::vector<Argument> present;
+  for (size_t input = 0; input < call.inputs.size(); ++input) {
+    if (call.has(input)) present.push_back(arguments[input]);
+  }
+  return expect_through(steps, present, std::vector(steps.nodes().size(), precision));
 }
 
 std::vector<Expected> expect_rounded(const Graph& graph, std::span<const Tensor> inputs,

@@ -22,7 +22,12 @@ std::vector<Expected> expect_through(const Graph& graph, std::span<const Tensor>
 std::vector<Expected> expect_through(const Graph& graph, std::span<const Argument> inputs,
                                      std::span<const Precision> precisions);
 
-/// The same, but each node is given the rounded results of those before it as if they were exact.
+/// The outputs of a composite op's call, from the graph of its steps. The graph's inputs are the call's
+/// inputs that are present.
+std::vector<Expected> expect_inside(const Graph& steps, const Call& call, std::span<const Argument> arguments,
+                                    const Precision& precision);
+
+/// As `expect_through`, but each node is given the rounded results of those before it as if they were exact.
 std::vector<Expected> expect_rounded(const Graph& graph, std::span<const Tensor> inputs,
                                      const Precision& precision);
 

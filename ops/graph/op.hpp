@@ -53,10 +53,11 @@ enum class ExactKind : uint8_t {
 /// How the reference handles subnormals of a dtype that is narrower than the working one, such as f16. Under
 /// `vulkan` math a driver may flush them to zero when it converts.
 enum class Subnormals : uint8_t {
-  blended,  ///< `evaluate` gives such an input its magnitude as a radius, and lets such a result be zero.
-  listed,   ///< The reference lists the results for flushed inputs, as elementwise ops and selections do.
-  kept,     ///< The op copies, so nothing is flushed.
-  exact,    ///< As `listed`, but under `strict` math no result is flushed, even from f64.
+  blended,   ///< `evaluate` gives such an input its magnitude as a radius, and lets such a result be zero.
+  listed,    ///< The reference lists the results for flushed inputs, as elementwise ops and selections do.
+  kept,      ///< The op copies, so nothing is flushed.
+  exact,     ///< As `listed`, but under `strict` math no result is flushed, even from f64.
+  of_steps,  ///< The op is a composite one, and each of its steps applies its own rule.
 };
 
 /// A valid use of an op, drawn at random. Layouts and values are drawn elsewhere.
@@ -75,6 +76,7 @@ struct Overload {
 };
 
 struct Composite;
+class Steps;
 
 /// The definition of an op: what it means, and not how it runs. Its kernels are in ops/plan/kernel_table.hpp.
 struct Op {
@@ -89,8 +91,12 @@ struct Op {
 
   /// One line for the docs: the bound, and its reason.
   std::string bound;
-  /// It has a discontinuity, as `floor` and `argmax` do, so an error bound can't be carried through it.
+  /// It has a discontinuity, as `floor` and `argmax` do. An error bound can be carried through it only if it
+  /// also has `takes_ranges`.
   bool jumps = false;
+  /// Its reference gives every result that is possible for any inputs within their radii, although it has a
+  /// discontinuity or the input is an integer. An integer has a radius after an op such as `quantize`.
+  bool takes_ranges = false;
   Subnormals subnormals = Subnormals::blended;
 
   /// Returns the outputs' types. The call has no outputs yet. Its operand count, roles and dtypes are
@@ -116,6 +122,8 @@ struct Op {
   std::optional<Overload> overload;
   /// Set if the op is defined as a graph of other ops: see composite.hpp.
   std::shared_ptr<const Composite> definition;
+  /// Set if the op is a named composite op. It adds a call's steps, and returns the outputs: see steps.hpp.
+  std::function<std::vector<size_t>(Steps&)> steps;
 
   /// If set, the op has one output for each item of this list attribute. `outputs` then has one entry.
   std::string output_list_attr;

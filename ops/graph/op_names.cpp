@@ -69,8 +69,10 @@ SpelledOp split_op_name(std::string_view name) {
   const std::string lower = lowercase(name);
   std::string_view rest = without_prefix(
       lower, {"torch.ops.", "torch.", "executorch.exir.dialects.edge._ops.", "exir_ops.edge."});
-  rest = without_prefix(
-      rest, {"aten.", "aten::", "nn.functional.", "functional.", "nn.", "f.", "tensor.", "special."});
+  rest =
+      without_prefix(rest, {"aten.", "aten::", "quantized_decomposed.", "quantized_decomposed::", "torchao.",
+                            "torchao::", "et_vk.", "et_vk::", "nn.functional.", "functional.", "nn.", "f.",
+                            "tensor.", "special."});
   const size_t dot = std::min(rest.find('.'), rest.size());
   SpelledOp spelled{std::string(rest.substr(0, dot)),
                     std::string(rest.substr(std::min(dot + 1, rest.size())))};

@@ -109,7 +109,7 @@ std::vector<Expected> evaluate_in(const Call& call, std::span<const Argument> ar
   for (const TensorDesc& output : call.outputs) evaluation.out.emplace_back(output.dtype, output.shape);
 
   call.op->reference(evaluation);
-  if (call.op->definition) return std::move(evaluation.out);  // Its steps have applied the rules below.
+  if (call.op->subnormals == Subnormals::of_steps) return std::move(evaluation.out);
 
   for (size_t index = 0; index < evaluation.out.size(); ++index) {
     Expected& expected = evaluation.out[index];

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ops/graph/registry.hpp"
+#include "ops/plan/join_plans.hpp"
 
 namespace opgate {
 namespace {
@@ -20,6 +21,7 @@ std::map<std::string, std::vector<Kernel>>& kernel_table() {
 }  // namespace
 
 void register_kernels(const Op& op, std::vector<Kernel> kernels) {
+  if (op.steps) kernels.push_back(kernel_of_steps());
   if (!kernel_table().emplace(op.name, std::move(kernels)).second)
     throw std::logic_error("kernels are registered twice for the op " + op.name);
 }
@@ -27,8 +29,9 @@ void register_kernels(const Op& op, std::vector<Kernel> kernels) {
 std::span<const Kernel> builtin_kernels(const Op& op) {
   all_ops();  // Defining the ops fills the table.
   const auto found = kernel_table().find(op.name);
-  if (found == kernel_table().end()) return {};
-  return found->second;
+  if (found != kernel_table().end()) return found->second;
+  static const Kernel kOfSteps = kernel_of_steps();
+  return {&kOfSteps, op.steps ? size_t{1} : 0};
 }
 
 const Kernel* find_kernel(const Op& op, std::string_view name) {

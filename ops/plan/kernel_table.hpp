@@ -11,7 +11,8 @@
 namespace opgate {
 
 /// Gives an op its built-in kernels, in order of preference. The last one must take every call. A family
-/// calls this while it defines the op, after the op has its name.
+/// calls this while it defines the op, after the op has its name. An op that has steps also gets the
+/// kernel "steps", as the last one.
 void register_kernels(const Op& op, std::vector<Kernel> kernels);
 
 /// The op's built-in kernels, which last as long as the program. Empty if only a user's kernel can run it.

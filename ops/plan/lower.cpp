@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ops/graph/registry.hpp"
+#include "ops/plan/join_plans.hpp"
 #include "ops/plan/kernel_table.hpp"
 #include "ops/plan/repack.hpp"
 #include "support/text/suggest.hpp"
@@ -30,22 +31,6 @@ Call adapted(Call call, const Kernel& kernel) {
       *operand = {dtype, operand->shape};
   }
   return call;
-}
-
-/// Appends a plan whose operands are the given bindings of `whole`.
-void append_plan(Plan& whole, Plan part, std::span<const Binding> inputs, std::span<const Binding> outputs) {
-  for (Dispatch& dispatch : part.dispatches) {
-    for (Binding& binding : dispatch.recorded.bindings) {
-      if (binding.kind == Binding::Kind::scratch) {
-        binding.index += whole.scratch.size();
-      } else if (binding.kind == Binding::Kind::input || binding.kind == Binding::Kind::output) {
-        const Binding& outer = (binding.kind == Binding::Kind::input ? inputs : outputs)[binding.index];
-        binding = {outer.kind, outer.index, binding.access};
-      }
-    }
-    whole.dispatches.push_back(std::move(dispatch));
-  }
-  whole.scratch.insert(whole.scratch.end(), part.scratch.begin(), part.scratch.end());
 }
 
 Plan conversion(const TensorDesc& from, const TensorDesc& to, const DeviceTraits& device) {
@@ -116,7 +101,9 @@ class Chooser {
     if (refusal) reason_ = fmt::format("{}: {}", kernel.name, *refusal);
     if (refusal || (must_suit && kernel.suits && !kernel.suits(request))) return std::nullopt;
     Plan plan = kernel.plan(request);
-    if (!choice_.user) plan.contract.precision.flushes_f16_inputs = computes_on_f16(inner);
+    // The kernels of a composite op's steps have made their own promises.
+    if (!choice_.user && kernel.name != kernel_of_steps().name)
+      plan.contract.precision.flushes_f16_inputs = computes_on_f16(inner);
     if (inner.inputs != call_.inputs || inner.outputs != call_.outputs) {
       plan = with_conversions(std::move(plan), inner, call_, device_);
     }
