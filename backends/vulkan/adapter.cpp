@@ -97,6 +97,19 @@ void read_subgroup_sizes(const vk::raii::PhysicalDevice& device, shader::Abiliti
   abilities.max_subgroups = control.maxComputeWorkgroupSubgroups;
 }
 
+void read_compute_units(const vk::raii::PhysicalDevice& device, DeviceTraits& traits) {
+  int64_t units = 0;
+  for (const vk::ExtensionProperties& extension : device.enumerateDeviceExtensionProperties()) {
+    const std::string_view name = extension.extensionName.data();
+    if (name == VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME) {
+      units = properties_of<vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV>(device).shaderSMCount;
+    } else if (name == VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME) {
+      units = properties_of<vk::PhysicalDeviceShaderCoreProperties2AMD>(device).activeComputeUnitCount;
+    }
+  }
+  if (units > 0) traits.compute_units = units;
+}
+
 void read_texture_dtypes(const vk::raii::PhysicalDevice& device, shader::Abilities& abilities) {
   using Use = vk::FormatFeatureFlagBits;
   const vk::FormatFeatureFlags uses =
@@ -188,6 +201,7 @@ void describe_adapter(Adapter& adapter) {
   derive_abilities(abilities);
   read_limits(adapter.properties.limits, abilities);
   read_subgroup_sizes(device, abilities);
+  read_compute_units(device, abilities.traits);
   read_texture_dtypes(device, abilities);
   check_formatless_access(device, abilities);
 #ifdef VK_KHR_cooperative_matrix

@@ -38,6 +38,8 @@ struct DeviceTraits {
   /// Both the device and the compiler have NV cooperative matrix 2, with workgroup scope, flexible sizes and
   /// tensor addressing.
   bool matrix2 = false;
+  /// Its multiprocessors or compute units. Only some drivers tell; the default is that of a middling GPU.
+  int64_t compute_units = 32;
 };
 
 struct Request {
