@@ -28,14 +28,16 @@ struct TracedFinding {
 
 /// One basic block of a SPIR-V module.
 struct BasicBlock {
-  uint32_t label = 0;                                  ///< Its id in the module.
-  std::vector<uint32_t> successors;                    ///< Labels.
-  std::vector<std::pair<std::string, int64_t>> lines;  ///< File and line, without repeats.
+  uint32_t label = 0;                ///< Its id in the module.
+  std::vector<uint32_t> successors;  ///< Labels.
+  /// File and line, without repeats. The last is the line of the block's exit.
+  std::vector<std::pair<std::string, int64_t>> lines;
+  std::vector<double> constants;  ///< The values of the 32-bit constants that it uses.
 };
 
 /// What ran of one module. Labels do not depend on the specialization or on the device.
 struct ShaderCoverage {
-  /// Every block of the entry point and of the functions that it calls.
+  /// The blocks of the entry point and of the functions that it calls, except those behind `if (false)`.
   std::shared_ptr<const std::vector<BasicBlock>> blocks;
   std::set<uint32_t> ran;                            ///< Labels.
   std::set<std::pair<uint32_t, uint32_t>> branches;  ///< The conditional edges that were taken, by label.
@@ -48,7 +50,9 @@ struct Inspection {
   /// A step is one instruction in one invocation. An instruction counts for at least 16 invocations, so
   /// that steps are roughly proportional to time.
   int64_t steps = 0;
-  std::map<std::string, ShaderCoverage> coverage;  ///< By shader::source_key.
+  /// A key stands for one source with its settings, and the code that it compiles to. A SourceEdit that does
+  /// not change the code does not change the key.
+  std::map<std::string, ShaderCoverage> coverage;
 };
 
 /// A run was stopped because it used up the steps that its caller allowed. This says nothing of the shader.

@@ -4,12 +4,14 @@
 
 #include <filesystem>
 #include <mutex>
+#include <utility>
 
 #include "backends/interpreter/decode/decode.hpp"
 #include "backends/shader/checks.hpp"
 #include "backends/shader/compile.hpp"
 #include "backends/shader/fields.hpp"
 #include "backends/shader/lru.hpp"
+#include "backends/shader/module.hpp"
 
 namespace opgate::interpreter {
 namespace {
@@ -34,6 +36,14 @@ std::map<uint32_t, uint64_t> specialization_bits(const shader::ShaderInterface& 
   return bits;
 }
 
+std::shared_ptr<const Listing> compiled_listing(ShaderSource source) {
+  shader::Spirv spirv = shader::compile(source, shader::LineInfo::keep);
+  source.edit.reset();
+  std::string key = shader::source_key(source) + shader::code_digest(spirv.words);
+  return std::make_shared<const Listing>(std::move(spirv), source.path, std::move(key),
+                                         std::filesystem::path(source.path).parent_path().string());
+}
+
 }  // namespace
 
 PreparedShader prepare_shader(const Dispatch::Recorded& dispatch, Behaviour device,
@@ -42,10 +52,7 @@ PreparedShader prepare_shader(const Dispatch::Recorded& dispatch, Behaviour devi
   const std::scoped_lock lock(caches.mutex);
   const ShaderSource& source = dispatch.shader;
   std::string key = shader::source_key(source);
-  const auto listing = caches.listings.get(key, [&] {
-    return std::make_shared<const Listing>(shader::compile(source, shader::LineInfo::keep), source.path, key,
-                                           std::filesystem::path(source.path).parent_path().string());
-  });
+  const auto listing = caches.listings.get(key, [&] { return compiled_listing(source); });
   for (const auto& [id, field] : dispatch.specialization)
     key += fmt::format("\2{}:{}={}", id, name(field.type), field.bits);
   const auto interface = caches.interfaces.get(key, [&] {

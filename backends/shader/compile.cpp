@@ -206,6 +206,8 @@ std::string source_key(const ShaderSource& source) {
   for (const auto& [name, value] : source.defines)
     key.append(1, '\0').append(name).append(1, ' ').append(value);
   for (const std::string& folder : source.include_dirs) key.append(1, '\1').append(folder);
+  if (const auto& edit = source.edit)
+    key += fmt::format("\4{} {} {} {}", edit->offset, edit->length, edit->file, edit->text);
   return key;
 }
 
@@ -229,8 +231,10 @@ Spirv compile(const ShaderSource& source, LineInfo lines) {
   }
   RecordingIncluder includer(source);
   std::vector<uint32_t> words =
-      binary ? words_of(text) : compile_glsl(source, without_bom(text), lines, includer);
-  if (source.code) validate_spirv(source, words);
+      binary ? words_of(text)
+             : compile_glsl(source, with_edit(source, source.path, std::string(without_bom(text))), lines,
+                            includer);
+  if (source.code || source.edit) validate_spirv(source, words);
   const std::string bytes(reinterpret_cast<const char*>(words.data()), words.size() * sizeof(uint32_t));
   cache_store("spirv", key, includer.include_list() + bytes);
   return {std::move(words), entry};

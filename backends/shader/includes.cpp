@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+#include <utility>
 
 #include "ops/plan/embedded_shaders.hpp"
 
@@ -18,6 +19,19 @@ std::optional<SourceFile> file_embedded(const std::filesystem::path& path) {
   const auto text = embedded_text(name);
   if (!text) return std::nullopt;
   return SourceFile{name, std::string(*text)};
+}
+
+std::optional<SourceFile> search_include(const ShaderSource& source, const std::string& name,
+                                         const std::string& includer) {
+  const std::filesystem::path beside = std::filesystem::path(includer).parent_path() / name;
+  if (source.code) {
+    if (auto file = file_on_disk(beside)) return file;
+    for (const std::filesystem::path folder : source.include_dirs) {
+      if (auto file = file_on_disk(folder / name)) return file;
+    }
+  }
+  if (auto file = file_embedded(beside)) return file;
+  return file_embedded(name);
 }
 
 }  // namespace
@@ -41,15 +55,15 @@ std::optional<std::string_view> embedded_text(std::string_view path) {
 
 std::optional<SourceFile> find_include(const ShaderSource& source, const std::string& name,
                                        const std::string& includer) {
-  const std::filesystem::path beside = std::filesystem::path(includer).parent_path() / name;
-  if (source.code) {
-    if (auto file = file_on_disk(beside)) return file;
-    for (const std::filesystem::path folder : source.include_dirs) {
-      if (auto file = file_on_disk(folder / name)) return file;
-    }
-  }
-  if (auto file = file_embedded(beside)) return file;
-  return file_embedded(name);
+  std::optional<SourceFile> file = search_include(source, name, includer);
+  if (file) file->text = with_edit(source, file->path, std::move(file->text));
+  return file;
+}
+
+std::string with_edit(const ShaderSource& source, const std::string& file, std::string text) {
+  if (source.edit && source.edit->file == file)
+    text.replace(source.edit->offset, source.edit->length, source.edit->text);
+  return text;
 }
 
 std::string_view without_bom(std::string_view text) {

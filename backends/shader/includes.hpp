@@ -20,9 +20,12 @@ std::optional<SourceFile> file_on_disk(const std::filesystem::path& path);
 std::optional<std::string_view> embedded_text(std::string_view path);
 
 /// Finds the file that `#include "name"` refers to in the file `includer`. ShaderSource gives the search
-/// order.
+/// order. The text has the shader's edit.
 std::optional<SourceFile> find_include(const ShaderSource& source, const std::string& name,
                                        const std::string& includer);
+
+/// The text of one of the shader's files, with the shader's edit if that is for this file.
+std::string with_edit(const ShaderSource& source, const std::string& file, std::string text);
 
 /// Removes a byte-order mark. Some editors write one, but GLSL does not allow it.
 std::string_view without_bom(std::string_view text);

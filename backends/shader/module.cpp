@@ -1,9 +1,11 @@
 #include "backends/shader/module.hpp"
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <spirv-tools/libspirv.hpp>
 
+#include "backends/shader/disk_cache.hpp"
 #include "support/error.hpp"
 
 namespace opgate::shader {
@@ -91,6 +93,19 @@ std::vector<Instruction> instructions_of(std::span<const uint32_t> words) {
     fail("SPIRV-Tools cannot parse the shader at word {}", collector.offset);
   }
   return std::move(collector.instructions);
+}
+
+std::string code_digest(std::span<const uint32_t> words) {
+  using enum spv::Op;
+  constexpr std::array kDebug{OpSource, OpSourceContinued, OpString,         OpLine, OpNoLine,
+                              OpName,   OpMemberName,      OpModuleProcessed};
+  std::string code;
+  for (const Instruction& instruction : instructions_of(words)) {
+    if (std::ranges::count(kDebug, instruction.opcode) > 0) continue;
+    code.append(reinterpret_cast<const char*>(&words[instruction.offset]),
+                (instruction.operands.size() + 1) * sizeof(uint32_t));
+  }
+  return digest(code);
 }
 
 Module::Module(std::span<const uint32_t> words) : instructions_(instructions_of(words)) {

@@ -30,6 +30,9 @@ struct Instruction {
 /// Splits a module into instructions, which point into `words`. Throws Error if it is not SPIR-V.
 std::vector<Instruction> instructions_of(std::span<const uint32_t> words);
 
+/// A hash of a module without its source text, line numbers and names.
+std::string code_digest(std::span<const uint32_t> words);
+
 /// An index of a valid SPIR-V module. The module's words must outlive it.
 class Module {
  public:

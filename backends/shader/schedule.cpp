@@ -196,8 +196,13 @@ Schedule make_schedule(const Graph& graph, const Guards& guards, const DeviceTra
   for (size_t index = 0; index < graph.nodes().size(); ++index) {
     const Node& node = graph.nodes()[index];
     try {
-      scheduler.add_node(index, lower(node.call, node.spec.kernel, device,
-                                      index < previous.size() ? previous[index].variant : ""));
+      const KernelChoice& choice = node.spec.kernel;
+      Lowered lowered =
+          lower(node.call, choice, device, index < previous.size() ? previous[index].variant : "");
+      for (Dispatch& dispatch : lowered.plan.dispatches) {
+        if (choice.edit) dispatch.recorded.shader.edit = *choice.edit;
+      }
+      scheduler.add_node(index, std::move(lowered));
     } catch (...) {
       rethrow_at(graph.nodes().size() > 1 ? graph.describe(index) : "");
     }

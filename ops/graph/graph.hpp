@@ -30,13 +30,16 @@ struct Value {
   std::optional<int> slot;
 };
 
-struct Kernel;  // A graph only passes a kernel on to the backend.
+// A graph only passes these on to the backend.
+struct Kernel;
+struct SourceEdit;
 
 /// Which kernel runs a node. If it is empty, the op's first suitable built-in kernel is used.
 struct KernelChoice {
   std::string name;  ///< A built-in variant.
   std::vector<int64_t> workgroup;
-  std::shared_ptr<const Kernel> user;  ///< A user's kernel, which replaces the built-in ones.
+  std::shared_ptr<const Kernel> user;      ///< A user's kernel, which replaces the built-in ones.
+  std::shared_ptr<const SourceEdit> edit;  ///< Applied to the kernel's shaders.
 
   bool empty() const { return name.empty() && !user; }
 };

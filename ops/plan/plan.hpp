@@ -15,6 +15,16 @@
 
 namespace opgate {
 
+/// A change to one file of a GLSL shader, which is made when the shader is compiled.
+struct SourceEdit {
+  std::string file;   ///< The shader's `path`, or the path at which an included file is found.
+  size_t offset = 0;  ///< In bytes, after any byte-order mark.
+  size_t length = 0;
+  std::string text;  ///< It replaces that range.
+
+  bool operator==(const SourceEdit&) const = default;
+};
+
 /// A compute shader before it is compiled. Equal sources give equal SPIR-V, so this is a cache key.
 struct ShaderSource {
   /// An embedded shader's path, such as "ops/plan/repack.comp", or the name of a user's file.
@@ -26,6 +36,7 @@ struct ShaderSource {
   std::string entry = "main";
   std::vector<std::string> include_dirs;
   std::string target = "vulkan1.2";
+  std::optional<SourceEdit> edit;  ///< The fault that `opgate mutate` has put in.
 
   bool operator==(const ShaderSource&) const = default;
 };

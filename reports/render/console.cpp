@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdint>
 
 #include "reports/render/bugs.hpp"
 #include "reports/render/prose.hpp"
@@ -8,12 +9,14 @@
 #include "reports/render/summary.hpp"
 #include "reports/render/tables.hpp"
 #include "reports/render/text.hpp"
+#include "reports/render/thoroughness.hpp"
 
 namespace opgate {
 namespace {
 
 constexpr size_t kSmallRun = 100;
 constexpr size_t kConsoleGroups = 30;
+constexpr size_t kConsoleGaps = 12;
 constexpr size_t kConsoleIds = 5;  ///< How many ids are listed for each group.
 /// A cell that is longer than this does not widen its column. It only shifts the rest of its row.
 constexpr size_t kWidestColumn = 100;
@@ -70,6 +73,16 @@ class ConsoleWriter {
     for (size_t i = 0; i < lines.size(); ++i) line(paint({lines[i], i == 0 ? tone : Tone::plain}));
   }
 
+  void gaps(const std::vector<Gap>& gaps, size_t most) {
+    if (!gaps.empty()) line("");
+    for (size_t i = 0; i < std::min(gaps.size(), most); ++i) {
+      for (size_t j = 0; j < gaps[i].size(); ++j)
+        line(paint({gaps[i][j], j == 0 ? Tone::doubtful : Tone::plain}));
+    }
+    if (gaps.size() > most)
+      line(fmt::format("{} more are not shown. --verbose, --html and --json show all.", gaps.size() - most));
+  }
+
   void summary(const Results& results) {
     line("");
     for (const Remark& remark : remarks_of(results)) line(remark.line());
@@ -99,7 +112,7 @@ std::string render_console(const Results& results, ConsoleStyle style) {
   ConsoleWriter out(style.color);
   for (const std::string& line : describe_run(results)) out.line(line);
 
-  if (style.every_case || results.results.size() <= kSmallRun) {
+  if (style.every_case || (results.results.size() <= kSmallRun && !results.mutation)) {
     std::vector<const Result*> cases;
     cases.reserve(results.results.size());
     for (const Result& result : results.results) cases.push_back(&result);
@@ -118,6 +131,10 @@ std::string render_console(const Results& results, ConsoleStyle style) {
   }
 
   for (const Bug& bug : bugs_of(results)) out.bug(bug);
+  // A failure ends its case early, so gaps mean little until it is fixed.
+  if (results.decision.outcome != Decision::Outcome::failed || results.mutation)
+    out.gaps(coverage_gaps(results), style.every_case ? SIZE_MAX : kConsoleGaps);
+  out.gaps(surviving_mutants(results), SIZE_MAX);
   out.summary(results);
   return out.take();
 }

@@ -8,6 +8,7 @@
 #include "reports/render/summary.hpp"
 #include "reports/render/tables.hpp"
 #include "reports/render/text.hpp"
+#include "reports/render/thoroughness.hpp"
 
 namespace opgate {
 namespace {
@@ -125,6 +126,12 @@ std::string render_markdown(const Results& results) {
   std::vector<std::string> failures;
   for (const auto& group : failure_groups(results)) failures.push_back(markdown_failure(group));
   if (!failures.empty()) text += "\n### Failures\n" + within_budget(failures, kFailureBytes, "more failure");
+
+  // Mutants are made only if no case fails, so they can use the space of the failures.
+  std::vector<std::string> survivors;
+  for (const Gap& gap : surviving_mutants(results)) survivors.push_back(code_block(gap));
+  if (!survivors.empty())
+    text += "\n### Surviving mutants\n" + within_budget(survivors, kFailureBytes, "more mutant");
 
   if (!results.results.empty()) {
     text += "\n<details><summary>By op</summary>\n" + markdown_table(op_table(results), kOpTableBytes) +

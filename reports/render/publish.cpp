@@ -29,7 +29,7 @@ void print_console(const Results& results, const ReportPaths& paths, bool every_
 }  // namespace
 
 std::vector<std::string> ReportPaths::wanted() const {
-  std::vector<std::string> paths{json, junit, markdown, html, sarif};
+  std::vector<std::string> paths{json, junit, markdown, html, sarif, lcov};
   std::erase(paths, "");
   return paths;
 }
@@ -69,6 +69,7 @@ void publish(const Results& results, const ReportPaths& paths, bool every_case,
   write(paths.markdown, [&] { return render_markdown(results); });
   write(paths.html, [&] { return render_html(results, history); });
   write(paths.sarif, [&] { return render_sarif(results); });
+  write(paths.lcov, [&] { return render_lcov(results); });
   attempt([&] { print_console(results, paths, every_case); });
   for (const std::string& complaint : results.context.complaints) tell(printable(complaint));
   if (!errors.empty()) throw Error(errors);

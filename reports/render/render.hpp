@@ -24,6 +24,8 @@ std::string render_junit(const Results& results);
 std::string render_markdown(const Results& results);
 /// SARIF 2.1.0: one result for each bug, each group of failures, and each kind of weak case.
 std::string render_sarif(const Results& results);
+/// The coverage of the shaders, as an LCOV tracefile.
+std::string render_lcov(const Results& results);
 /// One page that works offline. `history` holds earlier runs on the same device, oldest first.
 std::string render_html(const Results& results, std::span<const Results> history = {});
 
@@ -34,6 +36,7 @@ struct ReportPaths {
   std::string markdown;
   std::string html;
   std::string sarif;
+  std::string lcov;
 
   /// Those that are not empty.
   std::vector<std::string> wanted() const;

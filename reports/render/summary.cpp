@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <functional>
+#include <iterator>
 #include <map>
 #include <utility>
 
 #include "reports/render/text.hpp"
+#include "reports/render/thoroughness.hpp"
 
 namespace opgate {
 namespace {
@@ -30,6 +32,8 @@ const char* reason_for(Shortfall::Kind kind) {
     case nothing_timed: return "not one case was timed on both sides";
     case undecided_changes: return "some changes could not be judged (--strict fails on those)";
     case baseline_incomplete: return "the baseline's run is incomplete";
+    case no_mutant_tried: return "not one mutant was tried";
+    case too_few_caught: return "fewer mutants were caught than --min-caught asks for";
     case needs_other_shards: return "merge all the shards with `opgate report` to get the verdict";
   }
   return "";
@@ -102,6 +106,7 @@ std::vector<std::string> describe_checked(const Results& results) {
   std::vector<std::string> lines;
   lines.reserve(checked.size());
   for (const auto& [kernel, counts] : checked) lines.push_back(checked_line(counts, kernel));
+  std::ranges::move(describe_thoroughness(results), std::back_inserter(lines));
   return lines;
 }
 

@@ -12,7 +12,8 @@ namespace opgate {
 /// "44 cases: 43 pass, 1 fail", then the counts of weak and flaky cases, and of each kind of change.
 std::string describe_totals(const Results& results);
 
-/// How many output elements were checked: one line, or one for each kernel if several were named.
+/// How many output elements were checked: one line, or one for each kernel if several were named. Then
+/// the coverage and the count of mutants, if the run has those.
 std::vector<std::string> describe_checked(const Results& results);
 
 std::string describe_shortfall(const Shortfall& shortfall);

@@ -20,7 +20,9 @@ struct Shortfall {
     nothing_timed,        ///< No case has a time on both sides of a comparison of benchmarks.
     undecided_changes,    ///< Some changes are inconclusive.
     baseline_incomplete,  ///< The baseline's run stopped early.
-    needs_other_shards,   ///< The other shards may check what this one did not.
+    no_mutant_tried,
+    too_few_caught,      ///< Of the mutants, against MutationTotals::required_percent.
+    needs_other_shards,  ///< The other shards may check what this one did not.
   };
 
   Kind kind = Kind::incomplete;

@@ -10,6 +10,7 @@
 #include "reports/results/decision.hpp"
 #include "reports/results/diagnosis.hpp"
 #include "reports/results/finding.hpp"
+#include "reports/results/thoroughness.hpp"
 #include "support/json/reader.hpp"
 
 namespace opgate {
@@ -179,7 +180,7 @@ struct Context {
   std::optional<DispatchTotals> dispatches;  ///< Set if the results are those of dispatches, not of cases.
 };
 
-/// The text of a shader that a finding refers to.
+/// The text of a shader that a finding, the coverage or a mutant refers to.
 struct SourceFile {
   std::string file;
   std::string text;
@@ -190,7 +191,10 @@ struct Results {
   Context context;
   std::vector<Result> results;
   std::vector<SourceFile> sources;
-  Decision decision;  ///< It is not read from a results file: the gate decides again.
+  std::vector<FileCoverage> coverage;      ///< Of the shaders of the kernels under test.
+  std::optional<MutationTotals> mutation;  ///< Set if mutants were made.
+  std::vector<Mutant> mutants;             ///< Those that have a verdict, in the order of the source.
+  Decision decision;                       ///< It is not read from a results file: the gate decides again.
 };
 
 int64_t count_status(const Results& results, Status status);

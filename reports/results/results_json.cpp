@@ -170,6 +170,38 @@ void each_field(std::type_identity<Context> /*type*/, Visit visit) {
   visit("dispatches", &Context::dispatches, Presence::if_set);
 }
 
+template <class Visit>
+void each_field(std::type_identity<LineCoverage> /*type*/, Visit visit) {
+  visit("line", &LineCoverage::line, Presence::required);
+  visit("cases", &LineCoverage::cases, Presence::required);
+  visit("branches", &LineCoverage::branches, Presence::if_set);
+}
+
+template <class Visit>
+void each_field(std::type_identity<FileCoverage> /*type*/, Visit visit) {
+  visit("file", &FileCoverage::file, Presence::required);
+  visit("lines", &FileCoverage::lines, Presence::required);
+}
+
+template <class Visit>
+void each_field(std::type_identity<Mutant> /*type*/, Visit visit) {
+  visit("file", &Mutant::file, Presence::always);
+  visit("line", &Mutant::line, Presence::required);
+  visit("column", &Mutant::column, Presence::always);
+  visit("change", &Mutant::change, Presence::required);
+  visit("caught", &Mutant::caught, Presence::required);
+  visit("by", &Mutant::by, Presence::if_set);
+  visit("how", &Mutant::how, Presence::if_set);
+}
+
+template <class Visit>
+void each_field(std::type_identity<MutationTotals> /*type*/, Visit visit) {
+  visit("did_not_compile", &MutationTotals::did_not_compile, Presence::always);
+  visit("same_code", &MutationTotals::same_code, Presence::always);
+  visit("not_tried", &MutationTotals::not_tried, Presence::always);
+  visit("required_percent", &MutationTotals::required_percent, Presence::if_set);
+}
+
 template <class T>
 concept Optional = requires(T value) { value.has_value(); };
 template <class T>
@@ -257,6 +289,9 @@ Json document_frame(const Results& results) {
                                                      {"unconstrained", checked.unconstrained},
                                                      {"weak", checked.weak}}}};
   if (!results.sources.empty()) frame.set("sources", encode(results.sources));
+  if (!results.coverage.empty()) frame.set("coverage", encode(results.coverage));
+  if (results.mutation)
+    frame.set("mutation", encode(results.mutation)).set("mutants", encode(results.mutants));
   return frame.set("results", Json::Array{});
 }
 
@@ -301,6 +336,9 @@ Results read_results(const JsonReader& reader) {
   Results results{.context = {.opgate_version = "", .date = ""}};
   decode(reader.at("context"), results.context);
   if (const auto sources = reader.find("sources")) decode(*sources, results.sources);
+  if (const auto coverage = reader.find("coverage")) decode(*coverage, results.coverage);
+  if (const auto mutation = reader.find("mutation")) decode(*mutation, results.mutation);
+  if (const auto mutants = reader.find("mutants")) decode(*mutants, results.mutants);
   for (const JsonReader& result : reader.at("results").elements())
     results.results.push_back(read_result(result));
   return results;

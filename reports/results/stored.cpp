@@ -57,7 +57,7 @@ bool is_report_file(const std::string& path) {
   // The first is in the JSON of every command but `accuracy`, and in the HTML and SARIF reports.
   constexpr std::array kMarks{"\"opgate_version\":", "\"opgate.results\"", "\"opgate.accuracy\"",
                               "<testsuites name=\"opgate on"};
-  return head.starts_with("## opgate: ") ||
+  return head.starts_with("## opgate: ") || head.starts_with("TN:opgate\n") ||
          std::ranges::any_of(kMarks, [&](const char* mark) { return head.find(mark) != std::string::npos; });
 }
 

@@ -80,7 +80,16 @@ std::string page_data(const Results& results, std::span<const Results> history) 
   dates.push_back(results.context.date);
   Json sources = Json::Array{};
   for (const auto& [file, text] : results.sources) sources.push_back(Json::Array{file, text});
-  const Json frame = Json::Object{{"context", *to_json(Results{results.context}).find("context")},
+  const Json stored = to_json(Results{.context = results.context,
+                                      .coverage = results.coverage,
+                                      .mutation = results.mutation,
+                                      .mutants = results.mutants});
+  const auto list = [&](const char* key) {
+    return stored.find(key) != nullptr ? *stored.find(key) : Json(Json::Array{});
+  };
+  const Json frame = Json::Object{{"context", *stored.find("context")},
+                                  {"coverage", list("coverage")},
+                                  {"mutants", list("mutants")},
                                   {"outcome", to_string(results.decision.outcome)},
                                   {"summary", page_summary(results)},
                                   {"bugs", page_bugs(results)},

@@ -46,12 +46,14 @@ function start() {
 
   const views = new Map([["Cases", casesView], ["Matrix", matrixView]]);
   if (report.bugs.length > 0) views.set("Findings", findingsView);
+  if (report.coverage.length > 0) views.set("Coverage", coverageView);
   if (cases.some((item) => item.speed)) views.set("Timings", timingsView);
   if (report.dates.length > 1) views.set("History", historyView);
   let current = report.outcome === "failed" ? "Cases" : views.has("Timings") ? "Timings" : "Matrix";
   if (report.bugs.some(({ severity }) => severity === "error" || (severity === "warning" && current !== "Cases"))) {
     current = "Findings";
   }
+  if (report.mutants.length > 0) current = "Coverage";
 
   const page = {
     report,
