@@ -257,7 +257,7 @@ TEST(Verify, TheWholeGraphMustMatchItsNodesAtEverySize) {
   EXPECT_THAT(verdict(kChain, stale).message, StartsWith("after resize 1: 1 of 5 elements of c differ"));
 }
 
-TEST(Verify, AGoldenAfterADiscontinuityGetsTheDefaultTolerance) {
+TEST(Verify, AGoldenAfterADiscontinuityHasADerivedBound) {
   const auto graph = [](int golden) {
     return fmt::format(
         R"({{"inputs": [{{"name": "a", "data": [1]}}], "outputs": [{{"name": "c", "data": [{}]}}], "nodes": [
@@ -266,7 +266,7 @@ TEST(Verify, AGoldenAfterADiscontinuityGetsTheDefaultTolerance) {
   };
   const Result right = verdict(graph(2));
   EXPECT_EQ(right.status, Status::pass);
-  EXPECT_THAT(right.notes, ElementsAre(HasSubstr("default tolerance for f32")));
+  EXPECT_THAT(right.notes, ElementsAre());
   EXPECT_EQ(verdict(graph(3)).status, Status::fail);
 }
 

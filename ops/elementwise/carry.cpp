@@ -18,14 +18,19 @@ class Carrier {
         radii_(radii),
         centre_(formula.floats(math, values)) {}
 
-  Ball<R> result() {
+  Answer<R> result() {
     const R value = centre_.number.value;
     if (!std::ranges::all_of(radii_, [&](R radius) { return radius == 0 || radius < widest(); })) {
       return Ball<R>::unconstrained(value);
     }
     include(centre_);
     visit(values_, 0);
-    return {value, spread_ + error_};
+    if (formula_.trend == Trend::sawtooth && !within_one_tooth())
+      return Ball<R>{value, spread_ + error_ + std::abs(value) + std::abs(values_[1]) + radii_[1]};
+    // A formula with steps gives whole numbers, so no other result lies between two neighbours.
+    if (formula_.trend == Trend::steps && error_ == 0 && spread_ == 1 && greatest_ - least_ == 1)
+      return {Ball<R>{value}, Ball<R>{value == least_ ? greatest_ : least_}};
+    return Ball<R>{value, spread_ + error_};
   }
 
  private:
@@ -33,15 +38,20 @@ class Carrier {
   static constexpr R kInfinity = std::numeric_limits<R>::infinity();
 
   /// With this radius or a larger one, the points that `visit` evaluates are not enough to bound the formula.
-  R widest() const {
-    if (formula_.trend == Trend::sawtooth) return 0;
-    return formula_.trend == Trend::periodic ? kRightAngle / 2 : kInfinity;
+  R widest() const { return formula_.trend == Trend::periodic ? kRightAngle / 2 : kInfinity; }
+
+  /// Whether a remainder's quotient stays between the same two whole numbers, so that it is monotonic.
+  bool within_one_tooth() const {
+    const Ball<R> quotient = math_.div({values_[0], radii_[0]}, {values_[1], radii_[1]});
+    return !quotient.is_unconstrained() && std::floor(quotient.upper()) < quotient.lower();
   }
 
   /// The point other than zero at which the formula may change direction as one argument varies.
   R turn(size_t slot) const {
     if (formula_.trend == Trend::periodic) return std::nearbyint(values_[slot] / kRightAngle) * kRightAngle;
-    return formula_.trend == Trend::truth ? values_[slot ^ 1] : static_cast<R>(formula_.turn);
+    if (formula_.trend != Trend::truth) return static_cast<R>(formula_.turn);
+    // If the ranges of the two arguments overlap, both may have this value.
+    return std::max(values_[0] - radii_[0], values_[1] - radii_[1]);
   }
 
   void visit(Arguments<R> point, size_t slot) {
@@ -67,6 +77,8 @@ class Carrier {
       const R distance = same_value(number.value, value) ? 0 : std::abs(number.value - value);
       spread_ = std::isnan(distance) || number.is_unconstrained() ? kInfinity : std::max(spread_, distance);
       error_ = std::max(error_, number.radius);
+      least_ = std::min(least_, number.value);
+      greatest_ = std::max(greatest_, number.value);
     }
   }
 
@@ -77,19 +89,21 @@ class Carrier {
   Answer<R> centre_;
   R spread_ = 0;  ///< The largest distance of a true value from the centre's.
   R error_ = 0;   ///< The largest error that the kernel may add to a true value.
+  R least_ = kInfinity;
+  R greatest_ = -kInfinity;
 };
 
 }  // namespace
 
 template <class R>
-Ball<R> carry_radii(const Formula& formula, const Arithmetic<R>& math, const Arguments<R>& values,
-                    const Arguments<R>& radii) {
+Answer<R> carry_radii(const Formula& formula, const Arithmetic<R>& math, const Arguments<R>& values,
+                      const Arguments<R>& radii) {
   return Carrier<R>(formula, math, values, radii).result();
 }
 
-template Ball<double> carry_radii(const Formula&, const Arithmetic<double>&, const Arguments<double>&,
-                                  const Arguments<double>&);
-template Ball<WideFloat> carry_radii(const Formula&, const Arithmetic<WideFloat>&,
-                                     const Arguments<WideFloat>&, const Arguments<WideFloat>&);
+template Answer<double> carry_radii(const Formula&, const Arithmetic<double>&, const Arguments<double>&,
+                                    const Arguments<double>&);
+template Answer<WideFloat> carry_radii(const Formula&, const Arithmetic<WideFloat>&,
+                                       const Arguments<WideFloat>&, const Arguments<WideFloat>&);
 
 }  // namespace opgate::elementwise

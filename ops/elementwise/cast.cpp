@@ -31,10 +31,27 @@ void cast_element(const Input<R>& in, bool strict, Expected& out, int64_t index)
     out.set_integer(index, in.integer(index));
   } else {
     out.set_integer(index, saturated(dtype, x.value));
-    if (x.radius == 0) return;
-    const bool settled = dtype == DType::boolean ? std::abs(x.value) > x.radius
-                                                 : saturated(dtype, x.lower()) == saturated(dtype, x.upper());
-    if (!settled || x.is_unconstrained()) out.set_unconstrained(index);
+  }
+}
+
+/// Allows the integers that an inexact element may become.
+template <class R>
+void allow_cast_range(const Input<R>& in, Expected& out, int64_t index) {
+  const Ball<R> x = in[index];
+  const DType dtype = out.dtype();
+  if (x.is_unconstrained()) {
+    out.set_unconstrained(index);
+  } else if (is_float(in.dtype()) && dtype == DType::boolean) {
+    if (std::abs(x.value) <= x.radius) out.set_unconstrained(index);
+  } else if (is_float(in.dtype())) {
+    const IntegerRange range{saturated(dtype, x.lower()), saturated(dtype, x.upper())};
+    if (range.lowest <= range.highest) out.allow_integers(index, range);
+    if (range.lowest > range.highest) out.set_unconstrained(index);  // It spans the top bit of a u64.
+  } else {
+    const auto [lowest, highest] = in.integer_range(index);
+    const bool fits = wrap_integer(dtype, lowest) == lowest && wrap_integer(dtype, highest) == highest;
+    if (fits) out.allow_integers(index, {lowest, highest});
+    if (!fits) out.set_unconstrained(index);
   }
 }
 
@@ -46,6 +63,9 @@ void cast_reference(Evaluation<R>& evaluation) {
   parallel_for(out.numel(), 4, [&](int64_t begin, int64_t end) {
     for (int64_t index = begin; index < end; ++index) cast_element(in, strict, out, index);
   });
+  for (int64_t index = 0; !is_float(out.dtype()) && index < std::ssize(in.radii()); ++index) {
+    if (in[index].radius != 0) allow_cast_range(in, out, index);
+  }
   const R limit = strict ? input_flush_limit(evaluation.call.in(0), evaluation.precision)
                          : flush_limit(evaluation.math, in.dtype());
   if (limit == 0 || is_integer(out.dtype())) return;
@@ -70,6 +90,7 @@ Op cast_op() {
       .attrs = {{"dtype", AttrType::dtype}},
       .dtypes = kAllDTypes,
       .bound = "exact; vulkan: a float result may be rounded up or down, and subnormals may be flushed",
+      .takes_ranges = true,
       .subnormals = Subnormals::exact,
       .infer =
           [](Call& call) { return std::vector<TensorType>{{call.attrs.dtype("dtype"), call.in(0).shape}}; },

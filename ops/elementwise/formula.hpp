@@ -95,7 +95,7 @@ enum class Trend : uint8_t {
   periodic,   ///< Monotonic between multiples of pi / 2.
   steps,      ///< Monotonic, with discontinuities.
   truth,      ///< It gives a bool, which changes at zero or where the arguments are equal.
-  sawtooth,   ///< Too irregular to propagate any error bound.
+  sawtooth,   ///< A remainder of the first argument, which is never larger than the second.
   selection,  ///< The first argument selects the second or the third.
 };
 

@@ -1,5 +1,7 @@
 #include "ops/elementwise/map_reference.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <mutex>
 #include <utility>
@@ -54,6 +56,49 @@ std::vector<Source> sources_of(const Call& call) {
   return sources;
 }
 
+/// Allows the result of every combination of the integers that the inputs may have at one element. `slot`
+/// counts the arguments that `values` already holds.
+void allow_combinations(const Formula& formula, const Arguments<IntegerRange>& ranges, Integers values,
+                        size_t slot, Expected& out, int64_t index) {
+  constexpr std::array kMembers{&Integers::x, &Integers::y, &Integers::z};
+  if (slot == kMembers.size()) {
+    const std::optional<WideInteger> result = formula.integers(values);
+    if (!result) out.set_unconstrained(index);
+    const int64_t wrapped = wrap_integer(out.dtype(), static_cast<int64_t>(result.value_or(0)));
+    if (!out.admits_integer(index, wrapped)) out.allow_integer(index, wrapped);
+    return;
+  }
+  for (WideInteger value = ranges[slot].lowest; value <= ranges[slot].highest; ++value) {
+    values.*kMembers[slot] = widened(values.dtype, static_cast<int64_t>(value));
+    allow_combinations(formula, ranges, values, slot + 1, out, index);
+  }
+}
+
+template <class R>
+void carry_integer_ranges(const Formula& formula, Evaluation<R>& evaluation,
+                          const Arguments<WideInteger>& scalars) {
+  constexpr double kMostCombinations = 64;
+  const std::vector<Source> sources = sources_of(evaluation.call);
+  Expected& out = evaluation.out[0];
+  Arguments<IntegerRange> ranges;
+  for (size_t slot = 0; slot < kMaxArity; ++slot)
+    ranges[slot] = {static_cast<int64_t>(scalars[slot]), static_cast<int64_t>(scalars[slot])};
+  const Integers blank{0, 0, 0, evaluation.call.data_dtype(), evaluation.math.strict()};
+  for (int64_t index = 0; index < out.numel(); ++index) {
+    double combinations = 1;
+    for (const Source& source : sources) {
+      const IntegerRange range = evaluation.in[source.slot()].integer_range(source.at(index));
+      ranges[source.slot()] = range;
+      combinations *= static_cast<double>(WideInteger{range.highest} - range.lowest + 1);
+    }
+    if (combinations > kMostCombinations) {
+      out.set_unconstrained(index);
+    } else if (combinations > 1) {
+      allow_combinations(formula, ranges, blank, 0, out, index);
+    }
+  }
+}
+
 template <class R>
 void map_integers(const Formula& formula, Evaluation<R>& evaluation) {
   const DType dtype = evaluation.call.data_dtype();
@@ -76,6 +121,8 @@ void map_integers(const Formula& formula, Evaluation<R>& evaluation) {
       if (!result) out.set_unconstrained(index);
     }
   });
+  if (std::ranges::any_of(evaluation.in, [](const Input<R>& input) { return !input.radii().empty(); }))
+    carry_integer_ranges(formula, evaluation, scalars);
 }
 
 template <class R>
@@ -138,7 +185,10 @@ class FloatMap {
   Ball<R> converted(Ball<R> integer) const {
     const R nearest = round_to(DType::f32, integer.value);
     const bool exact = math_.strict() || nearest == integer.value;
-    return {nearest, exact ? R{0} : static_cast<R>(ulp(DType::f32, static_cast<double>(nearest)))};
+    const R spacing = static_cast<R>(ulp(DType::f32, static_cast<double>(integer.magnitude())));
+    // Up to 2^24, every integer within the radius is exact.
+    const bool rounds = integer.radius == 0 ? !exact : spacing > 1;
+    return {nearest, integer.radius + (rounds ? spacing : R{0})};
   }
 
   /// An operand of rank 0 is rounded to the promoted dtype. For a float result a kernel may also use it
@@ -157,8 +207,8 @@ class FloatMap {
     Element element{scalars_};
     for (const Source& source : sources_) {
       const size_t slot = source.slot();
-      const bool not_selected =
-          formula_.trend == Trend::selection && slot == (element.values[0] != 0 ? size_t{2} : size_t{1});
+      const bool not_selected = formula_.trend == Trend::selection && element.radii[0] == 0 &&
+                                slot == (element.values[0] != 0 ? size_t{2} : size_t{1});
       if (not_selected) continue;
       Ball<R> number = in_[slot][source.at(index)];
       if (!is_float(in_[slot].dtype())) number = converted(number);
@@ -173,7 +223,17 @@ class FloatMap {
     return element;
   }
 
+  /// The two results of a selection whose condition may have either value.
+  Answer<R> both_branches(const Element& element) const {
+    const auto branch = [&](bool first) {
+      const size_t slot = first ? 1 : 2;
+      return Ball<R>{element.values[slot], element.radii[slot]};
+    };
+    return {branch(element.values[0] != 0), branch(element.values[0] == 0)};
+  }
+
   Answer<R> answer_for(const Element& element) const {
+    if (formula_.trend == Trend::selection && element.radii[0] != 0) return both_branches(element);
     Answer<R> answer = element.carries ? carry_radii(formula_, math_, element.values, element.radii)
                                        : formula_.floats(math_, element.values);
     if (output_is_wider_) answer.number = math_.operand(answer.number);

@@ -122,6 +122,7 @@ Op make_op(Row row, std::string family, std::vector<Operand> inputs) {
       .dtypes = shared->dtypes,
       .bound = shared->bound,
       .jumps = trend == Trend::steps || trend == Trend::truth || trend == Trend::sawtooth,
+      .takes_ranges = true,
       .subnormals = Subnormals::listed,
       .infer = [shared](Call& call) { return std::vector{result_type(*shared, call)}; },
       .reference =

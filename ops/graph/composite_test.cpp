@@ -128,10 +128,10 @@ TEST(CompositeOp, RefusesOtherValuesOfAFixedAttribute) {
   EXPECT_THROW(make_call(op, {{"nodes[0].attrs.dim", int64_t{0}}}, {x}), Error);
 }
 
-TEST(CompositeOp, NeedsAToleranceForADiscontinuityInside) {
+TEST(CompositeOp, HasABoundThroughADiscontinuityInside) {
   const Op& op = chain_of({step_of("exp", {composite_input(0)}), step_of("floor", {Source{0, 0}})});
   const Graph graph = graph_of_example(op, {{}, {TensorType{DType::f32, {2}}}});
-  EXPECT_THROW(bounds_of(graph), Error);
+  EXPECT_THAT(bounds_of(graph), ::testing::ElementsAre(2, 2, 7, 7));
   EXPECT_THAT(bounds_of(graph, false), ::testing::ElementsAre(2, 2, 7, 7));
 }
 

@@ -5,22 +5,11 @@
 #include <utility>
 
 #include "ops/graph/composite.hpp"
+#include "ops/graph/integer_ranges.hpp"
 #include "support/error.hpp"
 
 namespace opgate {
 namespace {
-
-/// Whether exactly one value passes at every element.
-bool is_determined(const Expected& expected) {
-  if (expected.predicate()) return false;
-  for (int64_t index = 0; index < expected.numel(); ++index) {
-    if (expected.is_unconstrained(index) || !expected.other_integers(index).empty()) return false;
-    if (!is_float(expected.dtype())) continue;
-    const Interval& interval = expected.interval(index);
-    if (interval.lower < interval.upper || !expected.other_intervals(index).empty()) return false;
-  }
-  return true;
-}
 
 /// Expects exactly these values.
 Expected expect_exactly(const Tensor& tensor) {
@@ -55,9 +44,9 @@ class Chain {
     std::vector<Argument> arguments;
     arguments.reserve(node.call.inputs.size());
     for (const std::optional<ValueId> input : node.spec.inputs) {
-      arguments.push_back(input ? argument(*input, index) : Argument{});
+      arguments.push_back(input ? argument(*input, index, arguments.size()) : Argument{});
     }
-    std::vector<Expected> outputs = evaluate(node.call, arguments, precision);
+    std::vector<Expected> outputs = evaluate_node(index, arguments, precision);
     for (size_t output = 0; output < outputs.size(); ++output) {
       // A predicate reads its node's outputs by position, so it only works if they are the graph's outputs.
       const bool displaced = outputs[output].predicate() && node.outputs != graph_.outputs();
@@ -88,13 +77,23 @@ class Chain {
   }
 
  private:
-  Argument argument(ValueId id, size_t node) {
+  std::vector<Expected> evaluate_node(size_t index, std::span<const Argument> arguments,
+                                      const Precision& precision) const {
+    const Call& call = graph_.nodes()[index].call;
+    if (!carries_ || call.op->subnormals != Subnormals::kept) return evaluate(call, arguments, precision);
+    std::optional<std::vector<Expected>> outputs = evaluate_copy(call, arguments, precision);
+    if (!outputs) needs_tolerance(index);
+    return *std::move(outputs);
+  }
+
+  Argument argument(ValueId id, size_t node, size_t operand) {
     const Argument argument = given_.contains(id) ? given_[id] : computed(id);
     if (argument.carried == nullptr) return argument;
     const Expected& expected = *argument.carried;
     const Op& op = *graph_.nodes()[node].call.op;
     const bool takes_radii =
-        (op.takes_ranges || (!op.jumps && is_float(expected.dtype()))) && !expected.predicate();
+        (op.takes_ranges || copies_with(op, operand) || (!op.jumps && is_float(expected.dtype()))) &&
+        !expected.predicate();
     if (!takes_radii && !is_determined(expected)) needs_tolerance(node);
     return argument;
   }
@@ -107,8 +106,8 @@ class Chain {
 
   [[noreturn]] void needs_tolerance(size_t node) const {
     throw NoCarriedBound(fmt::format(
-        "no error bound can be carried through {}, because an inexact value reaches a discontinuity or a tie "
-        "there: give the case a tolerance",
+        "no error bound can be carried through {}, because the results that its inexact inputs may give "
+        "can't be listed: give the case a tolerance",
         graph_.describe(node)));
   }
 

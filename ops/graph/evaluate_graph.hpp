@@ -8,7 +8,7 @@
 
 namespace opgate {
 
-/// An inexact value reaches a discontinuous op, such as `floor`, so no error bound can be carried further.
+/// An op can't bound its results for an inexact input, such as an index that may have any value.
 class NoCarriedBound : public Error {
  public:
   using Error::Error;

@@ -56,7 +56,7 @@ TEST(ExactFactors, NoOrderRoundsAndTheResultFitsEveryDtype) {
   for (const ExactKind kind : {ExactKind::small, ExactKind::cancel, ExactKind::mantissa}) {
     for (const DType dtype : kFloats.list()) {
       for (const int64_t length : {4, 5, 33, 64, 1000, 4099}) {
-        SCOPED_TRACE(testing::Message() << int(kind) << " " << name(dtype) << " " << length);
+        SCOPED_TRACE(::testing::Message() << int(kind) << " " << name(dtype) << " " << length);
         expect_exact(ExactFactors(kind, length, dtype, dtype, Random(length)), length, dtype);
         expect_exact(ExactFactors::terms(kind, length, dtype, Random(length)), length, dtype);
       }

@@ -97,6 +97,8 @@ struct Op {
   /// Its reference gives every result that is possible for any inputs within their radii, although it has a
   /// discontinuity or the input is an integer. An integer has a radius after an op such as `quantize`.
   bool takes_ranges = false;
+  /// Each element of its output is a copy of the element that one element of its index input chooses.
+  bool gathers = false;
   Subnormals subnormals = Subnormals::blended;
 
   /// Returns the outputs' types. The call has no outputs yet. Its operand count, roles and dtypes are

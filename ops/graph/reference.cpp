@@ -132,6 +132,7 @@ double input_flush_limit(const TensorDesc& input, const Precision& precision) {
 template <class R>
 Input<R>::Input(const Argument& argument, const Precision& precision, bool may_flush)
     : tensor_(argument.tensor), values_(decoded<R>(*argument.tensor)) {
+  if (!is_float(dtype()) && argument.carried != nullptr) carry_integers(*argument.carried);
   if (!is_float(dtype())) return;
   if (argument.carried != nullptr) carry(*argument.carried);
   if (precision.operands) allow_rounding(*precision.operands);
@@ -149,6 +150,16 @@ void Input<R>::widen(size_t index, R radius) {
   if (radius == 0) return;
   radii_.resize(values_.size());
   radii_[index] += radius;
+}
+
+template <class R>
+void Input<R>::carry_integers(const Expected& expected) {
+  carried_ = &expected;
+  for (size_t at = 0; at < values_.size(); ++at) {
+    const auto [lowest, highest] = expected.integer_range(static_cast<int64_t>(at));
+    if (lowest != highest)
+      widen(at, Arithmetic<R>::hull(values_[at], static_cast<R>(lowest), static_cast<R>(highest)).radius);
+  }
 }
 
 template <class R>

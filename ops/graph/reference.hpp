@@ -45,8 +45,14 @@ class Input {
     const auto at = static_cast<size_t>(index);
     return {values_[at], radii_.empty() ? R{0} : radii_[at]};
   }
-  /// An element of an integer or bool input, which is always exact.
+  /// An element of an integer or bool input, without its radius. Only an op that has `takes_ranges` gets
+  /// integers that are not exact.
   int64_t integer(int64_t index) const { return tensor_->integer(index); }
+  /// The least and the greatest value that an element of an integer or bool input may have.
+  IntegerRange integer_range(int64_t index) const {
+    return carried_ != nullptr ? carried_->integer_range(index)
+                               : IntegerRange{integer(index), integer(index)};
+  }
 
   std::span<const R> values() const { return values_; }
   /// Empty when every radius is zero.
@@ -55,9 +61,11 @@ class Input {
  private:
   void widen(size_t index, R radius);
   void carry(const Expected& expected);
+  void carry_integers(const Expected& expected);
   void allow_rounding(DType dtype);
 
   const Tensor* tensor_ = nullptr;
+  const Expected* carried_ = nullptr;  ///< Set only for integers.
   std::vector<R> values_;
   std::vector<R> radii_;
 };

@@ -58,6 +58,7 @@ Dispatch lookup_dispatch(const Call& call, LookupRule rule) {
 }
 
 void define_lookup(Op& op, Shape (*shape)(Call&), LookupRule rule) {
+  op.gathers = true;
   op.infer = [shape](Call& call) {
     std::vector<TensorType> outputs{{call.in(0).dtype, shape(call)}};
     if (indexed_size(call) == 0 && call.in(1).numel() > 0) {

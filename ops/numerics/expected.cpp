@@ -38,7 +38,12 @@ void Expected::allow(int64_t index, Ball<R> number) {
 
 void Expected::allow_integer(int64_t index, int64_t value) {
   value = wrap_integer(dtype_, value);
-  if (value != integer(index)) other_integers_.emplace(index, value);
+  allow_integers(index, {value, value});
+}
+
+void Expected::allow_integers(int64_t index, IntegerRange range) {
+  if (range.lowest != integer(index) || range.highest != integer(index))
+    other_integers_.emplace(index, range);
 }
 
 std::vector<Interval> Expected::other_intervals(int64_t index) const {
@@ -46,7 +51,22 @@ std::vector<Interval> Expected::other_intervals(int64_t index) const {
 }
 
 std::vector<int64_t> Expected::other_integers(int64_t index) const {
-  return values_at(other_integers_, index);
+  std::vector<int64_t> ends;
+  for (const IntegerRange& range : values_at(other_integers_, index)) {
+    if (range.lowest != integer(index)) ends.push_back(range.lowest);
+    if (range.highest != integer(index) && range.highest != range.lowest) ends.push_back(range.highest);
+  }
+  return ends;
+}
+
+IntegerRange Expected::integer_range(int64_t index) const {
+  if (is_unconstrained(index))
+    return {lowest_integer(dtype_),
+            static_cast<int64_t>(std::min<uint64_t>(highest_integer(dtype_), INT64_MAX))};
+  IntegerRange all{integer(index), integer(index)};
+  for (const IntegerRange& range : values_at(other_integers_, index))
+    all = {std::min(all.lowest, range.lowest), std::max(all.highest, range.highest)};
+  return all;
 }
 
 bool Expected::admits(int64_t index, double got) const {
@@ -60,7 +80,9 @@ bool Expected::admits(int64_t index, double got) const {
 
 bool Expected::admits_integer(int64_t index, int64_t got) const {
   return got == integer(index) || is_unconstrained(index) ||
-         std::ranges::count(other_integers(index), got) > 0;
+         std::ranges::any_of(values_at(other_integers_, index), [&](const IntegerRange& range) {
+           return got >= range.lowest && got <= range.highest;
+         });
 }
 
 Tensor Expected::rounded() const {

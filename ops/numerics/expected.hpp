@@ -25,6 +25,12 @@ struct Interval {
   bool admits(double got) const { return want != want ? got != got : got >= lower && got <= upper; }
 };
 
+/// The integers from `lowest` to `highest`, both included.
+struct IntegerRange {
+  int64_t lowest = 0;
+  int64_t highest = 0;
+};
+
 /// The results that pass for each element of one output, by row-major index.
 class Expected {
  public:
@@ -55,7 +61,10 @@ class Expected {
   /// one thread only.
   template <class R>
   void allow(int64_t index, Ball<R> number);
+  void allow_interval(int64_t index, Interval interval) { other_intervals_.emplace(index, interval); }
   void allow_integer(int64_t index, int64_t value);
+  /// The dtype must hold both ends.
+  void allow_integers(int64_t index, IntegerRange range);
 
   /// Lets zero pass wherever a number of smaller magnitude than `limit` passes.
   void allow_flush_below(double limit) { flushed_below_ = std::max(flushed_below_, limit); }
@@ -68,9 +77,11 @@ class Expected {
   const Interval& interval(int64_t index) const { return intervals_[static_cast<size_t>(index)]; }
   int64_t integer(int64_t index) const { return integers_[static_cast<size_t>(index)]; }
   const Predicate& predicate() const { return predicate_; }
-  /// The results that `allow` and `allow_integer` added for an element.
+  /// The results that `allow` and `allow_integer` added for an element, and the ends of its ranges.
   std::vector<Interval> other_intervals(int64_t index) const;
   std::vector<int64_t> other_integers(int64_t index) const;
+  /// The least and the greatest integer that pass. For an unconstrained element they are the dtype's limits.
+  IntegerRange integer_range(int64_t index) const;
 
   /// Whether a value passes. These do not call the predicate.
   bool admits(int64_t index, double got) const;
@@ -94,7 +105,7 @@ class Expected {
   ZeroedVector<Interval> intervals_;
   ZeroedVector<int64_t> integers_;
   std::multimap<int64_t, Interval> other_intervals_;
-  std::multimap<int64_t, int64_t> other_integers_;
+  std::multimap<int64_t, IntegerRange> other_integers_;
   Predicate predicate_;
   double flushed_below_ = 0;
 };

@@ -115,6 +115,7 @@ Op extreme_op(const std::string& op_name, Extreme extreme) {
   Op op = reduction_op(reduction);
   if (extreme.index) op.outputs = {{"out", Role::index}};
   op.jumps = extreme.index;
+  op.takes_ranges = extreme.index;
   op.subnormals = Subnormals::listed;
   op.bound = extreme.index ? "exact: the index of the first NaN, or else of the first extreme"
                            : "exact; NaN if the row holds a NaN";

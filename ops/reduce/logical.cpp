@@ -52,6 +52,7 @@ Op logical_op(const std::string& op_name, bool every) {
   const auto result = [](Call& call) { return call.in(0).dtype == DType::u8 ? DType::u8 : DType::boolean; };
   Op op = reduction_op({.name = op_name, .dims = Dims::literal, .result = result});
   op.jumps = true;
+  op.takes_ranges = true;
   op.subnormals = Subnormals::listed;
   op.bound = "exact; NaN counts as true, and a subnormal may count as true or false";
   op.reference = [every]<class R>(Evaluation<R>& e) { expect_logical(e, every); };

@@ -29,6 +29,7 @@ Op sorting_op(const std::string& op_name, DTypeSet dtypes, std::vector<AttrSpec>
   op.attrs = std::move(attrs);
   op.dtypes = dtypes;
   op.jumps = true;
+  op.takes_ranges = true;
   op.subnormals = Subnormals::listed;
   op.infer = infer_sorting;
   op.reference = sorting_reference();

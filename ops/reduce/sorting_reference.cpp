@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <memory>
 
 #include "ops/reduce/order.hpp"
@@ -24,6 +25,9 @@ class SortedRows {
   /// The column that a stable sort puts at a place.
   int64_t column(int64_t place) const { return columns_[static_cast<size_t>(place)]; }
 
+  /// Whether a kept element is equal to another element of its row.
+  bool has_ties() const { return has_ties_; }
+
   bool index_passes(const Tensor& indices, int64_t place) const;
   /// Whether an output value equals the input element that its index points to. An element below `lost_below`
   /// may be stored as zero.
@@ -45,6 +49,7 @@ class SortedRows {
   int64_t length_;
   int64_t inner_ = 1;  ///< The step from one element of a row to the next.
   std::vector<int64_t> columns_;
+  std::atomic<bool> has_ties_ = false;
 };
 
 SortedRows::SortedRows(const Call& call, const Sorting& sorting, Tensor x, double flush_limit)
@@ -62,6 +67,10 @@ SortedRows::SortedRows(const Call& call, const Sorting& sorting, Tensor x, doubl
     std::nth_element(ranked.begin(), kept, ranked.end());
     std::sort(ranked.begin(), kept);
     for (int64_t k = 0; k < sorting_.keep; ++k) columns_[place_of(row, k)] = ranked[k].second;
+    // The element after the kept ones is the least of the others.
+    const auto end = kept == ranked.end() ? kept : kept + 1;
+    if (std::ranges::adjacent_find(ranked.begin(), end, {}, &std::pair<uint64_t, int64_t>::first) != end)
+      has_ties_ = true;
   });
 }
 
@@ -117,30 +126,79 @@ void widen_row(Evaluation<R>& e, const SortedRows& sorted, int64_t row, Indices 
     const int64_t place = sorted.place_of(row, position);
     const R value = e.in[0][indices[sorted.column(place)]].value;
     const R flushed = std::abs(value) <= subnormal ? std::abs(value) + subnormal : 0;
-    e.out[0].set(place, Ball<R>{value, radius + flushed});
-    if (radius > 0) e.out[1].set_unconstrained(place);
-    if (radius > 0 && !sorting.ordered) e.out[0].set_unconstrained(place);
+    const bool floats = is_float(e.out[0].dtype());
+    if (floats) e.out[0].set(place, Ball<R>{value, radius + flushed});
+    if (radius > 0) e.out.back().set_unconstrained(place);
+    if (radius > 0 && !(sorting.ordered && floats)) e.out[0].set_unconstrained(place);
   }
 }
 
+/// For an input that an earlier node computed. The element at position p lies between the p-th of the row's
+/// lower ends and the p-th of its upper ends, so it may come from any column whose bound reaches that range.
+template <class R>
+void allow_near_ties(Evaluation<R>& e, const SortedRows& sorted, int64_t row, Indices indices) {
+  constexpr int kMostColumns = 64;
+  const Sorting sorting = sorting_of(e.call);
+  const double limit = flush_limit(e);
+  std::vector<Ball<R>> keys;
+  std::vector<R> lowers;
+  std::vector<R> uppers;
+  for (const int64_t index : indices) {
+    Ball<R> x = e.in[0][index];
+    if (may_flush(x, limit)) x.radius += std::abs(x.value);
+    if (x.is_unconstrained() || std::isnan(x.value)) x = Ball<R>::unconstrained();
+    keys.push_back(sorting.descending ? -x : x);
+    lowers.push_back(keys.back().lower());
+    uppers.push_back(keys.back().upper());
+  }
+  std::ranges::sort(lowers);
+  std::ranges::sort(uppers);
+  Expected& columns = e.out.back();
+  for (int64_t position = 0; position < sorting.keep; ++position) {
+    const int64_t place = sorted.place_of(row, position);
+    int found = 0;
+    for (int64_t column = 0; column < std::ssize(keys) && found <= kMostColumns; ++column) {
+      if (keys[column].upper() < lowers[position] || keys[column].lower() > uppers[position]) continue;
+      columns.allow_integer(place, column);
+      ++found;
+    }
+    if (found > kMostColumns) columns.set_unconstrained(place);
+    if (e.out.size() == 1 || lowers[position] == uppers[position]) continue;
+    const R sign = sorting.descending ? -1 : 1;
+    const R value = e.in[0][indices[sorted.column(place)]].value;
+    const Ball<R> range = Arithmetic<R>::hull(value, sign * lowers[position], sign * uppers[position]);
+    if (is_float(e.out[0].dtype())) {
+      e.out[0].set(place, range);
+    } else {
+      e.out[0].set_unconstrained(place);
+    }
+  }
+}
+
+/// The indices are the last output. `argsort` has no other.
 template <class R>
 void expect_sorted(Evaluation<R>& e) {
+  constexpr int64_t kMostComparisons = int64_t{1} << 28;
   Sorting sorting = sorting_of(e.call);
   sorting.stable = sorting.stable && !e.math.precision().any_tie;
   const bool uncertain = any_uncertain(e);
   const auto sorted =
       std::make_shared<const SortedRows>(e.call, sorting, e.in[0].tensor(), uncertain ? flush_limit(e) : 0);
   for (int64_t place = 0; place < e.out[0].numel(); ++place) {
-    expect_element(e, place, sorted->source(place, sorted->column(place)));
-    e.out[1].set_integer(place, sorted->column(place));
+    if (e.out.size() > 1) expect_element(e, place, sorted->source(place, sorted->column(place)));
+    e.out.back().set_integer(place, sorted->column(place));
   }
-  if (uncertain) {
-    rows_along_dim(e.call).for_each(
-        [&](int64_t row, Indices indices) { widen_row(e, *sorted, row, indices); });
+  const Rows rows = rows_along_dim(e.call);
+  // Later nodes can use a list of the possible indices, but not a predicate.
+  if (e.arguments[0].carried != nullptr && sorting.ordered &&
+      e.out[0].numel() * rows.length() <= kMostComparisons && uncertain) {
+    rows.for_each_serially([&](int64_t row, Indices indices) { allow_near_ties(e, *sorted, row, indices); });
+    return;
   }
-  if (uncertain || !sorting.stable) {
-    e.out[1].judge_by([sorted](std::span<const Tensor> outputs, int64_t place) {
-      return sorted->index_passes(outputs[1], place);
+  if (uncertain) rows.for_each([&](int64_t row, Indices indices) { widen_row(e, *sorted, row, indices); });
+  if (uncertain || (!sorting.stable && (!sorting.ordered || sorted->has_ties()))) {
+    e.out.back().judge_by([sorted](std::span<const Tensor> outputs, int64_t place) {
+      return sorted->index_passes(outputs.back(), place);
     });
   }
   if (!sorting.ordered) {
