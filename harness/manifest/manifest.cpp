@@ -7,6 +7,7 @@
 #include "harness/manifest/read_allowed.hpp"
 #include "harness/manifest/read_nodes.hpp"
 #include "harness/manifest/read_pass.hpp"
+#include "harness/manifest/read_precision.hpp"
 #include "harness/manifest/scope.hpp"
 #include "harness/manifest/spellings.hpp"
 #include "support/json/one_or_many.hpp"
@@ -68,37 +69,6 @@ bool reads_storage(const Expression& expression, const Manifest& manifest, std::
   return found;
 }
 
-DType read_float_dtype(const JsonReader& reader) {
-  const DType dtype = cases::read_dtype(reader);
-  if (!is_float(dtype)) reader.expected("a float dtype");
-  return dtype;
-}
-
-Assumptions read_assumptions(const JsonReader& reader) {
-  reader.check_keys({"f64_precision", "exact_division", "exact_exp", "matrix_precision"});
-  const auto holds = [&](const char* key) {
-    const auto given = reader.find(key);
-    return !given || given->boolean();
-  };
-  return {holds("f64_precision"), holds("exact_division"), holds("exact_exp"), holds("matrix_precision")};
-}
-
-Precision read_precision(const std::optional<JsonReader>& reader) {
-  Precision precision{.math = Math::vulkan};
-  if (!reader) return precision;
-  reader->check_keys({"math", "accumulate", "operands", "nonfinite", "ties", "f16_subnormals", "assume"});
-  if (const auto math = reader->find("math"))
-    precision.math = static_cast<Math>(math->choice("math", {"strict", "vulkan"}));
-  if (const auto dtype = reader->find("accumulate")) precision.accumulate = read_float_dtype(*dtype);
-  if (const auto dtype = reader->find("operands")) precision.operands = read_float_dtype(*dtype);
-  if (const auto nonfinite = reader->find("nonfinite")) precision.nonfinite = nonfinite->boolean();
-  if (const auto ties = reader->find("ties")) precision.any_tie = ties->choice("ties", {"first", "any"}) == 1;
-  if (const auto kept = reader->find("f16_subnormals"))
-    precision.flushes_f16_inputs = precision.flushes_f16_results = !kept->boolean();
-  if (const auto assume = reader->find("assume")) precision.assumes = read_assumptions(*assume);
-  return precision;
-}
-
 std::map<size_t, size_t> read_alias(const JsonReader& reader, const Manifest& manifest) {
   std::map<size_t, size_t> alias;
   std::set<size_t> taken;
@@ -138,7 +108,7 @@ Robustness read_robustness(const JsonReader& reader) {
 }
 
 Contract read_contract(const JsonReader& reader, const Manifest& manifest) {
-  Contract contract{.precision = read_precision(reader.find("precision"))};
+  Contract contract{.precision = read_precision(reader.find("precision"), manifest.ops)};
   if (const auto alias = reader.find("alias")) contract.alias = read_alias(*alias, manifest);
   if (const auto omit = reader.find("omit")) contract.omitted = read_omitted(*omit, manifest);
   if (const auto robust = reader.find("robust")) contract.robust = read_robustness(*robust);

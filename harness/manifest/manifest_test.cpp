@@ -112,6 +112,15 @@ TEST_F(ManifestTest, ReadsEveryPartOfAPrecisionPromise) {
                                                 .assumes = {.f64_precision = false, .exact_exp = false}}));
 }
 
+TEST_F(ManifestTest, ReadsPrecisionByOperand) {
+  const Precision precision =
+      fit(R"("precision": {"operands": {"in0": ["q8_1", "f16"]}, "masked": "ignored"})")
+          .plan.value()
+          .contract.precision;
+  EXPECT_THAT(precision.describe_roundings(), ElementsAre("in0: q8_1 or f16"));
+  EXPECT_TRUE(precision.ignores_masked);
+}
+
 TEST_F(ManifestTest, BecomesAPlan) {
   const Plan plan =
       fit(R"("name": "mine", "robust": "zero", "padding": "zero", "defines": {"A": 1.0, "B": "vec4"},
@@ -328,6 +337,9 @@ TEST_F(ManifestTest, RefusesWhatIsWrongWithThePlaceAndTheRule) {
       {R"("robust": "yes")", R"(true, false or "zero")"},
       {R"("precision": {"math": "fast"})", "unknown math"},
       {R"("precision": {"accumulate": "i32"})", "a float dtype"},
+      {R"("precision": {"operands": {"in7": "f16"}})", "has no input"},
+      {R"("precision": {"operands": {"in0": "q4_0"}})", "can't be rounded to"},
+      {R"("precision": {"stages": {"scores": "f16"}})", "has no stage"},
       {R"("dispatches": [])", "at least one dispatch"},
       {R"("nodes": [])", "not both"},
       {R"("op": null, "nodes": [{"op": "mm", "inputs": ["in0", "t"]}])", "nor an earlier node's output"}};

@@ -106,6 +106,9 @@ class Verifier {
       for (const std::string& kernel : node.kernels) {
         if (std::ranges::count(result_.kernels, kernel) == 0) result_.kernels.push_back(kernel);
       }
+      for (const std::string& rounding : node.contract.precision.describe_roundings()) {
+        if (std::ranges::count(result_.roundings, rounding) == 0) result_.roundings.push_back(rounding);
+      }
     }
   }
 

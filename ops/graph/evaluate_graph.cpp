@@ -119,6 +119,35 @@ class Chain {
   std::map<ValueId, Tensor> rounded_;
 };
 
+/// The promise for each node of a call's graph. A rounding that names an input of the composite op goes to
+/// the operands that read that input. Any other name is left for the steps' own operands.
+std::vector<Precision> precisions_of_steps(const Call& call, const Graph& graph, const Precision& precision) {
+  Precision shared = precision;
+  std::vector<std::pair<ValueId, Narrowing>> rounded;
+  for (size_t input = 0, position = 0; input < std::max(call.op->inputs.size(), call.inputs.size());
+       ++input) {
+    const auto names_input = [&](const InputRounding& one) {
+      return one.names(input, call.op->input(input).name);
+    };
+    std::erase_if(shared.inputs, names_input);
+    if (!call.has(input)) continue;
+    for (const InputRounding& rounding : precision.inputs) {
+      if (names_input(rounding)) rounded.emplace_back(graph.inputs()[position], rounding.to);
+    }
+    ++position;
+  }
+  std::vector<Precision> precisions(graph.nodes().size(), shared);
+  for (size_t node = 0; node < precisions.size(); ++node) {
+    const auto& operands = graph.nodes()[node].spec.inputs;
+    for (size_t operand = 0; operand < operands.size(); ++operand) {
+      for (const auto& [value, to] : rounded) {
+        if (operands[operand] == value) precisions[node].inputs.push_back({fmt::format("in{}", operand), to});
+      }
+    }
+  }
+  return precisions;
+}
+
 }  // namespace
 
 std::vector<size_t> last_uses(const Graph& graph) {
@@ -150,7 +179,7 @@ std::vector<Expected> expect_inside(const Graph& steps, const Call& call, std::s
   for (size_t input = 0; input < call.inputs.size(); ++input) {
     if (call.has(input)) present.push_back(arguments[input]);
   }
-  return expect_through(steps, present, std::vector(steps.nodes().size(), precision));
+  return expect_through(steps, present, precisions_of_steps(call, steps, precision));
 }
 
 std::vector<Expected> expect_rounded(const Graph& graph, std::span<const Tensor> inputs,

@@ -100,6 +100,8 @@ struct Op {
   /// Each element of its output is a copy of the element that one element of its index input chooses.
   bool gathers = false;
   Subnormals subnormals = Subnormals::blended;
+  /// The parts of its computation to which a kernel may give a dtype of their own. See `Evaluation::stage`.
+  std::vector<std::string> stages;
 
   /// Returns the outputs' types. The call has no outputs yet. Its operand count, roles and dtypes are
   /// checked, and its attributes are typed and have their defaults. This function normalises the attributes:

@@ -81,6 +81,45 @@ TEST(AnyTie, AllowsTheIndexOfEveryEqualElementAndOfNoOther) {
   EXPECT_FALSE(order.predicate()(std::vector{x, vector_of({2, 1, 0}, DType::i64)}, 1));
 }
 
+/// Whether `add(x, y)` may give `got` for element 1, where x and y are both `values`.
+bool sum_admits(const Precision& precision, const std::vector<double>& values, double got) {
+  return expect_of("add", {}, {vector_of(values), vector_of(values)}, precision)[0].admits(1, got);
+}
+
+TEST(RoundedOperands, OnlyTheNamedInputIsRounded) {
+  const std::vector<double> values{0, 1 + 0x1p-11};
+  for (const char* input : {"in1", "other"}) {
+    const Precision precision{.inputs = {{input, Narrowing::f16}}};
+    EXPECT_TRUE(sum_admits(precision, values, 2 + 0x1p-11));
+    EXPECT_FALSE(sum_admits(precision, values, 2));
+  }
+  EXPECT_FALSE(sum_admits({.inputs = {{"weight", Narrowing::f16}}}, values, 2 + 0x1p-11));
+}
+
+TEST(RoundedOperands, QuantisingGivesTheNearestCodeOrEitherAtATie) {
+  const Precision precision{.inputs = {{"in0", Narrowing::q8_1}}};
+  EXPECT_TRUE(sum_admits(precision, {127, 2.75}, 3 + 2.75));
+  EXPECT_FALSE(sum_admits(precision, {127, 2.75}, 2 + 2.75));
+  EXPECT_TRUE(sum_admits(precision, {127, 2.5}, 2 + 2.5));
+  EXPECT_TRUE(sum_admits(precision, {127, 2.5}, 3 + 2.5));
+  EXPECT_FALSE(sum_admits(precision, {127, 3}, 6.00001));
+}
+
+TEST(RoundedOperands, EachFormatHasItsOwnBlocks) {
+  std::vector<double> values(64);
+  values[1] = 1;
+  values[40] = 1270;
+  EXPECT_FALSE(sum_admits({.inputs = {{"in0", Narrowing::q8_0}}}, values, 1));
+  EXPECT_TRUE(sum_admits({.inputs = {{"in0", Narrowing::q8_0}, {"in0", Narrowing::q8_K}}}, values, 1));
+}
+
+TEST(Assumptions, LargeAnglesKeepABoundOnTheSine) {
+  EXPECT_LT(Arithmetic<double>(DType::f32, Math::vulkan).sin({500}).radius, 1e-3);
+  const Arithmetic<double> withdrawn(DType::f32, {.math = Math::vulkan, .assumes = {.large_angles = false}});
+  EXPECT_TRUE(withdrawn.cos({4}).is_unconstrained());
+  EXPECT_EQ(withdrawn.cos({3}).radius, 0x1p-11);
+}
+
 TEST(Assumptions, WithdrawingF64PrecisionLeavesThatOfF32) {
   constexpr Precision kSingle{.math = Math::vulkan, .assumes = {.f64_precision = false}};
   const std::vector<Tensor> inputs{vector_of({1}, DType::f64), vector_of({3}, DType::f64)};

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <limits>
 #include <type_traits>
+#include <utility>
 
 #include "ops/graph/op.hpp"
+#include "ops/numerics/narrowing.hpp"
 #include "support/error.hpp"
 #include "support/os/parallel.hpp"
 
@@ -104,7 +106,9 @@ std::vector<Expected> evaluate_in(const Call& call, std::span<const Argument> ar
     if (!call.has(index)) continue;
     const bool may_flush =
         blended && (input_flush_limit(call.in(index), precision) > 0 || converts(call.in(index).dtype));
-    evaluation.in[index] = Input<R>(arguments[index], precision, may_flush);
+    evaluation.in[index] =
+        Input<R>(arguments[index], precision, may_flush,
+                 precision.roundings_of(index, call.op->inputs.empty() ? "" : call.op->input(index).name));
   }
   for (const TensorDesc& output : call.outputs) evaluation.out.emplace_back(output.dtype, output.shape);
 
@@ -130,12 +134,13 @@ double input_flush_limit(const TensorDesc& input, const Precision& precision) {
 }
 
 template <class R>
-Input<R>::Input(const Argument& argument, const Precision& precision, bool may_flush)
-    : tensor_(argument.tensor), values_(decoded<R>(*argument.tensor)) {
+Input<R>::Input(const Argument& argument, const Precision& precision, bool may_flush,
+                std::vector<Narrowing> roundings)
+    : tensor_(argument.tensor), values_(decoded<R>(*argument.tensor)), roundings_(std::move(roundings)) {
   if (!is_float(dtype()) && argument.carried != nullptr) carry_integers(*argument.carried);
   if (!is_float(dtype())) return;
   if (argument.carried != nullptr) carry(*argument.carried);
-  if (precision.operands) allow_rounding(*precision.operands);
+  if (!roundings_.empty()) allow_roundings();
   if (!may_flush && precision.nonfinite) return;
   const R tiny = may_flush ? float_format(dtype()).min_normal : 0;
   for (size_t index = 0; index < values_.size(); ++index) {
@@ -181,16 +186,25 @@ void Input<R>::carry(const Expected& expected) {
 }
 
 template <class R>
-void Input<R>::allow_rounding(DType dtype) {
-  const R tiny = float_format(dtype).min_normal;
-  for (size_t index = 0; index < values_.size(); ++index) {
-    if (!std::isfinite(values_[index])) continue;
-    const Ball<R> number = (*this)[static_cast<int64_t>(index)];
-    const Ball<R> rounded = Arithmetic<R>::hull(number.value, round_to(dtype, number.lower(), Rounding::down),
-                                                round_to(dtype, number.upper(), Rounding::up));
-    const R flushed = std::abs(number.value) < tiny ? std::abs(number.value) : 0;
-    if (!number.is_unconstrained()) widen(index, std::max(rounded.radius, flushed) - number.radius);
-  }
+void Input<R>::allow_roundings() {
+  if (values_.empty()) return;
+  const int64_t length = shape().empty() ? 1 : shape().back();
+  std::vector<R> radii(values_.size());
+  parallel_for(std::ssize(values_) / length, 8 * length, [&](int64_t begin, int64_t end) {
+    std::vector<Ball<R>> row(length);
+    for (int64_t first = begin * length; first < end * length; first += length) {
+      for (int64_t k = 0; k < length; ++k) row[k] = (*this)[first + k];
+      for (const Narrowing to : roundings_) {
+        const int64_t block = float_dtype(to) ? length : block_length(to);
+        for (int64_t k = 0; k < length; k += block) {
+          const auto count = static_cast<size_t>(std::min(block, length - k));
+          allow_narrowing<R>(to, {&row[k], count}, {&radii[first + k], count});
+        }
+      }
+    }
+  });
+  if (!radii_.empty() || std::ranges::any_of(radii, [](R radius) { return radius != 0; }))
+    radii_ = std::move(radii);
 }
 
 std::vector<Expected> evaluate(const Call& call, std::span<const Argument> arguments,

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "ops/graph/call.hpp"
@@ -31,8 +32,9 @@ class Input {
  public:
   Input() = default;
   /// With `may_flush`, the error bound of an element that is subnormal in its own dtype is widened to include
-  /// zero.
-  Input(const Argument& argument, const Precision& precision, bool may_flush);
+  /// zero. `roundings` are the formats to which the kernel may round the input.
+  Input(const Argument& argument, const Precision& precision, bool may_flush,
+        std::vector<Narrowing> roundings = {});
 
   const Tensor& tensor() const { return *tensor_; }
   DType dtype() const { return tensor_->dtype(); }
@@ -57,17 +59,20 @@ class Input {
   std::span<const R> values() const { return values_; }
   /// Empty when every radius is zero.
   std::span<const R> radii() const { return radii_; }
+  /// The formats to which the kernel may round this input. The radii already include that error.
+  std::span<const Narrowing> roundings() const { return roundings_; }
 
  private:
   void widen(size_t index, R radius);
   void carry(const Expected& expected);
   void carry_integers(const Expected& expected);
-  void allow_rounding(DType dtype);
+  void allow_roundings();
 
   const Tensor* tensor_ = nullptr;
   const Expected* carried_ = nullptr;  ///< Set only for integers.
   std::vector<R> values_;
   std::vector<R> radii_;
+  std::vector<Narrowing> roundings_;
 };
 
 /// The inputs and outputs of a reference. A reference never sees memory layouts.
@@ -82,6 +87,11 @@ struct Evaluation {
   /// What `evaluate` was given, for a reference that evaluates other ops.
   std::span<const Argument> arguments;
   Precision precision;
+
+  /// The arithmetic of one of `Op::stages`. It is `math`, unless the kernel gives the stage another dtype.
+  Arithmetic<R> stage(std::string_view name) const {
+    return {precision.stage_dtype(name).value_or(math.working()), math.precision()};
+  }
 };
 
 /// An op's reference: one generic callable that takes an `Evaluation<R>&`, for both kinds of R.

@@ -1,5 +1,7 @@
 #include "ops/numerics/arithmetic.hpp"
 
+#include <numbers>
+
 #include "ops/numerics/sum.hpp"
 
 namespace opgate {
@@ -125,6 +127,30 @@ Ball<R> Arithmetic<R>::log(Number x) const {
     result.radius += size_of(working_) == 2 ? R{0x1p-7} : R{0x1p-21};
   }
   return result;
+}
+
+template <class R>
+Ball<R> Arithmetic<R>::sine_like(Number x, R value) const {
+  x = operand(x);
+  if (x.is_unconstrained()) return Number::unconstrained(value);
+  if (!std::isfinite(x.value)) return strict() ? Number{value} : Number::unconstrained(value);
+  // The slope is at most 1, and so is the value.
+  const R carried = std::min<R>(x.radius, 2);
+  if (strict()) return rounded({value, carried + epsilon_}, 4);
+  const bool large = x.magnitude() > std::numbers::pi_v<R>;
+  if (large && !precision_.assumes.large_angles) return Number::unconstrained(value);
+  const R table = size_of(working_) == 2 ? R{0x1p-7} : R{0x1p-11};
+  return {value, carried + table + (large ? 4 * epsilon_ * x.magnitude() : 0)};
+}
+
+template <class R>
+Ball<R> Arithmetic<R>::sin(Number x) const {
+  return sine_like(x, std::sin(x.value));
+}
+
+template <class R>
+Ball<R> Arithmetic<R>::cos(Number x) const {
+  return sine_like(x, std::cos(x.value));
 }
 
 template <class R>

@@ -72,6 +72,10 @@ class Arithmetic {
   }
   /// `strict`: 3 ULP. `vulkan`: 3 ULP, plus an absolute error of 2^-21 for x from 0.5 to 2.
   Number log(Number x) const;
+  /// `strict`: 4 ULP, and an absolute error of one epsilon. `vulkan`: an absolute error of 2^-11, and beyond
+  /// pi also 4 ULP of the angle. Without the assumption `large_angles`, it is unconstrained beyond pi.
+  Number sin(Number x) const;
+  Number cos(Number x) const;
 
   /// The smallest ball centred on `value` that contains both ends, which may be given in either order. It is
   /// unconstrained if an end is not finite. Use it to propagate an error through a monotonic function.
@@ -81,6 +85,9 @@ class Arithmetic {
   /// Gives the result of an operation on exact operands. `held_exactly` is false if computing `value` in R
   /// has already rounded it.
   Number exact_if_representable(R value, bool held_exactly) const;
+
+  /// `value` is the true sine or cosine of x.
+  Number sine_like(Number x, R value) const;
 
   DType working_;
   Precision precision_;

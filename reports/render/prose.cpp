@@ -126,6 +126,7 @@ std::vector<std::string> failure_lines(const Result& result) {
   }
   add("device: ", result.device);
   add("kernel: ", fmt::format("{}", fmt::join(result.kernels, ", ")));
+  add("rounds: ", fmt::format("{}", fmt::join(result.roundings, "; ")));
   for (const Mismatch& worst : result.worst) {
     add("  ", fmt::format("{}[{}]: got {}, wanted {}{}{}", worst.tensor, fmt::join(worst.index, ", "),
                           worst.got, worst.wanted, worst.allowed.empty() ? "" : ", allowed ", worst.allowed));

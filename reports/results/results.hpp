@@ -122,6 +122,8 @@ struct Result {
   std::vector<Finding> findings;
   std::string
       generated_case;  ///< For a case that no file holds: its JSON, so that --coverage can run it again.
+  /// What its kernels declare that they round, such as "input: q8_1". The bounds allow for it.
+  std::vector<std::string> roundings;
 
   bool fails_run = false;  ///< Part of the gate's decision. It is not stored.
 };

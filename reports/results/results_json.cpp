@@ -128,6 +128,7 @@ void each_field(std::type_identity<Result> /*type*/, Visit visit) {
   visit("kernel", &Result::kernel, Presence::if_set);
   visit("weakness", &Result::weakness, Presence::if_set);
   visit("notes", &Result::notes, Presence::if_set);
+  visit("roundings", &Result::roundings, Presence::if_set);
   visit("generated_case", &Result::generated_case, Presence::if_set);
   visit("findings", &Result::findings, Presence::always);
 }
