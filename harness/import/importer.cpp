@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <span>
 
+#include "reports/render/text.hpp"
 #include "support/error.hpp"
 
 namespace opgate {
@@ -70,18 +71,9 @@ std::string path_from(const std::string& out, const std::string& file) {
   return path;
 }
 
-std::string printable(std::string_view text) {
+std::string printable_name(std::string_view text) {
   constexpr size_t kLongestText = 200;
-  const std::string valid = valid_utf8(text.substr(0, kLongestText));
-  std::string shown;
-  for (size_t at = 0; at < valid.size(); ++at) {
-    const auto byte = static_cast<unsigned char>(valid[at]);
-    // In UTF-8, the control characters from U+0080 to U+009F are 0xc2 and a byte below 0xa0.
-    const bool is_high_control = byte == 0xc2 && static_cast<unsigned char>(valid[at + 1]) < 0xa0;
-    if (is_high_control) ++at;
-    shown += is_high_control || byte < ' ' || byte == 0x7f ? '?' : valid[at];
-  }
-  return text.size() > kLongestText ? shown + "..." : shown;
+  return shortened(printable_line(text.substr(0, 4 * kLongestText)), kLongestText);
 }
 
 }  // namespace opgate

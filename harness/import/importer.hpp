@@ -54,6 +54,6 @@ std::string path_from(const std::string& out, const std::string& file);
 
 /// Text from a model, made fit for one line of a terminal: it is valid UTF-8, has no control characters, and
 /// is cut if it is very long.
-std::string printable(std::string_view text);
+std::string printable_name(std::string_view text);
 
 }  // namespace opgate
