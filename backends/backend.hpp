@@ -68,6 +68,7 @@ struct NodeInfo {
   Contract contract;
   NonfinitePromise nonfinite = NonfinitePromise::promised;  ///< The weakest among its shaders.
   bool prepacks = false;  ///< It has a dispatch that runs only when its inputs change.
+  bool fused = false;     ///< In a graph it may give other bits than when it runs alone.
 };
 
 struct Inspection;

@@ -18,6 +18,22 @@ std::vector<ValueId> distinct_inputs(const Node& node) {
   return ids;
 }
 
+/// A runtime that fuses nodes rounds otherwise than the nodes do alone. Its outputs must then lie within the
+/// bounds that are carried from node to node.
+void judge_fused(const Attempt& attempt, const Observation& planned, ResultBuilder& builder) {
+  // The case has goldens and a tolerance, which the caller applies to the outputs.
+  if (!attempt.expected.empty()) return builder.judge_behaviour(attempt, planned);
+  std::vector<Expected> expected;
+  try {
+    expected = expect_through(attempt.graph, attempt.inputs, attempt.precisions());
+  } catch (const NoCarriedBound& error) {
+    throw Unsupported(std::string("the runtime fuses this graph, and ") + error.what());
+  }
+  Attempt whole = attempt;
+  whole.expected = expected;
+  builder.judge_run(whole, planned, "each node is right alone, but in the fused graph");
+}
+
 }  // namespace
 
 void judge_node_by_node(const Attempt& attempt, const Observation& planned, ResultBuilder& builder) {
@@ -54,6 +70,9 @@ void judge_node_by_node(const Attempt& attempt, const Observation& planned, Resu
   std::vector<Tensor> outputs;
   outputs.reserve(graph.outputs().size());
   for (const ValueId id : graph.outputs()) outputs.push_back(values.at(id));
+  if (planned.outputs != outputs &&
+      std::ranges::any_of(attempt.runner.executable().nodes(), &NodeInfo::fused))
+    return judge_fused(attempt, planned, builder);
   builder.judge_same(graph, planned.outputs, outputs, "between the whole graph and its nodes run one by one",
                      {DiagnosisKind::graph,
                       "each node is right when it runs alone, so check the memory that tensors share, "
