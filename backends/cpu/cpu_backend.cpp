@@ -82,7 +82,7 @@ class CpuBackend final : public Backend {
       if (!node.call.op->reference) throw Unsupported(node.call.op->name + " has no reference");
     }
     for (const Value& value : graph.values()) {
-      if (value.desc.format().decode == nullptr)
+      if (!value.desc.format().decodes())
         throw Unsupported("the cpu backend can't read " + std::string(value.desc.format().name) + " storage");
     }
     return std::make_unique<CpuExecutable>(graph, guards);

@@ -16,7 +16,8 @@ bool draws_any_exact_kind(const Source& source) {
 void keep_few_terms(const cases::Target& target, Tensor& tensor) {
   constexpr double kTermsKept = 16;
   const Call* call = target.use.call;
-  if (call == nullptr || target.use.operand != 0 || target.use.domain.required || call->out().numel() == 0)
+  if (call == nullptr || target.use.operand != 0 || target.use.domain.required || call->out().numel() == 0 ||
+      target.desc.format().is_block())
     return;
   const double terms = std::max(flop_count(*call) / 2, static_cast<double>(tensor.numel())) /
                        static_cast<double>(call->out().numel());

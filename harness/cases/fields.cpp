@@ -61,6 +61,11 @@ DType read_dtype(const JsonReader& json) {
   return at_place(json, [&] { return parse_dtype(text); });
 }
 
+const ElementFormat& read_format(const JsonReader& json) {
+  const std::string& text = json.string();
+  return *at_place(json, [&] { return &parse_format(text); });
+}
+
 Shape read_shape(const JsonReader& json) {
   Shape shape = json.integers();
   at_place(json, [&] { check_shape(shape); });

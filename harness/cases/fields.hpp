@@ -25,6 +25,7 @@ WideFloat read_number(const JsonReader& json);
 Json number_json(WideFloat value);
 
 DType read_dtype(const JsonReader& json);
+const ElementFormat& read_format(const JsonReader& json);
 Shape read_shape(const JsonReader& json);
 const Op& read_op(const JsonReader& json);
 

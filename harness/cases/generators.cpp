@@ -137,6 +137,7 @@ std::optional<DType> Target::converted_to() const {
 }
 
 Tensor generate(const Fill& fill, const Target& target) {
+  if (std::optional<Tensor> tensor = generate_for_blocks(fill, target)) return *std::move(tensor);
   switch (fill.kind) {
     case Fill::Kind::normal: return generate_normal(fill, target);
     case Fill::Kind::iota: return generate_iota(fill, target);

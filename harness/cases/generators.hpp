@@ -28,6 +28,10 @@ struct Target {
 /// not add the special values.
 Tensor generate(const Fill& fill, const Target& target);
 
+/// The fill of a tensor in a block format, or of one that its op quantises. Nothing for any other tensor, or
+/// if the fill is one of plain values.
+std::optional<Tensor> generate_for_blocks(const Fill& fill, const Target& target);
+
 Tensor generate_wide(const Target& target);
 Tensor generate_edges(const Target& target);
 

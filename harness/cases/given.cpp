@@ -141,6 +141,12 @@ std::optional<Given> Given::find(const JsonReader& tensor, const DataFiles& file
   const auto offset = tensor.find("byte_offset");
   if (data && file) tensor.fail(R"(give "data" or "file", not both)");
   if (offset && !file) offset->fail(R"(this needs a "file")");
+  if (const auto hex = tensor.find("hex")) {
+    if (data || file) hex->fail(R"(give only one of "data", "file" and "hex")");
+    Given given(*hex);
+    given.is_hex_ = true;
+    return given;
+  }
   if (!data && !file) return std::nullopt;
   Given given(data ? *data : *file);
   if (offset) given.byte_offset_ = offset->integer(0, INT64_MAX);
@@ -174,6 +180,7 @@ void Given::open(const DataFiles& files) {
 }
 
 std::optional<Tensor> Given::read(DType dtype, const Shape& shape) const {
+  if (is_hex_) return read(format_of(dtype), shape);
   if (shape_) check_arrangement(json_, *shape_, shape);
   if (!path_.empty())
     return read_stored(npy_.value_or(StoredArray{dtype, shape, false, false, byte_offset_}), dtype, shape);
@@ -187,17 +194,33 @@ std::optional<Tensor> Given::read(DType dtype, const Shape& shape) const {
 }
 
 std::optional<Tensor> Given::read(const ElementFormat& format, const Shape& shape) const {
-  if (!format.is_block() || path_.empty() || npy_) return read(format.dtype, shape);
-  const TensorDesc desc{format.dtype, shape, {}, &format};
-  const size_t size = size_of_file(json_, path_);
-  if (size < byte_offset_ + desc.storage_bytes()) {
-    json_.fail("{} has {} bytes, but {} needs {} from byte {} on", path_, size, to_string(desc),
-               desc.storage_bytes(), byte_offset_);
+  if (!is_hex_ && (!format.is_block() || path_.empty() || npy_)) {
+    if (!format.encodes())
+      json_.fail("values can't be encoded as {}: give its blocks as a raw file", format.name);
+    return read(format.dtype, shape);
   }
-  if (depth_ == Depth::check) return std::nullopt;
-  Bytes blocks(desc.storage_bytes());
-  read_bytes(json_, path_, byte_offset_, blocks);
-  return gather(desc, blocks);
+  const TensorDesc desc{format.dtype, shape, {}, format.is_block() ? &format : nullptr};
+  Bytes bytes;
+  if (is_hex_) {
+    bytes = read_hex(json_);
+    if (bytes.size() != desc.storage_bytes())
+      json_.fail("these are {} bytes, but {} has {}", bytes.size(), to_string(desc), desc.storage_bytes());
+  } else {
+    const size_t size = size_of_file(json_, path_);
+    if (size < byte_offset_ + desc.storage_bytes()) {
+      json_.fail("{} has {} bytes, but {} needs {} from byte {} on", path_, size, to_string(desc),
+                 desc.storage_bytes(), byte_offset_);
+    }
+    if (depth_ == Depth::check) return std::nullopt;
+    bytes.resize(desc.storage_bytes());
+    read_bytes(json_, path_, byte_offset_, bytes);
+  }
+  if (!format.is_block()) return gather(desc, bytes);
+  if (format.decodes()) return from_blocks(format, shape, std::move(bytes));
+  // The process that runs the case has the plugin, and decodes the blocks in `stored_as`.
+  Tensor tensor(format.dtype, shape);
+  tensor.set_blocks(std::move(bytes));
+  return tensor;
 }
 
 std::optional<Tensor> Given::read_stored(const StoredArray& array, DType dtype, const Shape& shape) const {

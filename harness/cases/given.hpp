@@ -22,10 +22,10 @@ struct DataFiles {
   Depth depth = Depth::load;
 };
 
-/// The values that a tensor's `data` or `file` gives.
+/// The values that a tensor's `data`, `file` or `hex` gives.
 class Given {
  public:
-  /// Nothing if the tensor has neither key.
+  /// Nothing if the tensor has none of these keys.
   static std::optional<Given> find(const JsonReader& tensor, const DataFiles& files);
 
   /// The dtype in the .npy header, if there is one.
@@ -45,6 +45,7 @@ class Given {
   std::optional<Tensor> read_stored(const StoredArray& array, DType dtype, const Shape& shape) const;
 
   JsonReader json_;  ///< The data, or the file's name.
+  bool is_hex_ = false;
   std::string path_;
   Depth depth_ = Depth::load;
   size_t byte_offset_ = 0;

@@ -56,7 +56,7 @@ void read_goldens(const JsonReader& json, const GraphSpec& spec, Case& the_case)
       (output ? output->json : json)
           .fail(R"(a custom op has no reference, so each output needs "data" or a "file")");
     }
-    the_case.goldens.push_back(has_golden ? output->golden->read(desc.dtype, desc.shape) : std::nullopt);
+    the_case.goldens.push_back(has_golden ? output->golden->read(desc.format(), desc.shape) : std::nullopt);
   }
 }
 

@@ -12,10 +12,7 @@ namespace {
 /// default does not convert indices.
 const ElementFormat& input_format(const JsonReader& json, const std::optional<Given>& given,
                                   std::optional<DType> fallback) {
-  if (const auto own = json.find("dtype")) {
-    const std::string& text = own->string();
-    return *at_place(*own, [&] { return &parse_format(text); });
-  }
+  if (const auto own = json.find("dtype")) return read_format(*own);
   const std::optional<DType> stored = given ? given->dtype() : std::nullopt;
   if (!stored) return format_of(fallback.value_or(DType::f32));
   const bool same_class =
@@ -48,8 +45,8 @@ Layout input_layout(const JsonReader& json, const TensorDesc& desc, const Layout
 }  // namespace
 
 InputSpec read_input(const JsonReader& json, const Defaults& defaults, std::string default_name) {
-  static const std::vector<std::string> kKeys{"shape",       "dtype", "layout", "data",     "file",
-                                              "byte_offset", "fill",  "name",   "constant", "storage"};
+  static const std::vector<std::string> kKeys{"shape", "dtype", "layout",   "data",    "file", "byte_offset",
+                                              "fill",  "name",  "constant", "storage", "hex"};
   if (!json.value().is_object()) json.expected("a tensor, such as {\"shape\": [2, 3]}");
   json.check_keys(kKeys);
   const std::optional<Given> given = Given::find(json, defaults.files);
@@ -87,7 +84,7 @@ InputSpec read_input(const JsonReader& json, const Defaults& defaults, std::stri
 
 OutputSpec::OutputSpec(JsonReader entry, const DataFiles& files) : json(std::move(entry)) {
   static const std::vector<std::string> kKeys{"shape", "dtype",       "layout", "data",
-                                              "file",  "byte_offset", "name"};
+                                              "file",  "byte_offset", "name",   "hex"};
   if (!json.value().is_object()) json.expected("a tensor, such as {\"name\": \"y\"}");
   json.check_keys(kKeys);
   golden = Given::find(json, files);
@@ -98,7 +95,12 @@ void OutputSpec::ask(const Op& op, OutputRequest& request) const {
     if (golden->dtype()) request.dtype = golden->dtype();
     if (!request.shape) request.shape = golden->shape();
   }
-  if (const auto dtype = json.find("dtype")) request.dtype = read_dtype(*dtype);
+  if (const auto dtype = json.find("dtype")) {
+    const ElementFormat& format = read_format(*dtype);
+    if (format.is_foreign()) dtype->fail("opgate does not know how values are quantised to {}", format.name);
+    request.dtype = format.dtype;
+    request.block_format = format.is_block() ? &format : nullptr;
+  }
   if (const auto shape = json.find("shape")) request.shape = read_shape(*shape);
   if (const auto layout = json.find("layout")) {
     request.layout = read_layout(*layout);

@@ -1,6 +1,8 @@
 #include <fmt/ranges.h>
 
 #include <charconv>
+#include <cmath>
+#include <limits>
 #include <set>
 
 #include "harness/cases/case.hpp"
@@ -31,12 +33,30 @@ Json data_json(const Tensor& tensor) {
   return data;
 }
 
-Json storage_json(const Tensor& tensor, const TensorDesc& desc) {
-  Bytes storage(desc.storage_bytes());
-  scatter(tensor, desc, storage);
-  const auto* bytes = reinterpret_cast<const unsigned char*>(storage.data());
-  const std::string hex = fmt::format("{:02x}", fmt::join(bytes, bytes + storage.size(), ""));
-  return Json::Object{{"format", desc.format().name}, {"hex", hex}};
+std::string hex_text(std::span<const std::byte> bytes) {
+  const auto* digits = reinterpret_cast<const unsigned char*>(bytes.data());
+  return fmt::format("{:02x}", fmt::join(digits, digits + bytes.size(), ""));
+}
+
+/// JSON has only one NaN.
+bool has_unusual_nan(const Tensor& tensor) {
+  if (!is_float(tensor.dtype())) return false;
+  const uint64_t usual = encode_float(tensor.dtype(), std::numeric_limits<double>::quiet_NaN());
+  for (int64_t index = 0; index < tensor.numel(); ++index) {
+    if (tensor.bits(index) != usual && std::isnan(tensor.real(index))) return true;
+  }
+  return false;
+}
+
+/// Writes the values, or their bytes where the values alone would not give those.
+void write_values(const Tensor& tensor, const ElementFormat& format, Json& json) {
+  if (format.is_block() && !format.is_opaque() && !tensor.blocks().empty()) {
+    json.set("hex", hex_text(format.encodes() ? stored_as(format, tensor).blocks() : tensor.blocks()));
+  } else if (!format.is_block() && has_unusual_nan(tensor)) {
+    json.set("hex", hex_text(tensor.bytes()));
+  } else {
+    json.set("data", data_json(tensor));
+  }
 }
 
 class CaseWriter {
@@ -108,8 +128,7 @@ class CaseWriter {
     Json json = named(id, default_name);
     json.set("shape", desc.shape);
     const Tensor* data = !inputs_.empty() ? &inputs_[index] : source.data ? &*source.data : nullptr;
-    // Values alone do not say which blocks encode them, so blocks are written as `storage`.
-    json.set("dtype", data != nullptr ? name(desc.dtype) : desc.format().name);
+    json.set("dtype", desc.format().is_opaque() ? name(desc.dtype) : desc.format().name);
     if (desc.layout != Layout{}) json.set("layout", cases::layout_json(desc.layout));
     if (graph_.value(id).kind == Value::Kind::constant) json.set("constant", true);
     const auto resizes_it = [&](const Resize& shapes) { return shapes.contains(id); };
@@ -118,14 +137,13 @@ class CaseWriter {
     if (data == nullptr) {
       if (Json fill = cases::fill_json(source.fill); fill != Json("uniform"))
         json.set("fill", std::move(fill));
-    } else if (desc.format().is_block()) {
-      const Tensor stored = stored_as(desc.format(), *data);
-      json.set("data", data_json(stored));
-      Json storage = storage_json(stored, desc);
+      return json;
+    }
+    write_values(*data, desc.format(), json);
+    if (desc.format().is_opaque()) {
+      Json storage = Json::Object{{"format", desc.format().name}, {"hex", hex_text(data->blocks())}};
       if (source.storage_size_confirmed) storage.set("bytes", static_cast<uint64_t>(desc.storage_bytes()));
       json.set("storage", std::move(storage));
-    } else {
-      json.set("data", data_json(*data));
     }
     return json;
   }
@@ -134,15 +152,15 @@ class CaseWriter {
     const TensorDesc& desc = node.call.out(index);
     Json json = named(node.outputs[index], default_name);
     if (!node.call.op->reference) json.set("shape", desc.shape);
-    if (index < node.spec.outputs.size() && node.spec.outputs[index].dtype)
-      json.set("dtype", name(desc.dtype));
+    if (index < node.spec.outputs.size() && node.spec.outputs[index].dtype && !desc.format().is_foreign())
+      json.set("dtype", desc.format().name);
     if (desc.layout != Layout{}) json.set("layout", cases::layout_json(desc.layout));
     return json;
   }
 
   Json with_golden(Json json, size_t output) const {
     if (output < case_.goldens.size() && case_.goldens[output])
-      json.set("data", data_json(*case_.goldens[output]));
+      write_values(*case_.goldens[output], graph_.value(graph_.outputs()[output]).desc.format(), json);
     return json;
   }
 

@@ -59,16 +59,6 @@ void read_lets(const JsonReader& reader, Manifest& manifest) {
   for (auto& let : manifest.lets) resolve_spellings(let.second, manifest);
 }
 
-bool reads_storage(const Expression& expression, const Manifest& manifest, std::set<std::string>& seen) {
-  bool found = false;
-  expression.visit_names([&](const std::string& name) {
-    if (found || !seen.insert(name).second) return;
-    found = manifest.lets.contains(name) ? reads_storage(manifest.lets.at(name), manifest, seen)
-                                         : name.ends_with(".storage") && !name.starts_with("attrs.");
-  });
-  return found;
-}
-
 std::map<size_t, size_t> read_alias(const JsonReader& reader, const Manifest& manifest) {
   std::map<size_t, size_t> alias;
   std::set<size_t> taken;
@@ -186,8 +176,7 @@ Manifest read_declaration(const JsonReader& reader) {
   if (const auto lets = reader.find("let")) read_lets(*lets, manifest);
   if (const auto when = reader.find("when")) {
     manifest.when = read_expression(*when, manifest);
-    std::set<std::string> seen;
-    manifest.takes_storage = reads_storage(*manifest.when, manifest, seen);
+    manifest.formats = TakenFormats(manifest);
   }
   manifest.contract = read_contract(reader, manifest);
   return manifest;

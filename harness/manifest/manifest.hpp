@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "harness/manifest/expression.hpp"
+#include "harness/manifest/taken_formats.hpp"
 #include "ops/graph/op.hpp"
 #include "ops/plan/kernel.hpp"
 
@@ -66,7 +67,7 @@ struct Manifest {
   Contract contract;
   std::shared_ptr<const PythonFunction> function;  ///< A Python kernel has this in place of passes.
 
-  bool takes_storage = false;    ///< `when` reads some operand's `storage`.
+  TakenFormats formats;
   std::set<size_t> read_values;  ///< The inputs whose `value` is read.
 
   /// Whether it is for an op whose operands and attributes opgate does not know.

@@ -146,19 +146,15 @@ bool can_alias(const Scope& scope, size_t output, size_t input) {
   const TensorDesc* to = scope.operand(Binding::output(output));
   const TensorDesc* from = scope.operand(Binding::input(input));
   if (to == nullptr || from == nullptr) return false;
-  if (to->dtype != from->dtype || to->format().is_block() || from->format().is_block()) return false;
+  if (&to->format() != &from->format()) return false;
   if (to->is_contiguous() && from->is_contiguous()) return to->numel() == from->numel();
   return to->shape == from->shape && to->layout == from->layout;
 }
 
 std::vector<std::string> objections(const Manifest& manifest, Scope& scope) {
   std::vector<std::string> found;
-  const auto has_blocks = [](const std::optional<TensorDesc>& input) {
-    return input && input->format().is_block();
-  };
-  if (!manifest.takes_storage && std::ranges::any_of(scope.call().inputs, has_blocks)) {
-    found.emplace_back("the rule that a case with storage needs a \"when\" that reads it");
-  }
+  if (std::optional<std::string> rule = manifest.formats.objection(scope.call()))
+    found.push_back(*std::move(rule));
   if (manifest.function) {
     for (std::string& objection : manifest.function->objections(scope.call()))
       found.push_back(std::move(objection));
@@ -185,7 +181,12 @@ Plan make_plan(const Manifest& manifest, Scope& scope) {
 
 std::shared_ptr<const Kernel> make_kernel(const std::shared_ptr<const Manifest>& manifest,
                                           const Scalars& scalars) {
-  Kernel kernel{.name = manifest->name, .images = true, .mixed_floats = true, .function = manifest->function};
+  Kernel kernel{.name = manifest->name,
+                .images = true,
+                .mixed_floats = true,
+                .function = manifest->function,
+                .block_inputs = {Kernel::kEveryInput},
+                .block_outputs = true};
   kernel.refusal = [=](const Request& request) -> std::optional<std::string> {
     Scope scope(*manifest, request.call, scalars, &request.device);
     const std::vector<std::string> found = objections(*manifest, scope);

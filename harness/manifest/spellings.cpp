@@ -36,10 +36,8 @@ std::string operand_property(const std::string& name) {
 }
 
 const ElementFormat* find_block_format(const std::string& text) {
-  for (const ElementFormat& format : element_formats()) {
-    if (format.is_block() && lowercase(format.name) == lowercase(text)) return &format;
-  }
-  return nullptr;
+  const ElementFormat* format = find_format(text);
+  return format != nullptr && format->is_block() ? format : nullptr;
 }
 
 std::string attr_spelling(const std::string& variable, const std::string& text, const Manifest& manifest) {
@@ -47,7 +45,7 @@ std::string attr_spelling(const std::string& variable, const std::string& text, 
   for (const Op* op : manifest.ops) {
     for (const AttrSpec& attr : op->attrs) {
       if (attr_variable(attr.name) != variable) continue;
-      if (attr.type == AttrType::dtype) return std::string(name(parse_dtype(text)));
+      if (attr.type == AttrType::dtype) return std::string(parse_format(text).name);
       choices.insert(choices.end(), attr.choices.begin(), attr.choices.end());
     }
   }

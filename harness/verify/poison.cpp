@@ -58,6 +58,7 @@ void fill_poison(std::span<std::byte> memory, DType dtype, Poison poison, Random
 
 void make_poison_wrong(std::span<std::byte> storage, const TensorDesc& desc, const Expected& expected) {
   const bool floats = is_float(desc.dtype);
+  if (desc.format().is_block()) return;  // Random bytes are all but never the right blocks.
   if (floats && !may_admit_float_poison(expected)) return;
   Tensor poison = gather(desc, storage);
   const Pattern nan = element_pattern(desc.dtype, Poison::nan);

@@ -71,7 +71,8 @@ void check_gaps(const Value& value, const Tensor& got, const ConstParts& was, co
   if (value.desc.is_texture() || value.desc.is_contiguous()) return;
   Bytes clean(was.storage.begin(), was.storage.end());
   scatter(got, value.desc, clean);
-  if (const Difference gaps = difference(clean, is.storage, size_of(got.dtype())); gaps.count > 0) {
+  if (const Difference gaps = difference(clean, is.storage, value.desc.format().unit_bytes());
+      gaps.count > 0) {
     found.push_back(
         {StrayWrite::Kind::gap, fmt::format("wrote {} into the padding of {}, the first at address {}",
                                             amount(gaps.count, value), value.name, gaps.first)});

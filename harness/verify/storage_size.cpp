@@ -12,8 +12,7 @@ namespace {
 bool has_unconfirmed_size(const Case& the_case, const ElementFormat& format) {
   for (size_t input = 0; input < the_case.sources.size(); ++input) {
     const TensorDesc& desc = the_case.graph.value(the_case.graph.inputs()[input]).desc;
-    if (&desc.format() == &format && format.decode == nullptr &&
-        !the_case.sources[input].storage_size_confirmed)
+    if (&desc.format() == &format && format.is_opaque() && !the_case.sources[input].storage_size_confirmed)
       return true;
   }
   return false;

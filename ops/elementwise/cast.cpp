@@ -4,8 +4,10 @@
 #include "ops/elementwise/formula.hpp"
 #include "ops/elementwise/map_kernels.hpp"
 #include "ops/elementwise/map_reference.hpp"
+#include "ops/plan/convert.hpp"
 #include "ops/plan/kernel_table.hpp"
 #include "ops/tensor/draw.hpp"
+#include "support/error.hpp"
 #include "support/os/parallel.hpp"
 
 namespace opgate::elementwise {
@@ -60,6 +62,12 @@ void cast_reference(Evaluation<R>& evaluation) {
   const Input<R>& in = evaluation.in[0];
   Expected& out = evaluation.out[0];
   const bool strict = evaluation.math.strict();
+  const ElementFormat* format = evaluation.call.out().block_format;
+  if (format != nullptr && format == evaluation.call.in(0).block_format &&
+      evaluation.arguments[0].carried == nullptr) {
+    for (size_t byte = 0; byte < in.tensor().blocks().size(); byte += format->block_bytes)
+      evaluation.copied_blocks.push_back(&in.tensor().blocks()[byte]);
+  }
   parallel_for(out.numel(), 4, [&](int64_t begin, int64_t end) {
     for (int64_t index = begin; index < end; ++index) cast_element(in, strict, out, index);
   });
@@ -79,6 +87,33 @@ void cast_reference(Evaluation<R>& evaluation) {
   }
 }
 
+std::vector<TensorType> infer_cast(Call& call) {
+  const ElementFormat& format = parse_format(call.attrs.text("dtype"));
+  if (!format.encodes() && &format != call.in(0).block_format)
+    fail(
+        "opgate does not know how values are quantised to {}, so only a tensor of that format can be cast to "
+        "it",
+        format.name);
+  return {TensorType::in_format(format, call.in(0).shape)};
+}
+
+Kernel block_cast_kernel() {
+  const auto refusal = [](const Request& request) -> std::optional<std::string> {
+    if (request.call.in(0).format().is_block() || request.call.out().format().is_block()) return {};
+    return "it needs a block format on one side";
+  };
+  return {.name = "blocks",
+          .refusal = refusal,
+          .plan =
+              [](const Request& request) {
+                return conversion(request.call.in(0), request.call.out(), request.device);
+              },
+          .images = true,
+          .mixed_floats = true,
+          .block_inputs = {0},
+          .block_outputs = true};
+}
+
 }  // namespace
 
 Op cast_op() {
@@ -92,8 +127,7 @@ Op cast_op() {
       .bound = "exact; vulkan: a float result may be rounded up or down, and subnormals may be flushed",
       .takes_ranges = true,
       .subnormals = Subnormals::exact,
-      .infer =
-          [](Call& call) { return std::vector<TensorType>{{call.attrs.dtype("dtype"), call.in(0).shape}}; },
+      .infer = infer_cast,
       .reference = [](auto& evaluation) { cast_reference(evaluation); },
       .domain = [](const Call& call, size_t) -> std::optional<Domain> {
         if (!is_float(call.in(0).dtype)) return std::nullopt;
@@ -105,8 +139,10 @@ Op cast_op() {
                            {TensorType{dtype, draw_shape(random)}}};
           },
   };
-  register_kernels(
-      op, map_kernels([](const Call& call) { return MapFunction{"cast", call.in(0).dtype, {kNone}}; }));
+  std::vector<Kernel> kernels =
+      map_kernels([](const Call& call) { return MapFunction{"cast", call.in(0).dtype, {kNone}}; });
+  kernels.insert(kernels.begin(), block_cast_kernel());
+  register_kernels(op, std::move(kernels));
   return op;
 }
 

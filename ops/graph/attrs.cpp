@@ -74,7 +74,7 @@ std::optional<AttrValue> as_reals(const AttrValue& value) {
 std::optional<AttrValue> as_word(const AttrSpec& spec, const AttrValue& value) {
   const auto* text = std::get_if<std::string>(&value);
   if (text == nullptr) return std::nullopt;
-  if (spec.type == AttrType::dtype) return std::string(name(parse_dtype(*text)));
+  if (spec.type == AttrType::dtype) return std::string(parse_format(*text).name);
   if (spec.choices.empty()) return value;
   std::string word = lowercase(*text);
   if (std::ranges::find(spec.choices, word) == spec.choices.end()) {

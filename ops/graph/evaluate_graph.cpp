@@ -49,6 +49,8 @@ class Chain {
     std::vector<Expected> outputs = evaluate_node(index, arguments, precision);
     for (size_t output = 0; output < outputs.size(); ++output) {
       // A predicate reads its node's outputs by position, so it only works if they are the graph's outputs.
+      // Without its predicate, an output in a block format is still judged by its intervals.
+      if (!outputs[output].blocks().empty() && node.outputs != graph_.outputs()) outputs[output].judge_by({});
       const bool displaced = outputs[output].predicate() && node.outputs != graph_.outputs();
       if (displaced && carries_ && last_use_[node.outputs[output]] == graph_.nodes().size())
         needs_tolerance(index);

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "ops/tensor/blocks.hpp"
 #include "support/error.hpp"
 #include "support/os/parallel.hpp"
 
@@ -76,7 +77,14 @@ TensorDesc output_desc(const Op& op, size_t index, const TensorType& type, const
   if (dtype != type.dtype && !(is_float(dtype) && is_float(type.dtype)) && !narrow_indices) {
     fail("output {} is {}, not {}; use cast to change it", index, name(type.dtype), name(dtype));
   }
-  TensorDesc desc{dtype, type.shape, request.layout};
+  TensorDesc desc{dtype, type.shape, request.layout, request.block_format};
+  if (type.block_format != nullptr) {
+    if (dtype != type.dtype || (request.block_format != nullptr && request.block_format != type.block_format))
+      fail("output {} is {}, not {}; use cast to change it", index, type.block_format->name,
+           desc.format().name);
+    desc.block_format = type.block_format;
+  }
+  if (request.layout_is_default && desc.format().is_block()) desc.layout = {};
   if (request.layout_is_default && desc.is_texture() && size_of(dtype) == 8) desc.layout = {};
   check_desc(desc, true);
   return desc;
@@ -109,6 +117,10 @@ Tensor small_integers(const Call& call, size_t input, Random random) {
   const TensorDesc& desc = call.in(input);
   const Domain domain = input_domain(call, input);
   const bool own_range = domain.required || desc.dtype == DType::boolean;
+  const ElementFormat& format = desc.format();
+  if (format.is_foreign() ||
+      (format.scheme != nullptr && !own_range && (domain.min < 0 || !is_float(desc.dtype))))
+    return exact_blocks(format, desc.shape, random, 256);
   const bool negatives = !own_range && domain.min < 0 && !is_unsigned_integer(desc.dtype);
   const int64_t least = own_range ? static_cast<int64_t>(std::ceil(domain.min)) : 1;
   const int64_t most = own_range ? static_cast<int64_t>(std::floor(domain.max)) : 3;

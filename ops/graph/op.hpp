@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "ops/graph/call.hpp"
@@ -30,6 +31,12 @@ struct Operand {
 struct TensorType {
   DType dtype = DType::f32;
   Shape shape;
+  const ElementFormat* block_format = nullptr;  ///< As in TensorDesc.
+
+  /// A tensor in any format.
+  static TensorType in_format(const ElementFormat& format, Shape shape) {
+    return {format.dtype, std::move(shape), format.is_block() ? &format : nullptr};
+  }
 };
 
 /// The values that suit an input. They are the range of its default fill.
@@ -150,6 +157,8 @@ struct OutputRequest {
   /// The layout is only a default. If it is a texture and the dtype has 64 bits, `contiguous` is used
   /// instead.
   bool layout_is_default = false;
+  /// Asks for the results to be quantised. `dtype` must then be that of this format's values.
+  const ElementFormat* block_format = nullptr;
 };
 
 /// Checks a use of an op and infers its outputs. `outputs` need not list all of them. Throws Error.

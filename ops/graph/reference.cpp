@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "ops/graph/block_operands.hpp"
 #include "ops/graph/op.hpp"
 #include "ops/numerics/narrowing.hpp"
 #include "support/error.hpp"
@@ -44,7 +45,7 @@ void leave_nonfinite_unconstrained(Expected& expected) {
 bool asks_for_f64(const Call& call) {
   return std::ranges::any_of(call.op->attrs, [&](const AttrSpec& spec) {
     return spec.type == AttrType::dtype && call.attrs.has(spec.name) &&
-           call.attrs.dtype(spec.name) == DType::f64;
+           call.attrs.text(spec.name) == name(DType::f64);
   });
 }
 
@@ -108,19 +109,23 @@ std::vector<Expected> evaluate_in(const Call& call, std::span<const Argument> ar
         blended && (input_flush_limit(call.in(index), precision) > 0 || converts(call.in(index).dtype));
     evaluation.in[index] =
         Input<R>(arguments[index], precision, may_flush,
-                 precision.roundings_of(index, call.op->inputs.empty() ? "" : call.op->input(index).name));
+                 precision.roundings_of(index, call.op->inputs.empty() ? "" : call.op->input(index).name),
+                 call.in(index).block_format);
   }
   for (const TensorDesc& output : call.outputs) evaluation.out.emplace_back(output.dtype, output.shape);
 
   call.op->reference(evaluation);
-  if (call.op->subnormals == Subnormals::of_steps) return std::move(evaluation.out);
 
   for (size_t index = 0; index < evaluation.out.size(); ++index) {
     Expected& expected = evaluation.out[index];
-    if (!is_float(expected.dtype())) continue;
-    expected.allow_flush_below(
-        output_flush_limit(call, call.out(index), precision, converts(expected.dtype())));
-    if (!precision.nonfinite) leave_nonfinite_unconstrained(expected);
+    if (is_float(expected.dtype()) && call.op->subnormals != Subnormals::of_steps) {
+      expected.allow_flush_below(
+          output_flush_limit(call, call.out(index), precision, converts(expected.dtype())));
+      if (!precision.nonfinite) leave_nonfinite_unconstrained(expected);
+    }
+    const ElementFormat* format = call.out(index).block_format;
+    if (format != nullptr && expected.blocks().empty())
+      expect_blocks(expected, *format, index, precision, evaluation.copied_blocks);
   }
   return std::move(evaluation.out);
 }
@@ -135,10 +140,14 @@ double input_flush_limit(const TensorDesc& input, const Precision& precision) {
 
 template <class R>
 Input<R>::Input(const Argument& argument, const Precision& precision, bool may_flush,
-                std::vector<Narrowing> roundings)
+                std::vector<Narrowing> roundings, const ElementFormat* block_format)
     : tensor_(argument.tensor), values_(decoded<R>(*argument.tensor)), roundings_(std::move(roundings)) {
   if (!is_float(dtype()) && argument.carried != nullptr) carry_integers(*argument.carried);
   if (!is_float(dtype())) return;
+  if (block_format != nullptr) {
+    const std::vector<double> radii = decoding_radii(*block_format, tensor(), precision);
+    radii_.assign(radii.begin(), radii.end());
+  }
   if (argument.carried != nullptr) carry(*argument.carried);
   if (!roundings_.empty()) allow_roundings();
   if (!may_flush && precision.nonfinite) return;

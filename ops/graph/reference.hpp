@@ -34,7 +34,7 @@ class Input {
   /// With `may_flush`, the error bound of an element that is subnormal in its own dtype is widened to include
   /// zero. `roundings` are the formats to which the kernel may round the input.
   Input(const Argument& argument, const Precision& precision, bool may_flush,
-        std::vector<Narrowing> roundings = {});
+        std::vector<Narrowing> roundings = {}, const ElementFormat* block_format = nullptr);
 
   const Tensor& tensor() const { return *tensor_; }
   DType dtype() const { return tensor_->dtype(); }
@@ -87,6 +87,10 @@ struct Evaluation {
   /// What `evaluate` was given, for a reference that evaluates other ops.
   std::span<const Argument> arguments;
   Precision precision;
+  /// A reference sets the values of an output in a block format, and `evaluate` judges how they are
+  /// quantised. If the op's only output is partly a copy, this has an entry for each block: the bytes to
+  /// expect, or null.
+  std::vector<const std::byte*> copied_blocks;
 
   /// The arithmetic of one of `Op::stages`. It is `math`, unless the kernel gives the stage another dtype.
   Arithmetic<R> stage(std::string_view name) const {

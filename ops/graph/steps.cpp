@@ -13,8 +13,11 @@ namespace {
 std::vector<TensorType> types_of_steps(Call& call) {
   Steps steps(call);
   std::vector<TensorType> types;
-  for (const ValueId output : call.op->steps(steps))
-    types.push_back({steps.dtype(output), steps.shape(output)});
+  for (const ValueId output : call.op->steps(steps)) {
+    const Value& value = steps.graph().value(output);
+    const bool is_computed = value.kind == Value::Kind::computed;
+    types.push_back({value.desc.dtype, value.desc.shape, is_computed ? value.desc.block_format : nullptr});
+  }
   return types;
 }
 
@@ -105,7 +108,7 @@ Graph graph_of_steps(const Call& call) {
       const DType dtype = steps.dtype(value);
       if (const auto found = std::ranges::find(outputs, value); found != outputs.end()) {
         const TensorDesc& desc = call.out(static_cast<size_t>(found - outputs.begin()));
-        request = {.dtype = desc.dtype, .layout = desc.layout};
+        request = {.dtype = desc.dtype, .layout = desc.layout, .block_format = desc.block_format};
       } else if (is_float(dtype) && !keeps_its_dtype(node.call)) {
         request.dtype = wider_float(dtype, DType::f32);
       }

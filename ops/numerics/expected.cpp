@@ -94,6 +94,7 @@ Tensor Expected::rounded() const {
       tensor.set_integer(index, integer(index));
     }
   }
+  tensor.set_blocks(blocks_);
   return tensor;
 }
 

@@ -72,6 +72,10 @@ class Expected {
   /// Makes the predicate judge every element. The values that were set remain as one example of a right
   /// answer. The predicate must own the data that it reads.
   void judge_by(Predicate predicate) { predicate_ = std::move(predicate); }
+  /// For an output in a block format: the blocks of one right answer. The intervals of such an output hold
+  /// every value that passes, even if it has a predicate.
+  void set_blocks(Bytes blocks) { blocks_ = std::move(blocks); }
+  std::span<const std::byte> blocks() const { return blocks_; }
 
   bool is_unconstrained(int64_t index) const { return unconstrained_[static_cast<size_t>(index)] != 0; }
   const Interval& interval(int64_t index) const { return intervals_[static_cast<size_t>(index)]; }
@@ -107,6 +111,7 @@ class Expected {
   std::multimap<int64_t, Interval> other_intervals_;
   std::multimap<int64_t, IntegerRange> other_integers_;
   Predicate predicate_;
+  Bytes blocks_;
   double flushed_below_ = 0;
 };
 

@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "ops/plan/block_macros.hpp"
+
 namespace opgate {
 namespace {
 
@@ -77,6 +79,11 @@ DispatchBuilder& DispatchBuilder::bind(const std::string& name, Binding binding,
   flag("_signed", is_signed_integer(desc.dtype));
   flag("_bool", desc.dtype == DType::boolean);
   flag("_image", desc.is_texture());
+  flag("_blocks", desc.format().is_block());
+  if (desc.format().is_block()) {
+    dispatch_.recorded.shader.defines.merge(block_reading_macros(name, desc.format()));
+    return define(name + "_kind", "blocks").define("ANY_BLOCKS");
+  }
   if (!desc.is_texture()) return *this;
 
   const ImageTokens image = image_tokens(desc.dtype, token);

@@ -56,7 +56,12 @@ void append_plan(Plan& whole, Plan part, std::span<const Binding> inputs, std::s
 }
 
 Kernel kernel_of_steps() {
-  return {.name = "steps", .plan = plan_steps, .images = true, .mixed_floats = true};
+  return {.name = "steps",
+          .plan = plan_steps,
+          .images = true,
+          .mixed_floats = true,
+          .block_inputs = {Kernel::kEveryInput},
+          .block_outputs = true};
 }
 
 }  // namespace opgate

@@ -70,6 +70,12 @@ struct Kernel {
   bool any_workgroup = false;
   /// Set for a kernel that is a Python function. Its plan has a contract, but no dispatches.
   std::shared_ptr<const PythonFunction> function;
+
+  static constexpr size_t kEveryInput = SIZE_MAX;
+  /// The positions of the inputs that it reads in a block format. Any other is decoded for it first.
+  std::vector<size_t> block_inputs;
+  /// It writes block formats. Otherwise its results are quantised afterwards.
+  bool block_outputs = false;
 };
 
 /// A device or a kernel can't run a graph, and this is not a bug. `what()` names the missing feature or the

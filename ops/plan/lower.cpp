@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ops/graph/registry.hpp"
+#include "ops/plan/convert.hpp"
 #include "ops/plan/join_plans.hpp"
 #include "ops/plan/kernel_table.hpp"
 #include "ops/plan/repack.hpp"
@@ -15,10 +16,16 @@ namespace {
 /// The call that the kernel gets. Operands that the kernel can't take are replaced by dense buffers.
 Call adapted(Call call, const Kernel& kernel) {
   std::vector<TensorDesc*> operands;
-  for (std::optional<TensorDesc>& input : call.inputs) {
-    if (input) operands.push_back(&*input);
+  const auto add = [&](TensorDesc& operand, bool takes_blocks) {
+    if (operand.format().is_block() && takes_blocks) return;
+    if (operand.format().is_block()) operand = {operand.dtype, operand.shape};
+    operands.push_back(&operand);
+  };
+  const auto lists = [&](size_t input) { return std::ranges::count(kernel.block_inputs, input) > 0; };
+  for (size_t input = 0; input < call.inputs.size(); ++input) {
+    if (call.has(input)) add(*call.inputs[input], lists(input) || lists(Kernel::kEveryInput));
   }
-  for (TensorDesc& output : call.outputs) operands.push_back(&output);
+  for (TensorDesc& output : call.outputs) add(output, kernel.block_outputs);
 
   std::optional<DType> widest;
   for (const TensorDesc* operand : operands) {
@@ -31,13 +38,6 @@ Call adapted(Call call, const Kernel& kernel) {
       *operand = {dtype, operand->shape};
   }
   return call;
-}
-
-Plan conversion(const TensorDesc& from, const TensorDesc& to, const DeviceTraits& device) {
-  if (from.dtype == to.dtype) return {.dispatches = {repack(Binding::input(0), from, Binding::output(), to)}};
-  const Op& cast = find_op("cast");
-  const Call call{&cast, {{"dtype", std::string(name(to.dtype))}}, {from}, {to}};
-  return lower(call, {.name = builtin_kernels(cast).back().name}, device).plan;
 }
 
 /// Wraps the plan for `inner` in the conversions from and to the operands of `outer`.
@@ -133,7 +133,7 @@ Lowered lower(const Call& call, const KernelChoice& choice, const DeviceTraits& 
   const std::span<const Kernel> kernels = builtin_kernels(op);
   if (kernels.empty()) throw Unsupported(op.name + " has no built-in kernel: give one with --kernel");
   for (const std::optional<TensorDesc>& input : call.inputs) {
-    if (!input || !input->format().is_block()) continue;
+    if (!input || !input->format().is_block() || input->format().scheme != nullptr) continue;
     throw Unsupported(
         fmt::format("no built-in kernel reads {} storage: give one with --kernel", input->format().name));
   }

@@ -13,8 +13,11 @@ bool is_repack(const Dispatch::Recorded& dispatch) {
 }
 
 Dispatch repack(Binding source, const TensorDesc& from, Binding target, const TensorDesc& to) {
-  const auto kind = [](const TensorDesc& desc) { return desc.is_texture() ? "image" : "buffer"; };
-  const bool raw = !from.is_texture() && !to.is_texture();
+  const auto kind = [](const TensorDesc& desc) {
+    if (desc.format().is_block()) return "blocks";
+    return desc.is_texture() ? "image" : "buffer";
+  };
+  const bool raw = !from.is_texture() && !to.is_texture() && !from.format().is_block();
   return DispatchBuilder(fmt::format("{}_to_{}", kind(from), kind(to)), kRepackShader)
       .tensor("x", source, raw ? as_bits(from) : from)
       .tensor("y", target, raw ? as_bits(to) : to)

@@ -1,11 +1,9 @@
 #include "ops/tensor/dtype.hpp"
 
 #include <algorithm>
-#include <map>
-#include <mutex>
 #include <string>
-#include <tuple>
 
+#include "ops/tensor/foreign_formats.hpp"
 #include "support/error.hpp"
 #include "support/text/strings.hpp"
 #include "support/text/suggest.hpp"
@@ -30,43 +28,39 @@ bool holds_floats_of(const ElementFormat& format, DType dtype) {
 }  // namespace
 
 std::string_view ElementFormat::unit_name() const {
-  if (!is_block()) return "element";
+  if (block_elements == 1) return "element";
   return block_elements == kWholeTensor ? "byte" : "block";
 }
 
-const ElementFormat& parse_format(std::string_view text) {
+const ElementFormat* find_format(std::string_view text) {
   const std::string lower = lowercase(text);
-  const std::string_view word = without_prefix(lower, {"torch.", "numpy.", "np."});
-  std::vector<std::string> known;
+  const std::string_view word = without_prefix(lower, {"torch.", "numpy.", "np.", "ggml_type_"});
   for (const ElementFormat& format : element_formats()) {
-    if (lowercase(format.name) == word) return format;
-    known.emplace_back(format.name);
-    for (const std::string_view alias : format.aliases) {
-      if (alias.empty()) break;
-      if (alias == word) return format;
-      known.emplace_back(alias);
-    }
+    if (format.name.size() == word.size() && lowercase(format.name) == word) return &format;
+    if (!word.empty() && std::ranges::count(format.aliases, word) > 0) return &format;
   }
-  fail("unknown dtype \"{}\" (there are f16, bf16, f32, f64, i8 to i64, u8 to u64 and bool){}", text,
-       did_you_mean(word, known));
+  return nullptr;
 }
 
-const ElementFormat& storage_format(std::string_view name, DType dtype, size_t bytes) {
-  static std::mutex mutex;
-  static std::map<std::tuple<std::string, DType, size_t>, ElementFormat> rows;
-  const std::scoped_lock lock(mutex);
-  const auto [row, is_new] = rows.try_emplace({std::string(name), dtype, bytes});
-  if (is_new) {
-    row->second = {std::get<std::string>(row->first), FormatKind::block, dtype, ElementFormat::kWholeTensor,
-                   bytes};
+const ElementFormat& parse_format(std::string_view text) {
+  if (const ElementFormat* format = find_format(text)) return *format;
+  if (text.find(':') != std::string_view::npos) return parse_sized_format(text);
+  std::vector<std::string> known;
+  for (const ElementFormat& format : element_formats()) {
+    known.emplace_back(format.name);
+    for (const std::string_view alias : format.aliases) {
+      if (!alias.empty()) known.emplace_back(alias);
+    }
   }
-  return row->second;
+  const std::string lower = lowercase(text);
+  fail("unknown dtype \"{}\" (there are f16, bf16, f32, f64, i8 to i64, u8 to u64, bool and block formats){}",
+       text, did_you_mean(without_prefix(lower, {"torch.", "numpy.", "np."}), known));
 }
 
 DType parse_dtype(std::string_view text) {
   const ElementFormat& format = parse_format(text);
   if (format.is_block())
-    fail("{} is a block format, which can only be the dtype of one input tensor", format.name);
+    fail("{} is a block format, which can only be the dtype of one tensor or of a cast", format.name);
   return format.dtype;
 }
 

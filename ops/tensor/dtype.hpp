@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <span>
@@ -32,6 +33,8 @@ struct FloatFormat {
   double max = 0;
 };
 
+struct BlockScheme;
+
 /// How elements are stored in memory: one row of the table in element_formats.cpp. Each dtype has a row whose
 /// blocks hold one element. A block format stores consecutive elements of the last dim together. Rows last as
 /// long as the program, and can be compared by address.
@@ -41,22 +44,35 @@ struct ElementFormat {
 
   std::string_view name;
   FormatKind kind = FormatKind::block;
-  /// The dtype that holds the decoded values exactly. Ops and references see only these values.
+  /// The dtype of the decoded values, which is the dtype that an op sees.
   DType dtype = DType::f32;
   int64_t block_elements = 1;
   size_t block_bytes = 0;
-  /// Convert between values and the whole blocks that store them. Encoding rounds. Both are null for a format
-  /// that opgate knows only by name.
-  void (*decode)(const std::byte* blocks, std::span<double> values) = nullptr;
-  void (*encode)(std::span<const double> values, std::byte* blocks) = nullptr;
+  /// Call these through `decode` and `encode`.
+  void (*decoder)(const ElementFormat&, const std::byte* blocks, std::span<double> values) = nullptr;
+  void (*encoder)(const ElementFormat&, std::span<const double> values, std::byte* blocks) = nullptr;
 
   std::array<std::string_view, 4> aliases;  ///< Its names in NumPy and PyTorch.
   std::string_view npy_code;                ///< Its type code in a .npy header, if it has one.
   FloatFormat floats;                       ///< Set for a float dtype.
   /// The dtype of a block's scales. Guards are filled with NaN or huge values of this dtype.
   std::optional<DType> scale_dtype;
+  /// The layout of a block, if opgate knows it.
+  const BlockScheme* scheme = nullptr;
 
   bool is_block() const { return kind == FormatKind::block; }
+  /// It is a case's `storage`: bytes that nothing can decode.
+  bool is_opaque() const { return block_elements == kWholeTensor; }
+  /// Only a plugin can decode it: see `provide_decoder`.
+  bool is_foreign() const { return is_block() && scheme == nullptr && !is_opaque(); }
+
+  /// Convert between values and the whole blocks that store them. Encoding rounds. Each may be called only if
+  /// its test below is true.
+  void decode(const std::byte* blocks, std::span<double> values) const { decoder(*this, blocks, values); }
+  void encode(std::span<const double> values, std::byte* blocks) const { encoder(*this, values, blocks); }
+  bool decodes() const;
+  bool encodes() const { return encoder != nullptr; }
+
   /// The bytes that store this many elements, which must be whole blocks.
   size_t bytes_for(int64_t elements) const {
     return block_elements == kWholeTensor ? block_bytes
@@ -70,8 +86,19 @@ struct ElementFormat {
 /// Every row of the table.
 std::span<const ElementFormat> element_formats();
 
-/// Finds a row by its name or an alias, in any letter case. Throws Error, with a suggestion.
+/// Finds a row by its name or an alias, in any letter case. Null if there is none.
+const ElementFormat* find_format(std::string_view text);
+/// The same, but "NAME:ELEMENTS:BYTES" makes a row for a format that a plugin decodes. Throws Error, with a
+/// suggestion.
 const ElementFormat& parse_format(std::string_view text);
+
+/// Decodes whole blocks. Several threads may call it at once.
+using BlockDecoder = std::function<void(const std::byte* blocks, std::span<float> values)>;
+
+/// Lets this process decode a format, and returns its row. An empty function withdraws the decoder. A format
+/// whose layout opgate knows keeps its own decoder. Throws Error if the table has other sizes for that name.
+const ElementFormat& provide_decoder(std::string_view name, int64_t block_elements, size_t block_bytes,
+                                     BlockDecoder decoder);
 
 /// The row for a case's `storage`: `bytes` bytes that opgate cannot decode, which stand for a whole tensor of
 /// `dtype` values.

@@ -1,4 +1,4 @@
-// The table of element formats. To add a block format, write its two functions and add a row.
+// The table of element formats. To add a block format, describe it in block_table.hpp and add a row.
 #include <algorithm>
 #include <bit>
 #include <cfloat>
@@ -7,21 +7,22 @@
 #include <limits>
 #include <type_traits>
 
+#include "ops/tensor/block_table.hpp"
 #include "ops/tensor/dtype.hpp"
 #include "ops/tensor/float_format.hpp"
+#include "ops/tensor/foreign_formats.hpp"
 
 namespace opgate {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-// A codec describes one block: its stored type, the number of elements in it, and `decode` and `encode`.
+// A codec describes one dtype: its stored type, and `decode` and `encode`.
 
 struct F16Codec {
-  using Block = uint16_t;
-  static constexpr size_t kElements = 1;
+  using Stored = uint16_t;
 
-  static void decode(Block bits, double* value) {
+  static void decode(Stored bits, double* value) {
     const uint64_t field = bits & 0x7fff;
     auto size = std::bit_cast<double>((field + (uint64_t{1023 - 15} << 10)) << 42);
     if (field < 0x400) size = static_cast<double>(field) * 0x1p-24;
@@ -30,23 +31,22 @@ struct F16Codec {
     *value = std::bit_cast<double>(std::bit_cast<uint64_t>(size) | (bits & uint64_t{0x8000}) << 48);
   }
 
-  static Block encode(const double* value) {
+  static Stored encode(const double* value) {
     const double rounded = round_to(DType::f16, *value);
-    const Block sign = std::signbit(rounded) ? 0x8000 : 0;
+    const Stored sign = std::signbit(rounded) ? 0x8000 : 0;
     const double size = std::abs(rounded);
     if (std::isnan(size)) return sign | 0x7e00;
     if (std::isinf(size)) return sign | 0x7c00;
-    if (size < 0x1p-14) return sign | static_cast<Block>(size * 0x1p24);
-    return sign | static_cast<Block>((std::bit_cast<uint64_t>(size) >> 42) - (uint64_t{1023 - 15} << 10));
+    if (size < 0x1p-14) return sign | static_cast<Stored>(size * 0x1p24);
+    return sign | static_cast<Stored>((std::bit_cast<uint64_t>(size) >> 42) - (uint64_t{1023 - 15} << 10));
   }
 };
 
 struct Bf16Codec {
-  using Block = uint16_t;
-  static constexpr size_t kElements = 1;
+  using Stored = uint16_t;
 
-  static void decode(Block bits, double* value) { *value = std::bit_cast<float>(uint32_t{bits} << 16); }
-  static Block encode(const double* value) {
+  static void decode(Stored bits, double* value) { *value = std::bit_cast<float>(uint32_t{bits} << 16); }
+  static Stored encode(const double* value) {
     return std::bit_cast<uint32_t>(static_cast<float>(round_to(DType::bf16, *value))) >> 16;
   }
 };
@@ -54,67 +54,50 @@ struct Bf16Codec {
 /// For a dtype that C++ has. An integer wraps.
 template <class Number>
 struct NativeCodec {
-  using Block = Number;
-  static constexpr size_t kElements = 1;
+  using Stored = Number;
 
-  static void decode(Block number, double* value) { *value = static_cast<double>(number); }
-  static Block encode(const double* value) {
-    if (std::is_floating_point_v<Block>) return static_cast<Block>(*value);
-    return *value < 0 ? static_cast<Block>(static_cast<int64_t>(*value))
-                      : static_cast<Block>(static_cast<uint64_t>(*value));
+  static void decode(Stored number, double* value) { *value = static_cast<double>(number); }
+  static Stored encode(const double* value) {
+    if (std::is_floating_point_v<Stored>) return static_cast<Stored>(*value);
+    return *value < 0 ? static_cast<Stored>(static_cast<int64_t>(*value))
+                      : static_cast<Stored>(static_cast<uint64_t>(*value));
   }
 };
 
 /// Decodes any byte as its number, so that a kernel which writes 255 for true is detected.
 struct BoolCodec : NativeCodec<uint8_t> {
-  static Block encode(const double* value) { return std::abs(*value) >= 1 ? 1 : 0; }
-};
-
-/// ggml's q8_0: each value is an f16 scale times a signed byte.
-struct Q8Codec {
-  static constexpr size_t kElements = 32;
-  struct Block {
-    F16Codec::Block scale;
-    std::array<int8_t, kElements> codes;
-  };
-
-  static void decode(const Block& block, double* values) {
-    double scale = 0;
-    F16Codec::decode(block.scale, &scale);
-    for (size_t index = 0; index < kElements; ++index) values[index] = scale * block.codes[index];
-  }
-
-  /// The largest magnitude gets the code 127. NaN is stored as zero, and a value that is too large saturates.
-  static Block encode(const double* values) {
-    double largest = 0;
-    for (size_t index = 0; index < kElements; ++index) largest = std::max(largest, std::abs(values[index]));
-    const double scale = round_to(DType::f16, std::min(largest / 127, float_format(DType::f16).max));
-    Block block{F16Codec::encode(&scale), {}};
-    for (size_t index = 0; index < kElements && scale > 0; ++index) {
-      const double code = std::clamp(std::round(values[index] / scale), -127.0, 127.0);
-      block.codes[index] = static_cast<int8_t>(std::isnan(code) ? 0 : code);
-    }
-    return block;
-  }
+  static Stored encode(const double* value) { return std::abs(*value) >= 1 ? 1 : 0; }
 };
 
 template <class Codec>
-void decode_blocks(const std::byte* blocks, std::span<double> values) {
-  for (size_t first = 0; first < values.size(); first += Codec::kElements) {
-    typename Codec::Block block;
-    std::memcpy(&block, blocks, sizeof(block));
-    Codec::decode(block, &values[first]);
-    blocks += sizeof(block);
+void decode_elements(const ElementFormat& /*format*/, const std::byte* bytes, std::span<double> values) {
+  for (double& value : values) {
+    typename Codec::Stored stored;
+    std::memcpy(&stored, bytes, sizeof(stored));
+    Codec::decode(stored, &value);
+    bytes += sizeof(stored);
   }
 }
 
 template <class Codec>
-void encode_blocks(std::span<const double> values, std::byte* blocks) {
-  for (size_t first = 0; first < values.size(); first += Codec::kElements) {
-    const typename Codec::Block block = Codec::encode(&values[first]);
-    std::memcpy(blocks, &block, sizeof(block));
-    blocks += sizeof(block);
+void encode_elements(const ElementFormat& /*format*/, std::span<const double> values, std::byte* bytes) {
+  for (const double& value : values) {
+    const typename Codec::Stored stored = Codec::encode(&value);
+    std::memcpy(bytes, &stored, sizeof(stored));
+    bytes += sizeof(stored);
   }
+}
+
+void decode_by_scheme(const ElementFormat& format, const std::byte* blocks, std::span<double> values) {
+  const BlockScheme& scheme = *format.scheme;
+  for (size_t first = 0; first < values.size(); first += scheme.elements, blocks += scheme.bytes)
+    decode_block(scheme, unpack_block(scheme, blocks), &values[first]);
+}
+
+void encode_by_scheme(const ElementFormat& format, std::span<const double> values, std::byte* blocks) {
+  const BlockScheme& scheme = *format.scheme;
+  for (size_t first = 0; first < values.size(); first += scheme.elements, blocks += scheme.bytes)
+    pack_block(scheme, quantise_block(scheme, &values[first]), blocks);
 }
 
 /// Completes a row with what its codec says.
@@ -123,10 +106,9 @@ constexpr ElementFormat format_row(std::string_view name, FormatKind kind, DType
   row.name = name;
   row.kind = kind;
   row.dtype = dtype;
-  row.block_elements = Codec::kElements;
-  row.block_bytes = sizeof(typename Codec::Block);
-  row.decode = decode_blocks<Codec>;
-  row.encode = encode_blocks<Codec>;
+  row.block_bytes = sizeof(typename Codec::Stored);
+  row.decoder = decode_elements<Codec>;
+  row.encoder = encode_elements<Codec>;
   return row;
 }
 
@@ -136,6 +118,28 @@ constexpr ElementFormat integer_row(std::string_view name, DType dtype, std::str
   const FormatKind kind =
       std::is_signed_v<Integer> ? FormatKind::signed_integer : FormatKind::unsigned_integer;
   return format_row<NativeCodec<Integer>>(name, kind, dtype, {.aliases = aliases, .npy_code = npy_code});
+}
+
+constexpr ElementFormat block_row(std::string_view name, const BlockScheme& scheme, DType dtype = DType::f32,
+                                  std::array<std::string_view, 4> aliases = {}) {
+  return {.name = name,
+          .dtype = dtype,
+          .block_elements = scheme.elements,
+          .block_bytes = static_cast<size_t>(scheme.bytes),
+          .decoder = decode_by_scheme,
+          .encoder = encode_by_scheme,
+          .aliases = aliases,
+          .scale_dtype = scheme.scale.type == FloatField::Type::f16 ? DType::f16 : DType::u8,
+          .scheme = &scheme};
+}
+
+/// One of ggml's formats whose codes index a large codebook.
+constexpr ElementFormat codebook_row(std::string_view name, size_t bytes) {
+  return {.name = name,
+          .block_elements = 256,
+          .block_bytes = bytes,
+          .decoder = decode_by_plugin,
+          .scale_dtype = DType::f16};
 }
 
 /// Within each kind, narrower rows come first.
@@ -166,7 +170,39 @@ constexpr std::array kElementFormats{
     integer_row<uint64_t>("u64", DType::u64, "u8", {"uint64"}),
     format_row<BoolCodec>("bool", FormatKind::boolean, DType::boolean,
                           {.aliases = {"bool_", "boolean"}, .npy_code = "b1"}),
-    format_row<Q8Codec>("q8_0", FormatKind::block, DType::f32, {.scale_dtype = DType::f16}),
+    block_row("q1_0", block_table::kQ10),
+    block_row("q2_0", block_table::kQ20),
+    block_row("q4_0", block_table::kQ40),
+    block_row("q4_1", block_table::kQ41),
+    block_row("q5_0", block_table::kQ50),
+    block_row("q5_1", block_table::kQ51),
+    block_row("q8_0", block_table::kQ80),
+    block_row("q8_1", block_table::kQ81),
+    block_row("q2_K", block_table::kQ2K),
+    block_row("q3_K", block_table::kQ3K),
+    block_row("q4_K", block_table::kQ4K),
+    block_row("q5_K", block_table::kQ5K),
+    block_row("q6_K", block_table::kQ6K),
+    block_row("q8_K", block_table::kQ8K),
+    block_row("iq4_nl", block_table::kIq4Nl),
+    block_row("iq4_xs", block_table::kIq4Xs),
+    block_row("tq1_0", block_table::kTq10),
+    block_row("tq2_0", block_table::kTq20),
+    block_row("mxfp4", block_table::kMxfp4),
+    block_row("nvfp4", block_table::kNvfp4),
+    block_row("f8_e4m3fn", block_table::kF8E4m3, DType::f32, {"float8_e4m3fn", "f8_e4m3", "e4m3fn", "e4m3"}),
+    block_row("f8_e5m2", block_table::kF8E5m2, DType::f32, {"float8_e5m2", "e5m2"}),
+    block_row("i4", block_table::kI4, DType::i8, {"int4"}),
+    block_row("u4", block_table::kU4, DType::u8, {"uint4"}),
+    block_row("i4_plus8", block_table::kI4Plus8, DType::i8),
+    block_row("i4_plus8_high", block_table::kI4Plus8High, DType::i8),
+    codebook_row("iq1_s", 50),
+    codebook_row("iq1_m", 56),
+    codebook_row("iq2_xxs", 66),
+    codebook_row("iq2_xs", 74),
+    codebook_row("iq2_s", 82),
+    codebook_row("iq3_xxs", 98),
+    codebook_row("iq3_s", 110),
 };
 
 constexpr std::array<const ElementFormat*, kMaxDTypes> index_by_dtype() {

@@ -57,10 +57,12 @@ void check_blocks(const TensorDesc& desc) {
   const ElementFormat& format = desc.format();
   if (desc.is_texture()) fail("{} is a block format, which needs a buffer and not a texture", format.name);
   const int64_t block = format.block_elements;
-  if (block == ElementFormat::kWholeTensor) return;
+  if (block == ElementFormat::kWholeTensor || block == 1) return;
   if (desc.size(-1) % block != 0) {
-    fail("{} has blocks of {} elements, so the last size of the shape {} must be a multiple of {}",
-         format.name, block, to_string(desc.shape), block);
+    fail(
+        "{} has blocks of {} elements, and a row of {} is not whole blocks: the last size of the shape {} "
+        "must be a multiple of {}",
+        format.name, block, desc.size(-1), to_string(desc.shape), block);
   }
   const Strides strides = desc.strides();
   bool whole = strides.back() == 1 && desc.layout.offset % block == 0 && desc.layout.pad % block == 0;

@@ -77,9 +77,10 @@ void copy_blocks(const TensorDesc& desc, bool to_storage, const std::byte* from,
     std::copy_n(from, format.block_bytes, to);
     return;
   }
-  const int64_t length = desc.size(-1);
+  const bool has_rows = format.block_elements > 1;
+  const int64_t length = has_rows ? desc.size(-1) : 1;
   Shape row_starts = desc.shape;
-  row_starts.back() = 1;
+  if (has_rows) row_starts.back() = 1;
   Walker walker(row_starts, desc.strides(), desc.layout.offset);
   for (int64_t index = 0; index < desc.numel(); index += length, walker.next()) {
     const size_t dense = format.bytes_for(index);
@@ -89,29 +90,22 @@ void copy_blocks(const TensorDesc& desc, bool to_storage, const std::byte* from,
   }
 }
 
-Tensor decoded_blocks(const ElementFormat& format, const Shape& shape, Bytes blocks) {
-  Tensor tensor(format.dtype, shape);
-  const int64_t block = format.block_elements;
-  parallel_for(tensor.numel() / block, block, [&](int64_t begin, int64_t end) {
-    std::vector<double> values(static_cast<size_t>(block));
-    for (int64_t first = begin * block; first < end * block; first += block) {
-      format.decode(&blocks[format.bytes_for(first)], values);
-      tensor.set_reals(first, values);
-    }
+/// Calls `visit(first, values)` for runs of whole blocks. `values` is a buffer of the run's length.
+template <class Visit>
+void each_run_of_blocks(const ElementFormat& format, int64_t elements, const Visit& visit) {
+  const int64_t run = round_up(512, format.block_elements);
+  parallel_for(ceil_div(elements, run), run, [&](int64_t begin, int64_t end) {
+    std::vector<double> values(static_cast<size_t>(run));
+    for (int64_t first = begin * run; first < end * run; first += run)
+      visit(first, std::span(values).first(static_cast<size_t>(std::min(run, elements - first))));
   });
-  tensor.set_blocks(std::move(blocks));
-  return tensor;
 }
 
 Bytes encoded_blocks(const ElementFormat& format, const Tensor& tensor) {
   Bytes blocks(format.bytes_for(tensor.numel()));
-  const int64_t block = format.block_elements;
-  parallel_for(tensor.numel() / block, block, [&](int64_t begin, int64_t end) {
-    std::vector<double> values(static_cast<size_t>(block));
-    for (int64_t first = begin * block; first < end * block; first += block) {
-      tensor.get_reals(first, values);
-      format.encode(values, &blocks[format.bytes_for(first)]);
-    }
+  each_run_of_blocks(format, tensor.numel(), [&](int64_t first, std::span<double> values) {
+    tensor.get_reals(first, values);
+    format.encode(values, &blocks[format.bytes_for(first)]);
   });
   return blocks;
 }
@@ -130,25 +124,36 @@ void scatter(const Tensor& tensor, const TensorDesc& desc, std::span<std::byte> 
 
 Tensor gather(const TensorDesc& desc, std::span<const std::byte> storage) {
   const ElementFormat& format = desc.format();
-  if (format.decode == nullptr) fail("{} storage cannot be decoded, so it cannot be an output", format.name);
+  if (format.is_opaque()) fail("{} storage cannot be decoded, so it cannot be an output", format.name);
   if (format.is_block()) {
     Bytes blocks(format.bytes_for(desc.numel()));
     copy_blocks(desc, false, storage.data(), blocks.data());
-    return decoded_blocks(format, desc.shape, std::move(blocks));
+    return from_blocks(format, desc.shape, std::move(blocks));
   }
   Tensor tensor(desc.dtype, desc.shape);
   copy_elements(desc, false, storage.data(), tensor.bytes().data());
   return tensor;
 }
 
+Tensor from_blocks(const ElementFormat& format, const Shape& shape, Bytes blocks) {
+  Tensor tensor(format.dtype, shape);
+  each_run_of_blocks(format, tensor.numel(), [&](int64_t first, std::span<double> values) {
+    format.decode(&blocks[format.bytes_for(first)], values);
+    tensor.set_reals(first, values);
+  });
+  tensor.set_blocks(std::move(blocks));
+  return tensor;
+}
+
 Tensor stored_as(const ElementFormat& format, Tensor tensor) {
-  if (!format.is_block() || format.encode == nullptr) return tensor;
+  if (!format.is_block() || format.is_opaque()) return tensor;
   const std::span<const std::byte> blocks = tensor.blocks();
-  if (blocks.size() == format.bytes_for(tensor.numel()) &&
-      decoded_blocks(format, tensor.shape(), {blocks.begin(), blocks.end()}) == tensor) {
-    return tensor;
+  if (blocks.size() == format.bytes_for(tensor.numel())) {
+    Tensor decoded = from_blocks(format, tensor.shape(), {blocks.begin(), blocks.end()});
+    if (!format.encodes() || decoded == tensor) return decoded;
   }
-  return decoded_blocks(format, tensor.shape(), encoded_blocks(format, tensor));
+  if (!format.encodes()) fail("values can't be encoded as {}: give its blocks as a raw file", format.name);
+  return from_blocks(format, tensor.shape(), encoded_blocks(format, tensor));
 }
 
 }  // namespace opgate

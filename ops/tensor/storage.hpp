@@ -18,8 +18,11 @@ void scatter(const Tensor& tensor, const TensorDesc& desc, std::span<std::byte> 
 /// Reads a tensor from its storage. Throws Error if its format cannot be decoded.
 Tensor gather(const TensorDesc& desc, std::span<const std::byte> storage);
 
+/// The tensor that dense blocks decode to. It keeps the blocks.
+Tensor from_blocks(const ElementFormat& format, const Shape& shape, Bytes blocks);
+
 /// The tensor as a format stores it: for a block format, its values are rounded to the format, and its blocks
-/// are set. Blocks that it already has are kept if they decode to its values, or if they cannot be decoded.
+/// are set. Blocks that it already has are kept if they decode to its values, or if nothing can encode them.
 Tensor stored_as(const ElementFormat& format, Tensor tensor);
 
 }  // namespace opgate

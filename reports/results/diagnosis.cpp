@@ -7,7 +7,8 @@ const std::vector<std::string>& diagnosis_kind_names() {
       "tail",          "addressing", "out_of_bounds", "padding",       "unwritten",
       "changed_input", "race",       "nan",           "range",         "precision",
       "meaning",       "golden",     "graph",         "uninitialised", "divergent_barrier",
-      "undefined",     "subgroup",   "device",        "state",         "other"};
+      "undefined",     "subgroup",   "device",        "state",         "block",
+      "other"};
   return names;
 }
 

@@ -28,6 +28,7 @@ enum class DiagnosisKind : uint8_t {
   subgroup,
   device,
   state,
+  block,
   other,  ///< A stored diagnosis whose kind this version does not know.
 };
 

@@ -28,9 +28,8 @@ class Shrinker {
     Case bare = best_;
     std::ranges::fill(bare.goldens, std::nullopt);
     const bool tied = (best_.goldens != bare.goldens && !adopt(bare)) ||
-                      std::ranges::any_of(best_.graph.values(), [](const Value& value) {
-                        return value.desc.format().encode == nullptr;
-                      });
+                      std::ranges::any_of(best_.graph.values(),
+                                          [](const Value& value) { return value.desc.format().is_opaque(); });
     if (tied) return std::move(best_);
 
     // Shrink with the fills first: they are drawn again at each shape, so an exact fill stays exact. Then

@@ -3,6 +3,7 @@
 //   OUTPUT(2, y)  for  void store_y(uint address, VALUE(y_dtype) value)
 //   INOUT(3, z)   for both
 // The host defines x_dtype, and for #if: x_float, x_signed (an integer with a sign), x_bool, x_bits, x_image.
+// An input in a block format has x_blocks set, and gets more functions: see blocks.glsl.
 //
 // An image is addressed as if it were dense, and needs the member `Tensor x` in `params`. An output image is
 // written a whole texel at a time, by store_y(ivec3 texel, VALUE(y_dtype) lanes[4]): see each_element.glsl.
@@ -10,6 +11,9 @@
 #define TENSOR_GLSL
 
 #include "ops/plan/glsl/dtypes.glsl"
+#ifdef ANY_BLOCKS
+#include "ops/plan/glsl/blocks.glsl"
+#endif
 
 struct Tensor {
   uvec2 dims[8];  // Size and stride, innermost first. A negative stride wraps.

@@ -18,7 +18,7 @@ constexpr int64_t kSampledElements = 8192;
 /// the rows of a matrix still differ.
 Bytes random_storage(const TensorDesc& desc, Random random) {
   const ElementFormat& format = desc.format();
-  if (format.encode == nullptr) fail("{} values can't be encoded", format.name);
+  if (!format.encodes()) fail("{} values can't be encoded", format.name);
   const int64_t blocks = format.is_block() ? 251 : 32749;
   std::vector<double> values(blocks * format.block_elements);
   for (double& value : values)

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "ops/graph/call.hpp"
+
+namespace opgate::manifest {
+
+struct Manifest;
+
+/// What a manifest's `when` says about block formats. An operand in such a format has the dtype of its
+/// values, so a kernel that was written for f32 would be given blocks unless it had to ask for them.
+class TakenFormats {
+ public:
+  TakenFormats() = default;
+  /// The manifest's `when` and `let` must have been read.
+  explicit TakenFormats(const Manifest& manifest);
+
+  /// The rule that keeps the call from the kernel, if there is one.
+  std::optional<std::string> objection(const Call& call) const;
+
+  /// Whether `when` asks for this format of an operand, such as "in1".
+  bool takes(const std::string& operand, const ElementFormat& format) const;
+  bool names(const ElementFormat& format) const { return named_.contains(&format); }
+
+ private:
+  std::set<std::string> operands_;        ///< Those whose `storage` is read.
+  std::set<const ElementFormat*> named_;  ///< The block formats that are compared for equality.
+  bool reads_dtype_attribute_ = false;
+};
+
+}  // namespace opgate::manifest
