@@ -13,13 +13,13 @@
 
 namespace opgate {
 
-struct CaseFile {
+struct ParsedCaseFile {
   std::string path;    ///< As the user gave it.
   std::string folder;  ///< Absolute.
 };
 
 struct Definition {
-  std::shared_ptr<const CaseFile> file;
+  std::shared_ptr<const ParsedCaseFile> file;
   std::string pointer;
   std::string name;
   cases::Sweep sweep;
@@ -103,7 +103,7 @@ class CatalogBuilder {
   explicit CatalogBuilder(const Selection& selection) : selection_(selection) {}
 
   void add_file(const std::filesystem::path& path, Json root) {
-    const auto file = std::make_shared<CaseFile>(CaseFile{path, absolute(path).parent_path()});
+    const auto file = std::make_shared<ParsedCaseFile>(ParsedCaseFile{path, absolute(path).parent_path()});
     // Count all the cases before listing any, so that a file with too many is refused at once. Meanwhile keep
     // them as text: a large file's JSON tree can then be freed as a whole, without fragmenting the heap.
     std::vector<std::pair<std::string, std::string>> all;
@@ -124,7 +124,7 @@ class CatalogBuilder {
 
  private:
   std::shared_ptr<const Definition> define(const JsonReader& json,
-                                           const std::shared_ptr<const CaseFile>& file,
+                                           const std::shared_ptr<const ParsedCaseFile>& file,
                                            std::string default_name) {
     Definition definition{file, json.pointer(), std::move(default_name), sweep_of(json)};
     if (const auto name = json.find("name")) definition.name = name->string();
@@ -214,7 +214,7 @@ Case read_entry(const Entry& entry, cases::Depth depth) {
   });
 }
 
-Json make_job(const std::string& id, const CaseFile& file, const std::string& pointer, Json body) {
+Json make_job(const std::string& id, const ParsedCaseFile& file, const std::string& pointer, Json body) {
   Json job = Json::Object{{"id", id}, {"file", file.path}, {"pointer", pointer}, {"folder", file.folder}};
   job.set("case", std::move(body));
   return job;
@@ -258,7 +258,7 @@ Entry generated_entry(const JsonReader& json, std::vector<std::string> tags) {
               std::move(tags),
               {},
               std::make_shared<Definition>(
-                  Definition{std::make_shared<CaseFile>(), "", id, {}, dump_json(body_of(json))})};
+                  Definition{std::make_shared<ParsedCaseFile>(), "", id, {}, dump_json(body_of(json))})};
   const Case written = entry.check();
   for (const Node& node : written.graph.nodes()) entry.ops.push_back(node.spec.op->name);
   return entry;
