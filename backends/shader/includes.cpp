@@ -53,6 +53,12 @@ std::optional<std::string_view> embedded_text(std::string_view path) {
   return found->text;
 }
 
+std::optional<std::string> shader_text(const std::string& path) {
+  if (const auto text = embedded_text(path)) return std::string(*text);
+  if (auto file = file_on_disk(path)) return std::move(file->text);
+  return std::nullopt;
+}
+
 std::optional<SourceFile> find_include(const ShaderSource& source, const std::string& name,
                                        const std::string& includer) {
   std::optional<SourceFile> file = search_include(source, name, includer);

@@ -19,6 +19,9 @@ std::optional<SourceFile> file_on_disk(const std::filesystem::path& path);
 
 std::optional<std::string_view> embedded_text(std::string_view path);
 
+/// The text of a file that line information names: a built-in shader, or else a file on disk.
+std::optional<std::string> shader_text(const std::string& path);
+
 /// Finds the file that `#include "name"` refers to in the file `includer`. ShaderSource gives the search
 /// order. The text has the shader's edit.
 std::optional<SourceFile> find_include(const ShaderSource& source, const std::string& name,

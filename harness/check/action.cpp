@@ -7,7 +7,6 @@
 
 #include "backends/interpreter/interpreter_backend.hpp"
 #include "harness/verify/diagnose/device_verdicts.hpp"
-#include "ops/tensor/random.hpp"
 #include "support/json/reader.hpp"
 
 namespace opgate {
@@ -29,28 +28,18 @@ std::vector<SimulatedDevice> devices_of(const CheckRequest& request) {
   return devices;
 }
 
-std::vector<uint64_t> branch_hashes(const interpreter::Usage& usage) {
-  std::vector<uint64_t> hashes;
-  for (const auto& [key, coverage] : usage.coverage) {
-    const Random shader = Random(0).fork(key);
-    for (const uint32_t label : coverage.ran) hashes.push_back(shader.at(label));
-    for (const auto& [from, to] : coverage.branches) hashes.push_back(shader.fork(from).at(to));
-  }
-  return hashes;
-}
-
 /// Takes one case through the simulated devices.
 class DeviceTour {
  public:
-  DeviceTour(LoadedCase loaded, const CheckRequest& request)
-      : loaded_(std::move(loaded)), request_(request), devices_(devices_of(request)) {}
+  DeviceTour(const LoadedCase& loaded, const CheckRequest& request)
+      : loaded_(loaded), request_(request), devices_(devices_of(request)) {}
 
   /// Throws OverBudget if the case is too large for its main device.
   Result run() {
     Result result = on_main_device();
     if (result.status == Status::pass && request_.on_all_devices) {
       if (std::optional<Result> failure = first_failure_elsewhere()) return *failure;
-    } else if (result.status == Status::fail && usage_.steps <= kMostStepsToExplain) {
+    } else if (result.status == Status::fail && request_.explain && usage_.steps <= kMostStepsToExplain) {
       const bool unexplained = first_unallowed(result.findings) == nullptr;
       if (unexplained || request_.on_all_devices) vary(Property::subgroup_size);
       const bool explained = explain(result, Property::subgroup_size);
@@ -59,7 +48,11 @@ class DeviceTour {
     return result;
   }
 
-  CheckUsage& usage() { return usage_; }
+  CheckUsage take_usage() {
+    usage_.on_all_devices = request_.on_all_devices;
+    usage_.reached.assign(reached_.begin(), reached_.end());
+    return std::move(usage_);
+  }
 
  private:
   Result verify_on(const SimulatedDevice& device, bool diagnose = false) {
@@ -70,7 +63,17 @@ class DeviceTour {
     Result result = verify(loaded_.the_case, *backend, options);
     last_ = backend->take_usage();
     usage_.steps += last_.steps;
+    for (const auto& [key, coverage] : last_.coverage) note_coverage(key, coverage);
     return result;
+  }
+
+  void note_coverage(const std::string& key, const ShaderCoverage& coverage) {
+    for (const CodeId id : reached_code(key, coverage)) reached_.insert(id);
+    const CodeId shader = shader_id(key);
+    if (std::ranges::count(usage_.shaders, shader) > 0) return;
+    usage_.shaders.push_back(shader);
+    if (request_.known_shaders && std::ranges::count(*request_.known_shaders, shader) == 0)
+      usage_.outlines.push_back(outline_of(key, coverage));
   }
 
   /// Returns false if the device could not run the case.
@@ -97,7 +100,7 @@ class DeviceTour {
         break;
       }
     }
-    usage_.branches = branch_hashes(last_);
+    usage_.main_steps = last_.steps;
     relevant_ = last_.properties;
     relevant_.insert({Property::none, Property::subgroup_size, Property::limits});
     return result;
@@ -122,6 +125,7 @@ class DeviceTour {
           failure = std::move(result);
         }
       } catch (const OverBudget&) {
+        usage_.over_limit_elsewhere = true;
         usage_.skipped.emplace(name, "it needs more steps there than --steps allows");
       }
     }
@@ -149,23 +153,28 @@ class DeviceTour {
     return true;
   }
 
-  LoadedCase loaded_;
+  const LoadedCase& loaded_;
   const CheckRequest& request_;
   std::vector<SimulatedDevice> devices_;
   std::vector<DeviceVerdict> verdicts_;  ///< The main device's comes first.
   std::set<Property> relevant_;          ///< The properties that can change the case's result.
   interpreter::Usage last_;
+  std::set<CodeId> reached_;
   CheckUsage usage_;
 };
 
 Json usage_json(const CheckUsage& usage) {
   Json skipped = Json::Object{};
   for (const auto& [device, reason] : usage.skipped) skipped.set(device, reason);
-  Json::Array branches;
-  for (const uint64_t hash : usage.branches) branches.emplace_back(static_cast<int64_t>(hash >> 1));
+  Json::Array outlines;
+  for (const ShaderOutline& outline : usage.outlines) outlines.push_back(to_json(outline));
   return Json::Object{{"steps", usage.steps},
+                      {"main_steps", usage.main_steps},
+                      {"on_all_devices", usage.on_all_devices},
                       {"over_limit", usage.over_limit},
-                      {"branches", std::move(branches)},
+                      {"reached", usage.reached},
+                      {"shaders", usage.shaders},
+                      {"outlines", std::move(outlines)},
                       {"tried", usage.tried},
                       {"skipped", std::move(skipped)}};
 }
@@ -177,33 +186,52 @@ Job check_job(Job job, const CheckRequest& request) {
   job.arguments = Json::Object{{"devices", request.devices},
                                {"on_all_devices", request.on_all_devices},
                                {"step_limit", request.step_limit},
-                               {"diagnose", request.diagnose}};
+                               {"diagnose", request.diagnose},
+                               {"then_on_backend", request.then_on_backend}};
+  if (request.known_shaders) job.arguments.set("known_shaders", *request.known_shaders);
   return job;
+}
+
+CheckedCase check_on_interpreter(const LoadedCase& loaded, const CheckRequest& request) {
+  DeviceTour tour(loaded, request);
+  CheckedCase checked;
+  try {
+    checked.result = tour.run();
+    checked.usage = tour.take_usage();
+  } catch (const OverBudget& reason) {
+    checked = {{.status = Status::unsupported, .message = reason.what()}, tour.take_usage()};
+    checked.usage.over_limit = true;
+    checked.usage.steps += request.step_limit;
+  }
+  return checked;
 }
 
 Reply check_case(const Job& job, Session& session) {
   const JsonReader arguments(job.arguments, "a check");
-  const CheckRequest request{arguments.at("devices").strings(), arguments.at("on_all_devices").boolean(),
-                             arguments.at("step_limit").integer(), arguments.at("diagnose").boolean()};
-  DeviceTour tour(session.load(job), request);
-  Result result;
-  try {
-    result = tour.run();
-  } catch (const OverBudget& reason) {
-    result = {.status = Status::unsupported, .message = reason.what()};
-    tour.usage().over_limit = true;
-    tour.usage().steps += request.step_limit;
+  CheckRequest request{arguments.at("devices").strings(), arguments.at("on_all_devices").boolean(),
+                       arguments.at("step_limit").integer(), arguments.at("diagnose").boolean(),
+                       arguments.at("then_on_backend").boolean()};
+  if (const auto known = arguments.find("known_shaders")) request.known_shaders = read_code_ids(*known);
+  const LoadedCase loaded = session.load(job);
+  auto [result, usage] = check_on_interpreter(loaded, request);
+  if (request.then_on_backend && request.on_all_devices && result.status == Status::pass) {
+    Result on_backend = verify(loaded.the_case, session.backend(), loaded.options);
+    if (is_failure(on_backend.status)) result = std::move(on_backend);
   }
-  return {std::move(result), usage_json(tour.usage())};
+  return {std::move(result), usage_json(usage)};
 }
 
 CheckUsage usage_of(const Reply& reply) {
   if (reply.data.is_null()) return {};
   const JsonReader data(reply.data, "the reply to a check");
   CheckUsage usage{.steps = data.at("steps").integer(),
+                   .main_steps = data.at("main_steps").integer(),
+                   .on_all_devices = data.at("on_all_devices").boolean(),
                    .over_limit = data.at("over_limit").boolean(),
+                   .reached = read_code_ids(data.at("reached")),
+                   .shaders = read_code_ids(data.at("shaders")),
                    .tried = data.at("tried").strings()};
-  for (const JsonReader& hash : data.at("branches").elements()) usage.branches.push_back(hash.integer());
+  for (const JsonReader& outline : data.at("outlines").elements()) usage.outlines.push_back(read_outline(outline));
   for (const auto& [device, reason] : data.at("skipped").members())
     usage.skipped.emplace(device, reason.string());
   return usage;

@@ -22,12 +22,7 @@ constexpr int64_t kStepsToShowEndlessLoop = 3'000'000'000;
 /// A case that runs on all the simulated devices costs about this many times its steps on one.
 constexpr int64_t kRunsOnAllDevices = 12;
 
-CheckRequest request_for(const CheckOptions& options, bool on_all_devices) {
-  return {options.devices, on_all_devices,
-          options.quick ? options.steps : std::max(options.steps, kStepsToShowEndlessLoop), !options.quick};
-}
-
-double work_of(const Case& the_case) {
+double size_of_case(const Case& the_case) {
   double elements = 0;
   double operations = 0;
   for (const Value& value : the_case.graph.values()) elements += static_cast<double>(value.desc.numel());
@@ -61,13 +56,14 @@ std::vector<uint64_t> traits_of(const Entry& entry) {
 class KernelCheck {
  public:
   KernelCheck(const Workload& workload, std::vector<size_t> tasks, Pool& pool, const CheckOptions& options,
-              const CheckListener& listener, Progress& progress)
+              const CheckListener& listener, Progress& progress, Reach* reach)
       : workload_(workload),
         tasks_(std::move(tasks)),
         pool_(pool),
         options_(options),
         listener_(listener),
         progress_(progress),
+        reach_(reach),
         queue_(queued_cases()),
         left_(options.steps) {}
 
@@ -113,23 +109,29 @@ class KernelCheck {
       const Entry& entry = workload_.entry(task);
       cases.push_back({families.try_emplace(entry.ops, families.size()).first->second,
                        sweeps.try_emplace(entry.definition.get(), sweeps.size()).first->second,
-                       work_of(entry.check())});
+                       size_of_case(entry.check())});
     }
     families_ = families.size();
+    for (const QueuedCase& queued : cases) family_of_.push_back(queued.family);
     return cases;
   }
 
   bool going_on() const { return ending_ == Ending::finished; }
 
   /// Stops early if the cases take far more than the budget, as when each runs an endless loop.
-  void run_batch(const std::vector<size_t>& batch, const CheckRequest& request, const Take& take) {
+  void run_batch(const std::vector<size_t>& batch, CheckRequest request, const Take& take) {
     if (batch.empty() || !going_on()) return;
     bool overspent = false;
     ending_ = pool_.run(
-        batch.size(), [&](size_t job) { return check_job(workload_.job(tasks_[batch[job]]), request); },
+        batch.size(),
+        [&](size_t job) {
+          if (reach_ != nullptr) request.known_shaders = reach_->known_shaders();
+          return check_job(workload_.job(tasks_[batch[job]]), request);
+        },
         [&](size_t job, Reply reply) {
           CheckUsage usage = usage_of(reply);
           left_ -= usage.steps;
+          if (reach_ != nullptr) reach_->add(tasks_[batch[job]], reply.result.status, usage);
           const bool ends_badly =
               reply.result.status == Status::timeout || reply.result.status == Status::crash;
           if (!request.on_all_devices && !is_failure(reply.result.status))
@@ -149,19 +151,22 @@ class KernelCheck {
   /// Runs small cases on their main device, to learn what they reach. It holds their results back.
   void survey(int64_t budget, int64_t limit) {
     const int64_t end = left_ - budget;
-    bool telling = false;  // Some case could have failed.
+    std::set<size_t> told;  // The families of which some case could have failed.
     const Take keep = [&](size_t index, Result result, CheckUsage usage) {
-      telling |=
-          is_failure(result.status) || (result.status == Status::pass && result.elements > 0 && !result.weak);
+      if (is_failure(result.status) || (result.status == Status::pass && result.elements > 0 && !result.weak))
+        told.insert(family_of_[index]);
       surveyed_[index] = {std::move(result), std::move(usage)};
       return true;
     };
     const CheckRequest request = request_for(options_, false);
     for (std::vector<size_t> batch; going_on() && !(batch = queue_.next_batch(left_ - end, limit)).empty();)
       run_batch(batch, request, keep);
-    // A kernel that takes only large cases must run one all the same.
+    // An op of which a kernel takes only large cases must run one all the same. The built-in kernels share one
+    // budget, so for them any op will do.
+    const bool is_named = workload_.kernel(tasks_.front()) != nullptr;
     for (size_t family = 0; family < families_ && !options_.quick; ++family) {
-      while (going_on() && !telling && left_ > -kStepsToShowEndlessLoop) {
+      const int64_t least = std::min<int64_t>(left_, 0) - kStepsToShowEndlessLoop;
+      while (going_on() && (is_named ? !told.contains(family) : told.empty()) && left_ > least) {
         const std::optional<size_t> smallest = queue_.take_smallest(family);
         if (!smallest) break;
         run_batch({*smallest}, request, keep);
@@ -186,15 +191,28 @@ class KernelCheck {
         indices.push_back(index);
         // A weak case reaches its branches, but may not show that one of them went wrong.
         candidates.push_back({seen.usage.steps,
-                              seen.result.weak ? std::vector<uint64_t>{} : seen.usage.branches,
+                              seen.result.weak ? std::vector<uint64_t>{} : std::vector<uint64_t>(seen.usage.reached.begin(), seen.usage.reached.end()),
                               traits_of(workload_.entry(tasks_[index]))});
       }
     }
     std::vector<size_t> picked;
     for (const size_t candidate : pick_cases(candidates, budget)) picked.push_back(indices[candidate]);
+    if (workload_.kernel(tasks_.front()) != nullptr) add_one_of_each_family(indices, picked);
     // One case of each finding shows whether that finding depends on the subgroup size.
     for (const auto& [finding, index] : cheapest_by_finding) picked.push_back(index);
     return picked;
+  }
+
+  /// Gives each op of a kernel its turn on all devices, however large its cases are.
+  void add_one_of_each_family(std::vector<size_t> passed, std::vector<size_t>& picked) const {
+    std::set<size_t> families;
+    for (const size_t index : picked) families.insert(family_of_[index]);
+    std::ranges::stable_sort(passed, {}, [&](size_t index) {
+      return std::pair(surveyed_.at(index).result.weak, surveyed_.at(index).usage.steps);
+    });
+    for (const size_t index : passed) {
+      if (families.insert(family_of_[index]).second) picked.push_back(index);
+    }
   }
 
   void run_picked(int64_t budget) {
@@ -233,7 +251,9 @@ class KernelCheck {
   const CheckOptions& options_;
   const CheckListener& listener_;
   Progress& progress_;
+  Reach* reach_;  ///< Null if coverage is not wanted.
   size_t families_ = 0;
+  std::vector<size_t> family_of_;
   CaseQueue queue_;
   int64_t left_;  ///< Steps of the budget.
   Ending ending_ = Ending::finished;
@@ -253,11 +273,20 @@ CheckOutcome check_tasks(const Workload& workload, Pool& pool, const CheckOption
   Progress progress(workload.size());
   for (auto& [kernel, tasks] : by_kernel) {
     if (outcome.ending != Ending::finished) break;
-    KernelCheck check(workload, std::move(tasks), pool, options, listener, progress);
+    // A quick check is for users' shaders.
+    if (options.quick && (kernel == nullptr || kernel->user() == nullptr)) continue;
+    Reach* reach = nullptr;
+    if (kernel != nullptr && !options.quick) reach = &outcome.reach.try_emplace(kernel, kernel->user() == nullptr).first->second;
+    KernelCheck check(workload, std::move(tasks), pool, options, listener, progress, reach);
     outcome.ending = check.run();
     check.add_notes(outcome.notes);
   }
   return outcome;
+}
+
+CheckRequest request_for(const CheckOptions& options, bool on_all_devices) {
+  return {options.devices, on_all_devices,
+          options.quick ? options.steps : std::max(options.steps, kStepsToShowEndlessLoop), !options.quick, options.then_on_backend};
 }
 
 Job thorough_check_job(const Workload& workload, size_t task, const CheckOptions& options) {

@@ -2,10 +2,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
-#include "harness/check/action.hpp"
+#include "harness/check/reach.hpp"
 #include "harness/select/workload.hpp"
 #include "harness/worker/pool.hpp"
 
@@ -19,6 +20,7 @@ struct CheckOptions {
   /// The budget is a hard limit, and only findings matter. Otherwise each kernel runs at least one case, a
   /// case may run long enough to show an endless loop, and wrong results are diagnosed.
   bool quick = false;
+  bool then_on_backend = false;  ///< As in CheckRequest.
 };
 
 /// How a check treats the workload's tasks.
@@ -32,6 +34,7 @@ struct CheckListener {
 struct CheckOutcome {
   Ending ending = Ending::finished;
   std::vector<std::string> notes;  ///< What was tried on which devices, for the reports.
+  std::map<const Candidate*, Reach> reach;  ///< For each kernel that was named. Empty in a quick check.
 };
 
 /// Runs tasks on the interpreter: a few small ones that reach as much of the shaders as they can on all the
@@ -39,6 +42,8 @@ struct CheckOutcome {
 /// result.
 CheckOutcome check_tasks(const Workload& workload, Pool& pool, const CheckOptions& options,
                          const CheckListener& listener);
+
+CheckRequest request_for(const CheckOptions& options, bool on_all_devices);
 
 /// The job that repeats a task's failure, on whichever device that was.
 Job thorough_check_job(const Workload& workload, size_t task, const CheckOptions& options);

@@ -4,7 +4,9 @@
 #include <set>
 #include <utility>
 
+#include "harness/check/further_cases.hpp"
 #include "harness/gate/rerun.hpp"
+#include "reports/render/text.hpp"
 
 namespace opgate {
 namespace {
@@ -14,15 +16,28 @@ constexpr int64_t kStepsForWarnings = 600'000'000;
 
 }  // namespace
 
-Ending check_all(const Workload& workload, Pool& pool, Run& run, const CheckOptions& options) {
+CheckOutcome check_all(Workload& workload, Pool& pool, Run& run, const CheckOptions& options) {
   run.use_jobs([&workload, options](size_t task) { return thorough_check_job(workload, task, options); });
+  bool resumed = false;
+  for (size_t task = 0; task < workload.size(); ++task) resumed |= run.result(task) != nullptr;
   const CheckListener listener{
       .wants = [&](size_t task) { return run.result(task) == nullptr; },
       .take = [&](size_t task, Result result) { return run.accept(task, std::move(result)); }};
   CheckOutcome outcome = check_tasks(workload, pool, options, listener);
-  for (std::string& note : outcome.notes) run.add_note(std::move(note));
+  for (const std::string& note : outcome.notes) run.add_note(note);
+  const size_t selected = workload.size();
+  for (auto& [kernel, reach] : outcome.reach) {
+    if (outcome.ending == Ending::finished && run.has_no_failure())
+      outcome.ending = check_further_cases(workload, *kernel, reach, pool, options, listener.take);
+    if (reach.files().empty() && !reach.known_shaders().empty())
+      run.add_note(kernel->name() + ": there is no coverage, because its SPIR-V has no line information");
+    if (!resumed) add_coverage(run.results().coverage, reach.coverage());
+  }
+  if (resumed && !outcome.reach.empty()) run.add_note("a resumed run has no coverage");
+  if (const size_t further = workload.size() - selected; further > 0)
+    run.add_note(counted(static_cast<int64_t>(further), "further case") + " drawn to reach more of the code");
   if (outcome.ending == Ending::finished) run.leave_out_the_rest();
-  return outcome.ending;
+  return outcome;
 }
 
 void warn_of_findings(const Workload& workload, Pool& pool, Run& run) {
@@ -33,8 +48,7 @@ void warn_of_findings(const Workload& workload, Pool& pool, Run& run) {
   const PoolOptions interpreter{.backend = {.backend = "interpreter"}};
   std::set<const Candidate*> warned;
   const auto passed = [&](size_t task) {
-    return has_shader(*workload.kernel(task)) && run.result(task) != nullptr &&
-           run.result(task)->status == Status::pass;
+    return run.result(task) != nullptr && run.result(task)->status == Status::pass;
   };
   const auto take = [&](size_t task, Result checked) {
     const std::string rerun = rerun_command(workload, task, "check", interpreter);

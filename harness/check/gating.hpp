@@ -8,7 +8,7 @@ namespace opgate {
 // How the interpreter's checks enter a run's results.
 
 /// Gives the run the results of `check_tasks`, and counts the tasks that the budget left out.
-Ending check_all(const Workload& workload, Pool& pool, Run& run, const CheckOptions& options);
+CheckOutcome check_all(Workload& workload, Pool& pool, Run& run, const CheckOptions& options);
 
 /// For a run of users' shaders that has passed on a real device: spends about a second on the interpreter,
 /// and adds what it finds to the results as warnings. It changes no verdict.

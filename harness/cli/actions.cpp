@@ -6,6 +6,7 @@
 #include "harness/accuracy/sweep.hpp"
 #include "harness/bench/actions.hpp"
 #include "harness/check/action.hpp"
+#include "harness/mutate/trial.hpp"
 
 namespace opgate {
 namespace {
@@ -31,7 +32,7 @@ Reply list_gpus(const Job& /*job*/, Session& /*session*/) {
 Reply perform(const Job& job, Session& session) {
   static const std::map<std::string, Reply (*)(const Job&, Session&)> actions{
       {"verify", verify_action},     {"time", time_case}, {"peaks", time_peaks},
-      {"accuracy", accuracy_action}, {"gpus", list_gpus}, {"check", check_case},
+      {"accuracy", accuracy_action}, {"gpus", list_gpus}, {"check", check_case}, {"mutant", mutate::try_mutant},
   };
   const auto action = actions.find(job.action);
   if (action == actions.end()) fail("this opgate has no action \"{}\"", job.action);

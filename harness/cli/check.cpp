@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <charconv>
 #include <memory>
 
 #include "backends/interpreter/devices.hpp"
@@ -22,24 +21,16 @@ void add_simulated_device(const std::string& name, std::vector<std::string>& dev
   if (std::ranges::count(devices, known) == 0) devices.push_back(known);
 }
 
-int64_t parse_steps(const std::string& text) {
-  constexpr double kMostSteps = 1e17;
-  double steps = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), steps);
-  if (error != std::errc() || *end != '\0' || !(steps >= 1 && steps <= kMostSteps))
-    fail("expected a number of steps from 1 to 1e17, such as 1e10, not \"{}\"", text);
-  return static_cast<int64_t>(steps);
-}
-
 int check_cases(CheckArguments& arguments) {
   RunArguments& run = arguments.run;
+  if (!run.reports.lcov.empty() && run.workload.kernels.empty()) fail("--lcov needs a kernel, given with --kernel");
   CheckOptions& check = arguments.check;
   for (const std::string& name : arguments.device_names) add_simulated_device(name, check.devices);
   if (std::ranges::count(check.devices, "all") > 0) check.devices.clear();
   if (check.devices.size() == 1) run.pool.backend.device = check.devices.front();
   run.settings = Json::Array{check.devices, check.steps};
-  run.verify = [&check](const Workload& workload, Pool& pool, Run& results) {
-    return check_all(workload, pool, results, check);
+  run.verify = [&check](Workload& workload, Pool& pool, Run& results) {
+    return check_all(workload, pool, results, check).ending;
   };
   return run_and_report(run);
 }
@@ -62,10 +53,7 @@ Command check_command() {
   command.list(
       "--device", "NAME", arguments->device_names,
       "Use only this simulated device, such as subgroup-64 (default: all). Repeat it to name several");
-  command.custom(
-      "--steps", "N", [&check](const std::string& text) { check.steps = parse_steps(text); },
-      fmt::format("The interpreter's budget of steps for each kernel (default {:.0e})",
-                  static_cast<double>(check.steps)));
+  add_steps_option(command, check.steps);
   command.text(
       "--backend", "NAME", run.pool.backend.backend,
       "What runs the cases: interpreter (default), or the path of a plugin whose dispatches are checked");
@@ -73,6 +61,7 @@ Command check_command() {
       "--validate", "", [](const std::string&) {}, "Has no effect: check always validates the SPIR-V");
   add_worker_options(command, run.pool);
   add_run_options(command, run);
+  add_lcov_option(command, run.reports);
   command.action = [arguments] { return check_cases(*arguments); };
   add_program_modes(command, run, check.steps);
   return command;

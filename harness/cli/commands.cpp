@@ -5,6 +5,7 @@ namespace opgate {
 // Each command is defined in the file with its name.
 Command run_command();
 Command check_command();
+Command mutate_command();
 Command list_command();
 Command init_command();
 Command import_command();
@@ -20,7 +21,7 @@ Command completion_command();
 
 std::vector<Command> all_commands() {
   return {
-      run_command(),    check_command(),   list_command(),    init_command(),       import_command(),
+      run_command(),    check_command(), mutate_command(),   list_command(),    init_command(),       import_command(),
       bench_command(),  compare_command(), fuzz_command(),    accuracy_command(),   judge_command(),
       report_command(), ops_command(),     devices_command(), completion_command(),
   };

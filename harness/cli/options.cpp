@@ -27,6 +27,15 @@ void parse_seed(const std::string& text, uint64_t& seed) {
     fail("expected an integer from 0 to {}, not \"{}\"", UINT64_MAX, text);
 }
 
+int64_t parse_steps(const std::string& text) {
+  constexpr double kMostSteps = 1e17;
+  double steps = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), steps);
+  if (error != std::errc() || *end != '\0' || !(steps >= 1 && steps <= kMostSteps))
+    fail("expected a number of steps from 1 to 1e17, such as 1e10, not \"{}\"", text);
+  return static_cast<int64_t>(steps);
+}
+
 }  // namespace
 
 void add_workload_options(Command& command, WorkloadOptions& options) {
@@ -121,6 +130,17 @@ void add_report_options(Command& command, ReportPaths& paths) {
   add("--markdown", paths.markdown, "Write a Markdown report");
   add("--html", paths.html, "Write an HTML report");
   add("--sarif", paths.sarif, "Write a SARIF report, for editors and code scanning");
+}
+
+void add_steps_option(Command& command, int64_t& steps) {
+  command.custom(
+      "--steps", "N", [&steps](const std::string& text) { steps = parse_steps(text); },
+      fmt::format("The interpreter's budget of steps for each kernel (default {:.0e})",
+                  static_cast<double>(steps)));
+}
+
+void add_lcov_option(Command& command, ReportPaths& paths) {
+  command.text("--lcov", "FILE", paths.lcov, "Write the coverage of the shaders, as an LCOV tracefile").names_report = true;
 }
 
 CommandInputs inputs_of(const WorkloadOptions& workload, const PoolOptions& pool,

@@ -22,10 +22,10 @@ void add_pool_options(Command& command, PoolOptions& options, std::vector<std::s
 
 /// --jobs and --timeout.
 void add_worker_options(Command& command, PoolOptions& options);
-/// --expectations, --fail-fast, --require-supported, --coverage and --allow-weak.
 /// The options, with the backend that these kernels need. Throws Error.
 PoolOptions pool_for(const std::vector<std::string>& kernels, PoolOptions options);
 
+/// --expectations, --fail-fast, --require-supported, --coverage and --allow-weak.
 void add_gate_options(Command& command, GateOptions& options);
 /// --allow-weak.
 void add_allow_weak_option(Command& command, bool& allow_weak);
@@ -33,6 +33,10 @@ void add_allow_weak_option(Command& command, bool& allow_weak);
 void add_shrink_option(Command& command, int64_t& seconds);
 /// --json, --junit, --markdown, --html and --sarif.
 void add_report_options(Command& command, ReportPaths& paths);
+/// --lcov.
+void add_lcov_option(Command& command, ReportPaths& paths);
+/// --steps.
+void add_steps_option(Command& command, int64_t& steps);
 
 /// The files on which the results of a command with these options depend.
 CommandInputs inputs_of(const WorkloadOptions& workload, const PoolOptions& pool, const ReportPaths& reports);

@@ -48,6 +48,7 @@ Command report_command() {
                "Write the reports even if a shard is missing or incomplete; the exit status is then 1");
   add_allow_weak_option(command, arguments->allow_weak);
   add_report_options(command, arguments->reports);
+  add_lcov_option(command, arguments->reports);
   command.flag("--verbose", arguments->verbose, "Print a line for each case, even in a large run");
   command.action = [arguments] { return report_files(*arguments); };
   return command;

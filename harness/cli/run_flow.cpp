@@ -63,7 +63,7 @@ Finished run_cases(const RunArguments& arguments) {
   // The pool starts first, so that the driver loads while the cases are checked.
   Pool pool(pool_for(arguments.workload.kernels, arguments.pool), chosen_devices(arguments));
   std::string contents = content_digest(inputs_of_run(arguments));
-  const Workload workload(arguments.gate.coverage.applied_to(arguments.workload));
+  Workload workload(arguments.gate.coverage.applied_to(arguments.workload));
   Run run(workload, pool, arguments.gate);
   Journal journal(arguments.workload.out, workload.size() > 0 ? journal_key(arguments, pool) : "",
                   std::move(contents));

@@ -25,8 +25,8 @@ struct RunArguments {
   bool watch = false;
   bool resume = false;
 
-  /// Gives the tasks their results.
-  std::function<Ending(const Workload&, Pool&, Run&)> verify;
+  /// Gives the tasks their results. It may add tasks.
+  std::function<Ending(Workload&, Pool&, Run&)> verify;
   /// The command's own settings on which results depend. `--resume` needs them unchanged.
   Json settings;
 };

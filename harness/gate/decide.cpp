@@ -81,6 +81,13 @@ std::optional<Shortfall::Kind> fatal_shortfall(const Results& results) {
       context.shards == 1 && std::ssize(results.results) < context.selected - context.left_out;
   if (!context.complete || lacks_results) return Shortfall::Kind::incomplete;
   if (context.dispatches && context.dispatches->checked <= 0) return Shortfall::Kind::no_dispatch_checked;
+  if (context.command == "mutate" && !results.mutation) return Shortfall::Kind::no_mutant_tried;
+  if (results.mutation) {
+    if (results.mutants.empty()) return Shortfall::Kind::no_mutant_tried;
+    const auto caught = static_cast<double>(std::ranges::count(results.mutants, true, &Mutant::caught));
+    if (100 * caught < results.mutation->required_percent.value_or(0) * static_cast<double>(results.mutants.size()))
+      return Shortfall::Kind::too_few_caught;
+  }
   const auto was_compared = [](const Result& result) {
     return result.change && result.change->trend != Trend::added;
   };

@@ -117,6 +117,7 @@ Results joined(std::vector<Results> parts) {
     add_new(context.complaints, own.complaints);
     add_new(context.notes, own.notes);
     add_new(whole.sources, part.sources, &SourceFile::file);
+    add_coverage(whole.coverage, part.coverage);
     std::ranges::move(part.results, std::back_inserter(whole.results));
   }
   context.device = fmt::to_string(fmt::join(devices, " + "));
@@ -212,6 +213,11 @@ std::vector<Results> latest_with_history(std::vector<StoredResults> files) {
   }
   const int64_t of_last_run = std::ssize(parts.back().results);
   Results whole = joined(std::move(parts));
+  // The shaders may have changed between the runs.
+  whole.coverage = files.back().results.coverage;
+  std::vector<SourceFile> sources = files.back().results.sources;
+  add_new(sources, whole.sources, &SourceFile::file);
+  whole.sources = std::move(sources);
   whole.context.selected = std::ssize(whole.results) + whole.context.left_out;
 
   std::vector<Results> runs;
@@ -236,6 +242,8 @@ std::vector<Results> merge_results(std::vector<StoredResults> files, bool partia
   check_agree(files, "the commands that made them", &Context::command);
   check_agree(files, "their numbers of shards", &Context::shards);
   check_agree(files, "their backends", backend_of);
+  if (files.size() > 1 && files.front().results.context.command == "mutate")
+    fail("the results of several runs of `opgate mutate` can't be merged");
   std::vector<Results> runs;
   if (files.front().results.context.shards > 1) {
     runs.push_back(joined_shards(std::move(files), partial));

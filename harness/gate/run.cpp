@@ -82,6 +82,8 @@ bool Run::has_no_failure() const {
 }
 
 bool Run::accept(size_t task, Result verdict) {
+  results_.results.resize(workload_.size());
+  results_.context.selected = static_cast<int64_t>(workload_.selected());
   verdict = retried(task, std::move(verdict));
   verdict.id = workload_.id(task);
   if (on_verdict_) on_verdict_(verdict);
@@ -127,6 +129,11 @@ void Run::reproduce_failures(int64_t shrink_seconds) {
       failures.push_back({found, [this, task] { return job_(task); }});
   }
   write_reproducers(failures, pool_, workload_.options().out, shrink_seconds);
+  for (size_t task = 0; task < workload_.size(); ++task) {
+    Result* found = result(task);
+    if (found == nullptr || !found->reproducer || !workload_.was_added(task)) continue;
+    found->rerun = rerun_command({.file = *found->reproducer, .kernel = workload_.kernel(task)->argument(), .command = gate_.command}, pool_.options());
+  }
 }
 
 /// Each retry runs in a new process, because the failure may have corrupted the previous one.

@@ -47,7 +47,7 @@ class Run {
   Ending verify_all();
 
   /// Takes a task's verdict from a caller that runs the jobs itself: it retries a failure, and records the
-  /// result. Returns false if the run should stop.
+  /// result. The task may be one that was added to the workload later. Returns false if the run should stop.
   bool accept(size_t task, Result verdict);
 
   /// The tasks that have no result by now were left out on purpose, so the run is complete without them.
@@ -55,6 +55,9 @@ class Run {
 
   /// Adds a sentence that the reports show above their summary.
   void add_note(std::string note) { results_.context.notes.push_back(std::move(note)); }
+
+  /// The document so far, for a command that adds parts of its own.
+  Results& results() { return results_; }
 
   /// Whether no result so far is a failure.
   bool has_no_failure() const;

@@ -1,32 +1,30 @@
 #include "harness/gate/sources.hpp"
 
-#include <filesystem>
 #include <optional>
 #include <set>
 #include <sstream>
 
-#include "support/files/files.hpp"
+#include "backends/shader/includes.hpp"
 
 namespace opgate {
 namespace {
 
 constexpr size_t kLargestSource = size_t{1} << 20;
 
+std::optional<std::string> stored_text(const std::string& file) {
+  std::optional<std::string> text = shader::shader_text(file);
+  return text && text->size() <= kLargestSource ? text : std::nullopt;
+}
+
 std::optional<std::string> source_of(const SourcePlace& place) {
-  std::error_code missing;
-  if (!std::filesystem::is_regular_file(place.file, missing)) return std::nullopt;
-  std::string text;
-  try {
-    text = read_file(place.file, kLargestSource);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-  std::istringstream lines(text);
+  const std::optional<std::string> text = stored_text(place.file);
+  if (!text) return std::nullopt;
+  std::istringstream lines(*text);
   std::string line;
   for (int64_t number = 0; number < place.line; ++number) {
     if (!std::getline(lines, line)) return std::nullopt;
   }
-  return line.find(place.source) != std::string::npos ? std::optional(text) : std::nullopt;
+  return line.find(place.source) != std::string::npos ? text : std::nullopt;
 }
 
 }  // namespace
@@ -40,6 +38,10 @@ void attach_sources(Results& results) {
         if (auto text = source_of(place)) results.sources.push_back({place.file, *std::move(text)});
       }
     }
+  }
+  for (const FileCoverage& covered : results.coverage) {
+    if (!seen.insert(covered.file).second) continue;
+    if (auto text = stored_text(covered.file)) results.sources.push_back({covered.file, *std::move(text)});
   }
 }
 

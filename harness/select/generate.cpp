@@ -31,11 +31,10 @@ std::string generated_id(const Op& op, const Case& the_case) {
   return fmt::format("{}/{}/{}_{}_{:08x}", kGeneratedTag, op.name, name(first.dtype), shape, hash);
 }
 
-/// The manifest, with a `when` that also requires the pass's own.
-manifest::Manifest requiring_pass(manifest::Manifest kernel, const manifest::Pass* pass) {
-  if (pass == nullptr || !pass->when) return kernel;
-  const std::string both =
-      fmt::format("({}) && ({})", kernel.when ? kernel.when->text() : "true", pass->when->text());
+/// The manifest, with a `when` that also requires the condition.
+manifest::Manifest requiring(manifest::Manifest kernel, const std::string& condition) {
+  if (condition.empty()) return kernel;
+  const std::string both = fmt::format("({}) && ({})", kernel.when ? kernel.when->text() : "true", condition);
   kernel.when = manifest::read_expression(JsonReader(both, kernel.path), kernel);
   return kernel;
 }
@@ -45,7 +44,7 @@ manifest::Manifest requiring_pass(manifest::Manifest kernel, const manifest::Pas
 std::vector<Case> generate_cases(const Candidate& kernel, const Op& op, const GenerateOptions& options) {
   std::vector<Case> cases;
   if (kernel.user() == nullptr || !op.generate) return cases;
-  const manifest::Manifest target = requiring_pass(*kernel.user(), options.pass);
+  const manifest::Manifest target = requiring(*kernel.user(), options.pass != nullptr && options.pass->when ? options.pass->when->text() : "");
   double work = 0;
   int failed = 0;
   // A strict `when` leads many searches to the same case, so there may be more searches than cases.
@@ -69,6 +68,23 @@ std::vector<Case> generate_cases(const Candidate& kernel, const Op& op, const Ge
     cases.push_back(*std::move(found));
   }
   return cases;
+}
+
+std::optional<Case> generate_wished_case(const Candidate& kernel, const Op& op, const CaseWish& wish, size_t number) {
+  if (kernel.user() == nullptr || !op.generate) return std::nullopt;
+  Random random = Random(1).fork(op.name).fork(number);
+  try {
+    std::optional<Case> found = steer_case(requiring(*kernel.user(), wish.condition), op, random,
+                                           {.elements = int64_t{1} << random.between(8, 14),
+                                            .varies_layouts = random.chance(0.5),
+                                            .fill = wish.fill.value_or(generated_fill(op, number))});
+    if (!found) return std::nullopt;
+    found->id = generated_id(op, *found);
+    if (kernel.fit(generated_entry(*found, {}), 0).objections.empty()) return found;
+  } catch (const Error&) {
+    return std::nullopt;  // The wish does not suit the op, as a value that its dtype can't hold.
+  }
+  return std::nullopt;
 }
 
 }  // namespace opgate

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -27,5 +29,15 @@ struct GenerateOptions {
 /// They depend only on the arguments. An id, such as `generated/softmax/f32_3x4096_1a2b3c4d`, ends in a hash
 /// of the case, so it always names the same case.
 std::vector<Case> generate_cases(const Candidate& kernel, const Op& op, const GenerateOptions& options = {});
+
+/// What a single generated case should be like.
+struct CaseWish {
+  std::string condition;  ///< In the language of `when`. It may be empty.
+  std::optional<Fill> fill;
+};
+
+/// A case that the manifest accepts and that meets the wish, if the search finds one. Each `number` gives
+/// another search. The id is as for `generate_cases`.
+std::optional<Case> generate_wished_case(const Candidate& kernel, const Op& op, const CaseWish& wish, size_t number);
 
 }  // namespace opgate

@@ -315,6 +315,15 @@ std::string Workload::id(size_t task) const {
   return entry(task).id + std::string(kKernelInId) + unique_name(*kernel(task), kernels_);
 }
 
+bool Workload::takes_further_cases() const { return options_.shards == 1 && uses_generated_cases(options_); }
+
+size_t Workload::add_task(Entry entry, const Candidate& kernel) {
+  entries_.push_back(std::move(entry));
+  tasks_.push_back({entries_.size() - 1, static_cast<size_t>(&kernel - kernels_.data()), kernels_.size() > 1, true});
+  ++selected_;
+  return tasks_.size() - 1;
+}
+
 Job Workload::job(size_t task) const {
   return {.the_case = entry(task).to_job(),
           .kernel = kernels_.empty() ? "" : kernel(task)->argument(),

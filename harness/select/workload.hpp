@@ -72,11 +72,18 @@ class Workload {
   /// The job that verifies the task.
   Job job(size_t task) const;
 
+  /// Whether generated cases may still be added. They are not for a shard, or for the user's own files.
+  bool takes_further_cases() const;
+  /// Adds a generated case for one of `kernels()`, and returns its task. No other command can select it.
+  size_t add_task(Entry entry, const Candidate& kernel);
+  bool was_added(size_t task) const { return tasks_[task].added; }
+
  private:
   struct Task {
     size_t entry = 0;
     size_t kernel = 0;
     bool shares_case = false;
+    bool added = false;
   };
 
   struct Survey;

@@ -31,6 +31,9 @@ class Session {
 
   Backend& backend() const { return backend_; }
 
+  /// Sends a result that stands if the worker is lost before its reply.
+  void send_provisional(const Result& result) const { send_provisional_(result); }
+
   /// The job's case, on its kernel and with its seed. Throws Error for a case that is not valid, and
   /// Unsupported for one that the kernel does not take.
   LoadedCase load(const Job& job);

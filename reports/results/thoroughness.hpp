@@ -21,6 +21,9 @@ struct FileCoverage {
   std::vector<LineCoverage> lines;  ///< In ascending order.
 };
 
+/// Adds the counts of `more`, file by file and line by line.
+void add_coverage(std::vector<FileCoverage>& coverage, const std::vector<FileCoverage>& more);
+
 /// A small fault that was put into a shader and tried.
 struct Mutant {
   std::string file;
