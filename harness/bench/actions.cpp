@@ -27,18 +27,31 @@ double least_bytes(const Graph& graph) {
 
 }  // namespace
 
-Job timing_job(Job job, const Sampling& sampling, const Json& proof) {
+Reply prove_case(const Job& job, Session& session) {
+  LoadedCase loaded = session.load(job);
+  std::optional<uint64_t> passed_hash;
+  loaded.options.passed_hash = &passed_hash;
+  loaded.options.with_exact_fills = true;
+  Result result = verify(loaded.the_case, session.backend(), loaded.options);
+  result.device_us.reset();
+  return {result, passed_hash};
+}
+
+Job timing_job(Job job, const Sampling& sampling, const Json& proof, double idle_seconds) {
   job.action = "time";
   job.arguments = Json::Object{{"warmup", sampling.warmup_seconds},
                                {"budget", sampling.budget_seconds},
                                {"cold", sampling.cold},
-                               {"proof", proof}};
+                               {"proof", proof},
+                               {"idle", idle_seconds}};
   return job;
 }
 
 Reply time_case(const Job& job, Session& session) {
   const JsonReader arguments(job.arguments, "a job");
-  const double start = wall_seconds();
+  // An older opgate, for which this one is the baseline, does not give the idle time.
+  const auto idle = arguments.find("idle");
+  const double start = wall_seconds() - (idle ? idle->number() : 0);
   Sampling sampling{arguments.at("warmup").number(), arguments.at("budget").number(),
                     arguments.at("cold").boolean()};
   LoadedCase loaded = session.load(job);

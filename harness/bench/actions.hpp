@@ -5,13 +5,16 @@
 
 namespace opgate {
 
-/// The job that times one repetition of `job`'s case. `proof` is the hash of the verified outputs, from the
-/// first repetition's reply. It is null for the first repetition.
-Job timing_job(Job job, const Sampling& sampling, const Json& proof);
+/// The action "prove": verifies the case, with its own fill and with the exact fills. If it passes, the reply's
+/// data is its proof, which is a hash of the verified outputs.
+Reply prove_case(const Job& job, Session& session);
 
-/// The action "time": the first repetition verifies the case, with its own fill and with the exact fills.
-/// Every repetition then takes samples, and checks the outputs of the timed runs. Only a result that passes
-/// has a timing.
+/// The job that times one repetition of `job`'s case. `proof` may be null. The device has had little to do for
+/// the last `idle_seconds`.
+Job timing_job(Job job, const Sampling& sampling, const Json& proof, double idle_seconds);
+
+/// The action "time": takes samples, and checks the outputs of the timed runs. Without a proof it first does
+/// the work of "prove", and replies with one. Only a result that passes has a timing.
 Reply time_case(const Job& job, Session& session);
 
 /// The action "peaks": the reply's data is the result of `measure_peaks`.

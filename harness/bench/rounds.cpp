@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <numeric>
+#include <thread>
+#include <utility>
 
 #include "harness/bench/actions.hpp"
 #include "harness/manifest/python_kernels.hpp"
@@ -25,6 +27,17 @@ Sampling sampling_for(const BenchOptions& options, const DeviceInfo& device) {
           .cold = options.cold};
 }
 
+/// Several workers fill the gaps in which a large case uses only one core. A plugin or a Python kernel may
+/// claim the whole device, so those get one unless the user says otherwise.
+PoolOptions for_proofs(PoolOptions workers) {
+  constexpr int64_t kCoresForEach = 4;
+  constexpr int64_t kMostWorkers = 4;
+  const int64_t fitting = std::clamp<int64_t>(std::thread::hardware_concurrency() / kCoresForEach, 1, kMostWorkers);
+  if (workers.jobs <= 0) workers.jobs = workers.backend.backend == "vulkan" ? fitting : 1;
+  workers.timeout *= static_cast<double>(workers.jobs);
+  return workers;
+}
+
 /// A new worker process, which times one repetition of each job.
 class Repetition {
  public:
@@ -32,20 +45,22 @@ class Repetition {
   Repetition(PoolOptions workers, const BenchOptions& options)
       : pool_(alone(std::move(workers))), sampling_(sampling_for(options, pool_.device())) {}
 
-  /// Adds a repetition to `total`. If the repetition does not pass, its result replaces `total` and the
-  /// earlier times are dropped.
-  void take(const Job& job, std::optional<Result>& total, Json& proof) {
-    auto [result, data] = pool_.call(timing_job(job, sampling_, proof));
+  /// Adds a repetition to `total`, which may hold the result of the case's proof. If the repetition does not
+  /// pass, its result replaces `total` and the earlier times are dropped.
+  void take(const Job& job, std::optional<Result>& total, Json& proof, double idle_seconds = 0) {
+    auto [result, data] = pool_.call(timing_job(job, sampling_, proof, idle_seconds));
     if (interrupted()) return;
     proof = std::move(data);
-    if (total && result.timing) {
+    if (total && total->timing && result.timing) {
       total->timing->samples_us.push_back(result.timing->samples_us.at(0));
-      return;
+    } else if (total && result.timing) {
+      total->timing = std::move(result.timing);
+      total->seconds += result.seconds;
+    } else {
+      if (total && total->timing)
+        result.message = fmt::format("in repetition {}: {}", total->timing->samples_us.size() + 1, result.message);
+      total = std::move(result);
     }
-    if (total)
-      result.message =
-          fmt::format("in repetition {}: {}", total->timing->samples_us.size() + 1, result.message);
-    total = std::move(result);
   }
 
   Json peaks() { return pool_.call({.action = "peaks"}).data; }
@@ -79,6 +94,7 @@ class Rounds {
   }
 
   Timings run() && {
+    timings_.complete = prove_all();
     for (int64_t round = 0; round < checkpoints_.back() && !open_.empty() && timings_.complete; ++round) {
       timings_.complete = try_round(round);
       const bool at_checkpoint = std::ranges::count(checkpoints_, round + 1) > 0;
@@ -91,6 +107,33 @@ class Rounds {
   }
 
  private:
+  /// Verifies every case before any is timed, so that a GPU goes idle once, and not before each case.
+  /// Returns false if the run must end.
+  bool prove_all() {
+    const double start = wall_seconds();
+    const PoolOptions workers = for_proofs(options_.workers);
+    const auto make = [&](size_t job) {
+      Job proving = jobs_[job];
+      proving.action = "prove";
+      return proving;
+    };
+    const auto take = [&](size_t job, Reply reply) {
+      const Status status = reply.result.status;
+      // The other workers may have taken the memory that it needs. Its first repetition tries it alone.
+      if (workers.jobs > 1 && (status == Status::unsupported || status == Status::error)) return true;
+      proofs_[job] = std::move(reply.data);
+      timings_.results[job] = std::move(reply.result);
+      if (status == Status::pass) return true;
+      std::erase(open_, job);
+      progress_.add(*timings_.results[job]);
+      return !ends_run_(job, *timings_.results[job]);
+    };
+    if (jobs_.empty()) return true;
+    const Ending ending = Pool(workers).run(jobs_.size(), make, take);
+    idle_seconds_ = wall_seconds() - start;
+    return ending == Ending::finished;
+  }
+
   /// If the device no longer opens, the run ends and keeps the times measured so far.
   bool try_round(int64_t round) {
     try {
@@ -110,7 +153,7 @@ class Rounds {
     for (const size_t job : open_) {
       std::optional<Result>& result = timings_.results[job];
       if (old && round % 2 == 0) take_baseline(*old, job);
-      current.take(jobs_[job], result, proofs_[job]);
+      current.take(jobs_[job], result, proofs_[job], std::exchange(idle_seconds_, 0));
       if (old && round % 2 == 1) take_baseline(*old, job);
       if (interrupted()) return false;
       progress_.add(*result);
@@ -141,6 +184,8 @@ class Rounds {
 
   void conclude(size_t job) {
     std::optional<Result>& result = timings_.results[job];
+    // The run ended between the case's proof and its first repetition.
+    if (result && result->status == Status::pass && !result->timing) result.reset();
     if (!result) return;
     if (result->timing) result->device_us = median(repetition_times(*result->timing));
     const std::optional<Result>& baseline = timings_.baselines[job];
@@ -160,6 +205,7 @@ class Rounds {
   std::vector<size_t> open_;  ///< The jobs that need another repetition, in the next round's order.
   std::vector<Json> proofs_;
   std::vector<Json> baseline_proofs_;
+  double idle_seconds_ = 0;
   Timings timings_;
   Progress progress_;
 };

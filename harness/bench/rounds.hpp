@@ -47,7 +47,7 @@ struct Timings {
   bool complete = true;
 };
 
-/// Times the jobs in rounds, one job at a time. A round times one repetition of each job in a new worker.
+/// Verifies the jobs, and then times them in rounds, one job at a time. A round times one repetition of each job in a new worker.
 /// Just before or after each job, it times the baseline in a second worker. The run ends early if it is
 /// interrupted, or if `ends_run` returns true for a job that did not pass. Throws the same errors as Pool.
 Timings run_rounds(const std::vector<Job>& jobs, const BenchOptions& options,

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "harness/gate/decide.hpp"
-#include "tests/helpers/program.hpp"
+#include "tests/helpers/small_kernel.hpp"
 
 namespace opgate {
 namespace {
@@ -11,49 +11,17 @@ using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-/// The shaders negate their input. Their body is line 8.
-class Check : public ::testing::Test {
+class Check : public testing::SmallKernel {
  protected:
-  Check() {
-    folder.write("cases.json", R"({"name": "neg", "op": "neg", "inputs": [{"shape": ["$n"]}],
-                                   "sweep": {"n": [1, 5, 64, 200, 100000]}})");
-  }
-
-  void write_kernel(const std::string& body, const std::string& keys = "",
-                    const std::string& when = "true") const {
-    folder.write("neg.comp", R"(#version 450
-#extension GL_KHR_shader_subgroup_basic : require
-layout(local_size_x = 64) in;
-layout(binding = 0) readonly buffer X { float x[]; }; layout(binding = 1) buffer Y { float y[]; };
-layout(push_constant) uniform P { uint n; };
-shared float tile[64];
-void main() { uint i = gl_GlobalInvocationID.x, t = gl_LocalInvocationID.x;
-)" + body + "\n}\n");
-    folder.write("neg.json",
-                 fmt::format(R"json({{"op": "neg", "source": "neg.comp", "bindings": ["in0", "out0"], {}
-        "when": "in0.dtype == 'f32' && out0.dtype == 'f32' && contiguous && {}",
-        "push_constants": [{{"u32": "in0.numel"}}], "workgroups": ["ceil_div(in0.numel, 64)"]}})json",
-                             keys, when));
-  }
-
-  /// Returns all that it printed. The results are in r.json.
-  std::string exits(int status, const std::string& arguments) const {
-    const testing::Outcome outcome =
-        testing::shell(folder, "opgate " + arguments + " --kernel neg.json --json r.json");
-    EXPECT_EQ(outcome.status, status) << arguments << "\n" << outcome;
-    return outcome.out + outcome.err;
-  }
   std::string check(int status, const std::string& arguments = "") const {
     return exits(status, "check cases.json --shrink 0 " + arguments);
   }
-  Results results() const { return open_results(folder.path("r.json")).results; }
 
   const std::string correct = "if (i < n) y[i] = -x[i];";
   const std::string stray_read = "float v = x[i]; if (i < n) y[i] = -v;";
   const std::string needs_32_lanes =
       "i += gl_SubgroupID * 32 + gl_SubgroupInvocationID - t; if (i < n) y[i] = -x[i];";
   const std::string wrong_with_64_lanes = "if (i < n) y[i] = gl_SubgroupSize == 64 ? x[i] : -x[i];";
-  testing::TempFolder folder;
 };
 
 TEST_F(Check, PassesACorrectKernelAndSaysWhatItTried) {

@@ -197,7 +197,7 @@ class Verifier {
     const Observation seen = builder_.run(attempt);
     judge(attempt, seen, with_goldens);
     builder_.judge_repeats(attempt, seen, case_.repeat);
-    if (first && options_.measure) passed_hash_ = hash_of(seen.outputs);
+    if (first && (options_.measure || options_.passed_hash != nullptr)) passed_hash_ = hash_of(seen.outputs);
     return builder_.strength();
   }
 

@@ -20,7 +20,7 @@ struct VerifyOptions {
   /// Called after every check has passed, with the case's own inputs loaded at its first shapes. The outputs
   /// that it leaves are checked again.
   std::function<void(Executable&)> measure;
-  /// Used with `measure`: a hash of outputs that are known to pass. `verify` sets it when the case passes. If
+  /// A hash of outputs that are known to pass. `verify` sets it when the case passes. If
   /// it is already set, the case is only measured, and the reference runs only if the outputs have another
   /// hash.
   std::optional<uint64_t>* passed_hash = nullptr;
