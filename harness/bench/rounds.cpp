@@ -32,7 +32,8 @@ Sampling sampling_for(const BenchOptions& options, const DeviceInfo& device) {
 PoolOptions for_proofs(PoolOptions workers) {
   constexpr int64_t kCoresForEach = 4;
   constexpr int64_t kMostWorkers = 4;
-  const int64_t fitting = std::clamp<int64_t>(std::thread::hardware_concurrency() / kCoresForEach, 1, kMostWorkers);
+  const int64_t fitting =
+      std::clamp<int64_t>(std::thread::hardware_concurrency() / kCoresForEach, 1, kMostWorkers);
   if (workers.jobs <= 0) workers.jobs = workers.backend.backend == "vulkan" ? fitting : 1;
   workers.timeout *= static_cast<double>(workers.jobs);
   return workers;
@@ -58,7 +59,8 @@ class Repetition {
       total->seconds += result.seconds;
     } else {
       if (total && total->timing)
-        result.message = fmt::format("in repetition {}: {}", total->timing->samples_us.size() + 1, result.message);
+        result.message =
+            fmt::format("in repetition {}: {}", total->timing->samples_us.size() + 1, result.message);
       total = std::move(result);
     }
   }

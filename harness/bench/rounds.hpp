@@ -47,9 +47,10 @@ struct Timings {
   bool complete = true;
 };
 
-/// Verifies the jobs, and then times them in rounds, one job at a time. A round times one repetition of each job in a new worker.
-/// Just before or after each job, it times the baseline in a second worker. The run ends early if it is
-/// interrupted, or if `ends_run` returns true for a job that did not pass. Throws the same errors as Pool.
+/// Verifies the jobs, and then times them in rounds, one job at a time. A round times one repetition of each
+/// job in a new worker. Just before or after each job, it times the baseline in a second worker. The run ends
+/// early if it is interrupted, or if `ends_run` returns true for a job that did not pass. Throws the same
+/// errors as Pool.
 Timings run_rounds(const std::vector<Job>& jobs, const BenchOptions& options,
                    const std::function<bool(size_t job, const Result&)>& ends_run);
 

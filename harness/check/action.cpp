@@ -231,7 +231,8 @@ CheckUsage usage_of(const Reply& reply) {
                    .reached = read_code_ids(data.at("reached")),
                    .shaders = read_code_ids(data.at("shaders")),
                    .tried = data.at("tried").strings()};
-  for (const JsonReader& outline : data.at("outlines").elements()) usage.outlines.push_back(read_outline(outline));
+  for (const JsonReader& outline : data.at("outlines").elements())
+    usage.outlines.push_back(read_outline(outline));
   for (const auto& [device, reason] : data.at("skipped").members())
     usage.skipped.emplace(device, reason.string());
   return usage;

@@ -32,11 +32,11 @@ struct CheckUsage {
   int64_t main_steps = 0;  ///< On its main device.
   bool on_all_devices = false;
   bool over_limit_elsewhere = false;  ///< The step limit stopped it on another device.
-  bool over_limit = false;  ///< The step limit stopped the case on its main device, so it has no verdict.
+  bool over_limit = false;      ///< The step limit stopped the case on its main device, so it has no verdict.
   std::vector<CodeId> reached;  ///< Blocks and branches, on any device.
   std::vector<CodeId> shaders;
   std::vector<ShaderOutline> outlines;
-  std::vector<std::string> tried;  ///< The devices that gave a verdict.
+  std::vector<std::string> tried;              ///< The devices that gave a verdict.
   std::map<std::string, std::string> skipped;  ///< The devices that could not run it, with the reason.
 };
 

@@ -161,8 +161,8 @@ class KernelCheck {
     const CheckRequest request = request_for(options_, false);
     for (std::vector<size_t> batch; going_on() && !(batch = queue_.next_batch(left_ - end, limit)).empty();)
       run_batch(batch, request, keep);
-    // An op of which a kernel takes only large cases must run one all the same. The built-in kernels share one
-    // budget, so for them any op will do.
+    // An op of which a kernel takes only large cases must run one all the same. The built-in kernels share
+    // one budget, so for them any op will do.
     const bool is_named = workload_.kernel(tasks_.front()) != nullptr;
     for (size_t family = 0; family < families_ && !options_.quick; ++family) {
       const int64_t least = std::min<int64_t>(left_, 0) - kStepsToShowEndlessLoop;
@@ -190,9 +190,11 @@ class KernelCheck {
       } else if (seen.result.status == Status::pass && seen.result.elements > 0) {
         indices.push_back(index);
         // A weak case reaches its branches, but may not show that one of them went wrong.
-        candidates.push_back({seen.usage.steps,
-                              seen.result.weak ? std::vector<uint64_t>{} : std::vector<uint64_t>(seen.usage.reached.begin(), seen.usage.reached.end()),
-                              traits_of(workload_.entry(tasks_[index]))});
+        candidates.push_back(
+            {seen.usage.steps,
+             seen.result.weak ? std::vector<uint64_t>{}
+                              : std::vector<uint64_t>(seen.usage.reached.begin(), seen.usage.reached.end()),
+             traits_of(workload_.entry(tasks_[index]))});
       }
     }
     std::vector<size_t> picked;
@@ -276,7 +278,8 @@ CheckOutcome check_tasks(const Workload& workload, Pool& pool, const CheckOption
     // A quick check is for users' shaders.
     if (options.quick && (kernel == nullptr || kernel->user() == nullptr)) continue;
     Reach* reach = nullptr;
-    if (kernel != nullptr && !options.quick) reach = &outcome.reach.try_emplace(kernel, kernel->user() == nullptr).first->second;
+    if (kernel != nullptr && !options.quick)
+      reach = &outcome.reach.try_emplace(kernel, kernel->user() == nullptr).first->second;
     KernelCheck check(workload, std::move(tasks), pool, options, listener, progress, reach);
     outcome.ending = check.run();
     check.add_notes(outcome.notes);
@@ -286,7 +289,8 @@ CheckOutcome check_tasks(const Workload& workload, Pool& pool, const CheckOption
 
 CheckRequest request_for(const CheckOptions& options, bool on_all_devices) {
   return {options.devices, on_all_devices,
-          options.quick ? options.steps : std::max(options.steps, kStepsToShowEndlessLoop), !options.quick, options.then_on_backend};
+          options.quick ? options.steps : std::max(options.steps, kStepsToShowEndlessLoop), !options.quick,
+          options.then_on_backend};
 }
 
 Job thorough_check_job(const Workload& workload, size_t task, const CheckOptions& options) {

@@ -33,7 +33,7 @@ struct CheckListener {
 
 struct CheckOutcome {
   Ending ending = Ending::finished;
-  std::vector<std::string> notes;  ///< What was tried on which devices, for the reports.
+  std::vector<std::string> notes;           ///< What was tried on which devices, for the reports.
   std::map<const Candidate*, Reach> reach;  ///< For each kernel that was named. Empty in a quick check.
 };
 

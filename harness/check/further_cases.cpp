@@ -23,7 +23,8 @@ constexpr double kSmallestWishedSize = 5;
 
 /// Sizes that a condition may compare with the constant.
 void wish_sizes(double constant, std::deque<CaseWish>& wishes) {
-  if (constant != std::floor(constant) || constant < kSmallestWishedSize || constant > kLargestWishedSize) return;
+  if (constant != std::floor(constant) || constant < kSmallestWishedSize || constant > kLargestWishedSize)
+    return;
   const auto size = static_cast<int64_t>(constant);
   for (const int64_t value : {size + 1, size, 2 * size, 4 * size + 4}) {
     for (const char* name : {"in0.shape[-1]", "in0.numel", "in0.shape[0]", "out0.shape[-1]"})
@@ -33,7 +34,8 @@ void wish_sizes(double constant, std::deque<CaseWish>& wishes) {
 
 /// Values that a condition may compare with the constant, as a few elements and as all of them.
 void wish_values(double constant, std::deque<CaseWish>& wishes) {
-  const std::vector<WideFloat> near{constant, -constant, 1.25 * constant, -1.25 * constant, constant / 2, 4 * constant};
+  const std::vector<WideFloat> near{constant,         -constant,    1.25 * constant,
+                                    -1.25 * constant, constant / 2, 4 * constant};
   wishes.push_back({.fill = Fill{.specials = near, .rate = 0.3}});
   wishes.push_back({.fill = Fill{.kind = Fill::Kind::choice, .values = near}});
   for (const double value : std::set{constant, 2 * constant})
@@ -42,15 +44,22 @@ void wish_values(double constant, std::deque<CaseWish>& wishes) {
 
 class FurtherCases {
  public:
-  FurtherCases(Workload& workload, const Candidate& kernel, Reach& reach, Pool& pool, const CheckOptions& options)
-      : workload_(workload), kernel_(kernel), reach_(reach), pool_(pool), options_(options), left_(options.steps / 4) {
+  FurtherCases(Workload& workload, const Candidate& kernel, Reach& reach, Pool& pool,
+               const CheckOptions& options)
+      : workload_(workload),
+        kernel_(kernel),
+        reach_(reach),
+        pool_(pool),
+        options_(options),
+        left_(options.steps / 4) {
     for (size_t task = 0; task < workload.size(); ++task) {
       if (workload.kernel(task) == &kernel) ids_.insert(workload.entry(task).id);
     }
   }
 
   Ending run(const std::function<bool(size_t, Result)>& take) {
-    for (int idle = 0; idle < kIdleRounds && !reach_.is_complete() && drawn_ < kMostFurtherCases && left_ > 0;) {
+    for (int idle = 0;
+         idle < kIdleRounds && !reach_.is_complete() && drawn_ < kMostFurtherCases && left_ > 0;) {
       wish_for_missed_branches();
       idle += wishes_.empty() ? 1 : 0;
       std::vector<Entry> entries = draw_round();
@@ -64,7 +73,9 @@ class FurtherCases {
         const Status status = reply.result.status;
         left_ -= usage.steps;
         // An error says that the manifest can't plan the case, which nobody has asked for.
-        if (status == Status::unsupported || status == Status::error || (!reach_.would_gain(usage) && status == Status::pass)) continue;
+        if (status == Status::unsupported || status == Status::error ||
+            (!reach_.would_gain(usage) && status == Status::pass))
+          continue;
         idle = 0;
         Reply thorough = pool_.call(job_for(entries[index], true));
         const size_t task = workload_.add_task(std::move(entries[index]), kernel_);
@@ -81,7 +92,8 @@ class FurtherCases {
   void wish_for_missed_branches() {
     const std::set<double> constants = reach_.constants_of_missed_branches();
     // The wishes for a branch that has been reached since are dropped.
-    std::erase_if(wishes_, [&](const auto& entry) { return !constants.contains(entry.first) || entry.second.empty(); });
+    std::erase_if(
+        wishes_, [&](const auto& entry) { return !constants.contains(entry.first) || entry.second.empty(); });
     for (const double constant : constants) {
       if (!wished_.insert(constant).second) continue;
       wish_values(constant, wishes_[constant]);
@@ -91,7 +103,8 @@ class FurtherCases {
 
   /// The constants take turns. Random cases follow when no wish is left.
   CaseWish next_wish() {
-    const auto fullest = std::ranges::max_element(wishes_, {}, [](const auto& entry) { return entry.second.size(); });
+    const auto fullest =
+        std::ranges::max_element(wishes_, {}, [](const auto& entry) { return entry.second.size(); });
     if (fullest == wishes_.end() || fullest->second.empty()) return {};
     CaseWish wish = std::move(fullest->second.front());
     fullest->second.pop_front();
@@ -118,7 +131,9 @@ class FurtherCases {
       request.diagnose = false;
     }
     request.known_shaders = reach_.known_shaders();
-    return check_job({.the_case = entry.to_job(), .kernel = kernel_.argument(), .seed = workload_.options().seed}, request);
+    return check_job(
+        {.the_case = entry.to_job(), .kernel = kernel_.argument(), .seed = workload_.options().seed},
+        request);
   }
 
   Workload& workload_;

@@ -50,7 +50,8 @@ void Reach::add(size_t task, Status status, const CheckUsage& usage) {
   reached_.insert(visit.goals.begin(), visit.goals.end());
 }
 
-bool Reach::reaches(const Visit& visit, const std::string& file, int64_t first_line, int64_t last_line) const {
+bool Reach::reaches(const Visit& visit, const std::string& file, int64_t first_line,
+                    int64_t last_line) const {
   return std::any_of(goals_.lower_bound({file, first_line}), goals_.lower_bound({file, last_line + 1}),
                      [&](const auto& goal) { return visit.goals.contains(goal.second); });
 }
@@ -64,7 +65,8 @@ std::set<std::string> Reach::files() const {
 std::set<double> Reach::constants_of_missed_branches() const {
   std::set<double> constants;
   for (const auto& [goal, number] : goals_) {
-    if (goal.branch >= 0 && !reached_.contains(number) && reached_.contains(goals_.at({goal.file, goal.line})))
+    if (goal.branch >= 0 && !reached_.contains(number) &&
+        reached_.contains(goals_.at({goal.file, goal.line})))
       constants.insert(constants_.at(number).begin(), constants_.at(number).end());
   }
   return constants;

@@ -23,7 +23,8 @@ ShaderOutline outline_of(const std::string& key, const ShaderCoverage& coverage)
   std::map<uint32_t, std::vector<double>> constants;
   for (const BasicBlock& block : *coverage.blocks) {
     std::ranges::copy(block.constants, std::back_inserter(constants[block.label]));
-    for (const uint32_t next : block.successors) std::ranges::copy(block.constants, std::back_inserter(constants[next]));
+    for (const uint32_t next : block.successors)
+      std::ranges::copy(block.constants, std::back_inserter(constants[next]));
   }
   ShaderOutline outline{shader_id(key)};
   for (const BasicBlock& block : *coverage.blocks) {
@@ -31,7 +32,8 @@ ShaderOutline outline_of(const std::string& key, const ShaderCoverage& coverage)
     own = {block_id(shader, block.label), block.lines};
     if (block.successors.size() < 2) continue;
     for (const uint32_t next : block.successors) own.branches.push_back(branch_id(shader, block.label, next));
-    std::ranges::copy_if(constants[block.label], std::back_inserter(own.constants), [](double value) { return std::isfinite(value); });
+    std::ranges::copy_if(constants[block.label], std::back_inserter(own.constants),
+                         [](double value) { return std::isfinite(value); });
   }
   return outline;
 }
@@ -50,7 +52,10 @@ Json to_json(const ShaderOutline& outline) {
   for (const ShaderOutline::Block& block : outline.blocks) {
     Json::Array lines;
     for (const auto& [file, line] : block.lines) lines.emplace_back(Json::Array{file, line});
-    blocks.emplace_back(Json::Object{{"id", block.id}, {"lines", std::move(lines)}, {"branches", block.branches}, {"constants", block.constants}});
+    blocks.emplace_back(Json::Object{{"id", block.id},
+                                     {"lines", std::move(lines)},
+                                     {"branches", block.branches},
+                                     {"constants", block.constants}});
   }
   return Json::Object{{"id", outline.id}, {"blocks", std::move(blocks)}};
 }

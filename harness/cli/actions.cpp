@@ -31,8 +31,9 @@ Reply list_gpus(const Job& /*job*/, Session& /*session*/) {
 
 Reply perform(const Job& job, Session& session) {
   static const std::map<std::string, Reply (*)(const Job&, Session&)> actions{
-      {"verify", verify_action},     {"prove", prove_case}, {"time", time_case}, {"peaks", time_peaks},
-      {"accuracy", accuracy_action}, {"gpus", list_gpus}, {"check", check_case}, {"mutant", mutate::try_mutant},
+      {"verify", verify_action}, {"prove", prove_case},          {"time", time_case},
+      {"peaks", time_peaks},     {"accuracy", accuracy_action},  {"gpus", list_gpus},
+      {"check", check_case},     {"mutant", mutate::try_mutant},
   };
   const auto action = actions.find(job.action);
   if (action == actions.end()) fail("this opgate has no action \"{}\"", job.action);

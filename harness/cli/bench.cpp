@@ -187,7 +187,8 @@ Command bench_command() {
   add_workload_options(command, arguments->workload);
   add_pool_options(command, bench.workers);
   std::ranges::find(command.options, "--jobs", &Option::name)->help =
-      "How many workers verify the cases (default: one for four cores, up to 4). Cases are timed one at a time";
+      "How many workers verify the cases (default: one for four cores, up to 4). Cases are timed one at a "
+      "time";
   command.integer(
       "--repetitions", bench.repetitions, 1, kMaxRepetitions,
       "How many worker processes time each case (default 10, or up to 40 if the times are noisy)");

@@ -23,7 +23,8 @@ void add_simulated_device(const std::string& name, std::vector<std::string>& dev
 
 int check_cases(CheckArguments& arguments) {
   RunArguments& run = arguments.run;
-  if (!run.reports.lcov.empty() && run.workload.kernels.empty()) fail("--lcov needs a kernel, given with --kernel");
+  if (!run.reports.lcov.empty() && run.workload.kernels.empty())
+    fail("--lcov needs a kernel, given with --kernel");
   CheckOptions& check = arguments.check;
   for (const std::string& name : arguments.device_names) add_simulated_device(name, check.devices);
   if (std::ranges::count(check.devices, "all") > 0) check.devices.clear();

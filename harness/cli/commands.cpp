@@ -21,9 +21,9 @@ Command completion_command();
 
 std::vector<Command> all_commands() {
   return {
-      run_command(),    check_command(), mutate_command(),   list_command(),    init_command(),       import_command(),
-      bench_command(),  compare_command(), fuzz_command(),    accuracy_command(),   judge_command(),
-      report_command(), ops_command(),     devices_command(), completion_command(),
+      run_command(),    check_command(),  mutate_command(),  list_command(),    init_command(),
+      import_command(), bench_command(),  compare_command(), fuzz_command(),    accuracy_command(),
+      judge_command(),  report_command(), ops_command(),     devices_command(), completion_command(),
   };
 }
 

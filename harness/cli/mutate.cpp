@@ -20,8 +20,10 @@ int run_mutation(MutateArguments& arguments) {
   const std::string& backend = run.pool.backend.backend;
   if (run.workload.kernels.size() != 1) fail("mutate needs exactly one kernel, given with --kernel");
   if (pool_for(run.workload.kernels, run.pool).backend.backend != backend)
-    fail("{}: mutate changes the source of a shader, so it needs a kernel in GLSL", run.workload.kernels.front());
-  if (backend != "vulkan" && backend != "interpreter") fail("--backend: mutants run on vulkan or on the interpreter, not on {}", backend);
+    fail("{}: mutate changes the source of a shader, so it needs a kernel in GLSL",
+         run.workload.kernels.front());
+  if (backend != "vulkan" && backend != "interpreter")
+    fail("--backend: mutants run on vulkan or on the interpreter, not on {}", backend);
   if (arguments.mutate.required_percent > 100) fail("--min-caught: a percentage can't be above 100");
   arguments.mutate.check.then_on_backend = backend == "vulkan";
   run.verify = [&options = arguments.mutate](Workload& workload, Pool& pool, Run& results) {
@@ -35,18 +37,22 @@ int run_mutation(MutateArguments& arguments) {
 Command mutate_command() {
   Command command{"mutate",
                   "Put small faults into a shader, and list those that no case catches",
-                  {"opgate mutate --kernel softmax.json", "opgate mutate --kernel matmul.json --seconds 120 --html mutants.html"}};
+                  {"opgate mutate --kernel softmax.json",
+                   "opgate mutate --kernel matmul.json --seconds 120 --html mutants.html"}};
   const auto arguments = std::make_shared<MutateArguments>();
   RunArguments& run = arguments->run;
   mutate::MutateOptions& options = arguments->mutate;
   run.gate.command = command.name;
 
   add_workload_options(command, run.workload);
-  std::erase_if(command.options, [](const Option& option) { return option.name == "--shard" || option.name == "--timings"; });
+  std::erase_if(command.options,
+                [](const Option& option) { return option.name == "--shard" || option.name == "--timings"; });
   command.list("--file", "GLOB", options.files, "Change only the source files whose path or name matches");
   command.number("--seconds", "S", options.seconds, "Start no further mutant after this many seconds");
-  command.integer("--mutants", options.most_mutants, 1, kMostMutants, "Stop when this many mutants have a verdict");
-  command.number("--min-caught", "PERCENT", options.required_percent, "Fail if a smaller share of the mutants is caught");
+  command.integer("--mutants", options.most_mutants, 1, kMostMutants,
+                  "Stop when this many mutants have a verdict");
+  command.number("--min-caught", "PERCENT", options.required_percent,
+                 "Fail if a smaller share of the mutants is caught");
   add_steps_option(command, options.check.steps);
   add_pool_options(command, run.pool);
   std::ranges::find(command.options, "--backend", &Option::name)->help =

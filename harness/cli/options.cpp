@@ -140,7 +140,8 @@ void add_steps_option(Command& command, int64_t& steps) {
 }
 
 void add_lcov_option(Command& command, ReportPaths& paths) {
-  command.text("--lcov", "FILE", paths.lcov, "Write the coverage of the shaders, as an LCOV tracefile").names_report = true;
+  command.text("--lcov", "FILE", paths.lcov, "Write the coverage of the shaders, as an LCOV tracefile")
+      .names_report = true;
 }
 
 CommandInputs inputs_of(const WorkloadOptions& workload, const PoolOptions& pool,

@@ -85,7 +85,8 @@ std::optional<Shortfall::Kind> fatal_shortfall(const Results& results) {
   if (results.mutation) {
     if (results.mutants.empty()) return Shortfall::Kind::no_mutant_tried;
     const auto caught = static_cast<double>(std::ranges::count(results.mutants, true, &Mutant::caught));
-    if (100 * caught < results.mutation->required_percent.value_or(0) * static_cast<double>(results.mutants.size()))
+    if (100 * caught <
+        results.mutation->required_percent.value_or(0) * static_cast<double>(results.mutants.size()))
       return Shortfall::Kind::too_few_caught;
   }
   const auto was_compared = [](const Result& result) {

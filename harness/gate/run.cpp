@@ -132,7 +132,9 @@ void Run::reproduce_failures(int64_t shrink_seconds) {
   for (size_t task = 0; task < workload_.size(); ++task) {
     Result* found = result(task);
     if (found == nullptr || !found->reproducer || !workload_.was_added(task)) continue;
-    found->rerun = rerun_command({.file = *found->reproducer, .kernel = workload_.kernel(task)->argument(), .command = gate_.command}, pool_.options());
+    found->rerun = rerun_command(
+        {.file = *found->reproducer, .kernel = workload_.kernel(task)->argument(), .command = gate_.command},
+        pool_.options());
   }
 }
 

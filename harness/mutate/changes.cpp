@@ -49,7 +49,8 @@ bool is_jump(const Token& token) { return is_one_of(token, {"return", "break", "
 
 /// Whether an operator after this token is a binary one.
 bool ends_operand(const Token& token) {
-  return token.kind == Token::Kind::punctuator ? is_one_of(token, {")", "]", "++", "--"}) : !is_one_of(token, {"return", "case"});
+  return token.kind == Token::Kind::punctuator ? is_one_of(token, {")", "]", "++", "--"})
+                                               : !is_one_of(token, {"return", "case"});
 }
 
 /// Finds the changes. It reads statements and declarations only as far as it needs to.
@@ -60,7 +61,8 @@ class ChangeFinder {
   std::vector<Change> run() && {
     const TokenizedSource source = tokenize(text_);
     for (const std::vector<Token>& body : source.macros) change_tokens(body);
-    for (Tokens rest = source.code; !rest.empty();) rest = rest.subspan(std::min(read_global(rest), rest.size()));
+    for (Tokens rest = source.code; !rest.empty();)
+      rest = rest.subspan(std::min(read_global(rest), rest.size()));
     std::ranges::stable_sort(changes_, {}, [](const Change& change) { return change.edit.offset; });
     return std::move(changes_);
   }
@@ -81,15 +83,20 @@ class ChangeFinder {
     // A range must not cut through an #if.
     if (old.find('#') != std::string_view::npos) return;
     if (!in_macro(old)) replacement.append(std::ranges::count(old, '\n'), '\n');
-    changes_.push_back({{file_, first.offset, old.size(), std::move(replacement)}, first.line, first.column,
-                        std::move(description), first_line_, last_line_});
+    changes_.push_back({{file_, first.offset, old.size(), std::move(replacement)},
+                        first.line,
+                        first.column,
+                        std::move(description),
+                        first_line_,
+                        last_line_});
   }
   static bool in_macro(std::string_view text) { return text.find('\\') != std::string_view::npos; }
 
   void replace(Tokens token, const std::vector<std::string>& others) {
     for (const std::string& other : others) {
       // The spaces keep `a-+b` from becoming `a++b`.
-      add(token, " " + other + " ", quoted(token) + (other.empty() ? " dropped" : " changed to `" + other + "`"));
+      add(token, " " + other + " ",
+          quoted(token) + (other.empty() ? " dropped" : " changed to `" + other + "`"));
     }
   }
 
@@ -98,7 +105,9 @@ class ChangeFinder {
     const Tokens arguments = call.subspan(2, call.size() - 3);
     const size_t comma = find_outside_brackets(arguments, {","});
     if (comma == 0 || comma + 1 >= arguments.size()) return;
-    const auto keep = [&](Tokens kept) { add(call, "(" + spelled(kept) + ")", quoted(call) + " changed to " + quoted(kept)); };
+    const auto keep = [&](Tokens kept) {
+      add(call, "(" + spelled(kept) + ")", quoted(call) + " changed to " + quoted(kept));
+    };
     keep(arguments.first(comma));
     if (call[0].text != "clamp") keep(arguments.subspan(comma + 1));
   }
@@ -108,12 +117,14 @@ class ChangeFinder {
     const bool is_member = at > 0 && tokens[at - 1].text == ".";
     const bool is_call = at + 1 < tokens.size() && tokens[at + 1].text == "(";
     if (is_member) {
-      if (is_one_of(word, {"x", "y", "z", "w"})) replace(tokens.subspan(at, 1), {word.text == "x" ? "y" : "x"});
+      if (is_one_of(word, {"x", "y", "z", "w"}))
+        replace(tokens.subspan(at, 1), {word.text == "x" ? "y" : "x"});
       return;
     }
     replace(tokens.subspan(at, 1), is_call ? other_functions(word.text) : other_names(word.text));
     if (!is_call || !is_one_of(word, {"min", "max", "clamp"})) return;
-    if (const size_t end = closing(tokens, at + 1); end > at + 2) drop_limit(tokens.subspan(at, end + 1 - at));
+    if (const size_t end = closing(tokens, at + 1); end > at + 2)
+      drop_limit(tokens.subspan(at, end + 1 - at));
   }
 
   /// The changes within an expression or a declaration.
@@ -123,9 +134,11 @@ class ChangeFinder {
       const Tokens one = tokens.subspan(at, 1);
       if (token.text == "[[" || token.text == "layout") {
         at = closing(tokens, token.text == "layout" ? at + 1 : at);
-      } else if (token.text.starts_with("coopmat") || token.text.starts_with("tensorLayout") || token.text.starts_with("tensorView")) {
+      } else if (token.text.starts_with("coopmat") || token.text.starts_with("tensorLayout") ||
+                 token.text.starts_with("tensorView")) {
         // Type parameters are not comparisons.
-        if (at + 1 < tokens.size() && tokens[at + 1].text == "<") at += find_outside_brackets(tokens.subspan(at), {">"});
+        if (at + 1 < tokens.size() && tokens[at + 1].text == "<")
+          at += find_outside_brackets(tokens.subspan(at), {">"});
       } else if (token.kind == Token::Kind::number) {
         replace(one, other_numbers(token.text));
       } else if (token.kind == Token::Kind::word) {
@@ -141,13 +154,16 @@ class ChangeFinder {
   /// The expression as a 16-bit variable would hold it. Empty if the type has no such change.
   static std::string narrowed(std::string_view type, const std::string& value) {
     if (type == "uint" || type == "int") return fmt::format("bitfieldExtract({}({}), 0, 16)", type, value);
-    const auto pair = [&](const char* part) { return fmt::format("unpackHalf2x16(packHalf2x16(({}){}))", value, part); };
+    const auto pair = [&](const char* part) {
+      return fmt::format("unpackHalf2x16(packHalf2x16(({}){}))", value, part);
+    };
     if (type == "vec2") return pair("");
     if (type == "vec4") return fmt::format("vec4({}, {})", pair(".xy"), pair(".zw"));
     if (type == "double") return fmt::format("double(float({}))", value);
     // A macro may name the type.
     const std::string name = lowercase(type);
-    const bool is_float = type == "float" || type == "fp" || (name != type && name.find("float") != std::string::npos);
+    const bool is_float =
+        type == "float" || type == "fp" || (name != type && name.find("float") != std::string::npos);
     return is_float ? fmt::format("{}(unpackHalf2x16(packHalf2x16(vec2({}, 0))).x)", type, value) : "";
   }
 
@@ -156,21 +172,30 @@ class ChangeFinder {
     const size_t assignment = find_outside_brackets(statement, {"=", "+=", "*="});
     if (assignment == 0 || assignment + 1 >= statement.size()) return;
     const Token& name = statement[assignment - 1];
-    if (name.kind != Token::Kind::word || (assignment > 1 && statement[assignment - 2].kind != Token::Kind::word)) return;
+    if (name.kind != Token::Kind::word ||
+        (assignment > 1 && statement[assignment - 2].kind != Token::Kind::word))
+      return;
     if (assignment > 1) types_[name.text] = statement[assignment - 2].text;
     Tokens value = statement.subspan(assignment + 1);
     value = value.first(find_outside_brackets(value, {","}));
     const std::string_view type = types_[name.text];
     // Of the integers, only offsets outgrow 16 bits.
     const bool is_integer = type == "uint" || type == "int";
-    const auto is_offset = [](const Token& token) { return is_one_of(token, {"*", "gl_GlobalInvocationID"}); };
+    const auto is_offset = [](const Token& token) {
+      return is_one_of(token, {"*", "gl_GlobalInvocationID"});
+    };
     const bool has_names = std::ranges::count(value, Token::Kind::word, &Token::kind) > 0;
     if (!has_names || (is_integer && std::ranges::none_of(value, is_offset))) return;
     const std::string_view operation = statement[assignment].text;
-    const std::string held = narrowed(type, operation == "=" ? spelled(value) : fmt::format("{} {} ({})", name.text, operation[0], spelled(value)));
+    const std::string held =
+        narrowed(type, operation == "=" ? spelled(value)
+                                        : fmt::format("{} {} ({})", name.text, operation[0], spelled(value)));
     if (held.empty()) return;
     add(statement.subspan(assignment, value.size() + 1), "= " + held,
-        fmt::format("`{}` narrowed to {}", name.text, is_integer ? "16 bits" : type == "double" ? "f32" : "f16"));
+        fmt::format("`{}` narrowed to {}", name.text,
+                    is_integer         ? "16 bits"
+                    : type == "double" ? "f32"
+                                       : "f16"));
   }
 
   void set_lines(Tokens statement) {
@@ -188,12 +213,16 @@ class ChangeFinder {
     // A constant may be folded into its uses, and then has no code of its own.
     const auto is_name = [](const Token& token) { return token.kind == Token::Kind::word; };
     const Tokens value = body.subspan(std::min(find_outside_brackets(body, {"="}) + 1, body.size()));
-    const auto is_variable = [&](const Token& token) { return is_name(token) && lowercase(token.text) == token.text; };
-    if (declares && (value.empty() || (body[0].text == "const" && std::ranges::none_of(value, is_variable)))) first_line_ = last_line_ = 0;
+    const auto is_variable = [&](const Token& token) {
+      return is_name(token) && lowercase(token.text) == token.text;
+    };
+    if (declares && (value.empty() || (body[0].text == "const" && std::ranges::none_of(value, is_variable))))
+      first_line_ = last_line_ = 0;
     change_tokens(body);
     narrow(body);
     if (declares && body.size() == 2) types_[body[1].text] = body[0].text;
-    if (!declares && (body[0].text != "return" || body.size() == 1)) add(statement, ";", quoted(body) + " dropped");
+    if (!declares && (body[0].text != "return" || body.size() == 1))
+      add(statement, ";", quoted(body) + " dropped");
   }
 
   /// `tokens` starts at `if`, and `close` ends its condition.
@@ -208,7 +237,8 @@ class ChangeFinder {
     const Tokens condition = tokens.subspan(2, close - 2);
     if (!jumps || has_else) add(condition, "true", "the test " + quoted(condition) + " is always true");
     const bool jumps_with_value = jumps && body.size() > 2 && body[is_block ? 2 : 1].text != ";";
-    if (jumps_with_value || has_else) add(condition, "false", "the test " + quoted(condition) + " is always false");
+    if (jumps_with_value || has_else)
+      add(condition, "false", "the test " + quoted(condition) + " is always false");
   }
 
   /// Reads from the start of a statement to the start of the next, or of the first one inside it.
@@ -259,6 +289,8 @@ class ChangeFinder {
 
 }  // namespace
 
-std::vector<Change> changes_of(const std::string& file, std::string_view text) { return ChangeFinder(file, text).run(); }
+std::vector<Change> changes_of(const std::string& file, std::string_view text) {
+  return ChangeFinder(file, text).run();
+}
 
 }  // namespace opgate::mutate

@@ -17,7 +17,9 @@ std::vector<std::string> descriptions(const std::string& text) {
   for (const Change& change : changes_of("a.comp", text)) found.push_back(change.description);
   return found;
 }
-std::vector<std::string> in_main(const std::string& body) { return descriptions("void main() {" + body + "}"); }
+std::vector<std::string> in_main(const std::string& body) {
+  return descriptions("void main() {" + body + "}");
+}
 
 TEST(Changes, LeaveCommentsDirectivesAndInterfacesAlone) {
   EXPECT_THAT(descriptions("#version 450\n#if A > 1\n#include \"a-b.glsl\"\n#endif\n// a + 1\n/* b\n< 2 */\n"
@@ -37,9 +39,10 @@ TEST(Changes, KeepTheFormOfANumber) {
 }
 
 TEST(Changes, DropBarriersTestsAndStatements) {
-  EXPECT_THAT(in_main("if (i >= n) return; [[unroll]] for (;;) if (i < m) { y[i] = min(a, f(b, c)); } barrier();"),
-              IsSupersetOf({"`return` dropped", "the test `i < m` is always true", "`barrier()` dropped",
-                            "`y[i] = min(a, f(b, c))` dropped", "`min(a, f(b, c))` changed to `f(b, c)`"}));
+  EXPECT_THAT(
+      in_main("if (i >= n) return; [[unroll]] for (;;) if (i < m) { y[i] = min(a, f(b, c)); } barrier();"),
+      IsSupersetOf({"`return` dropped", "the test `i < m` is always true", "`barrier()` dropped",
+                    "`y[i] = min(a, f(b, c))` dropped", "`min(a, f(b, c))` changed to `f(b, c)`"}));
   EXPECT_THAT(in_main("if (bad) return zero;"), ElementsAre("the test `bad` is always false"));
 }
 
@@ -50,13 +53,16 @@ TEST(Changes, NarrowAccumulatorsAndOffsets) {
 }
 
 TEST(Changes, KeepTheNumbersOfLinesInAnyPartOfAText) {
-  const std::string text = "#define N 4\nfloat f(float a) {\n  if (a <\n N) a = max(a,\n 1.0);\n  switch (k) { case 1: break; }\n  return a;\n}\n";
+  const std::string text =
+      "#define N 4\nfloat f(float a) {\n  if (a <\n N) a = max(a,\n 1.0);\n  switch (k) { case 1: break; }\n "
+      " return a;\n}\n";
   ASSERT_GT(changes_of("a", text).size(), 10);
   for (size_t begin = 0; begin < text.size(); ++begin) {
     for (size_t end = begin; end <= text.size(); ++end) {
       const std::string part = text.substr(begin, end - begin);
       for (const Change& change : changes_of("a", part)) {
-        const std::string changed = std::string(part).replace(change.edit.offset, change.edit.length, change.edit.text);
+        const std::string changed =
+            std::string(part).replace(change.edit.offset, change.edit.length, change.edit.text);
         ASSERT_EQ(std::ranges::count(changed, '\n'), std::ranges::count(part, '\n')) << part;
       }
     }

@@ -10,9 +10,14 @@ using ::testing::HasSubstr;
 
 class Mutate : public testing::SmallKernel {
  protected:
-  Mutate() { folder.write("cases.json", R"({"name": "neg", "op": "neg", "inputs": [{"shape": ["$n"]}], "sweep": {"n": [5, 200]}})"); }
+  Mutate() {
+    folder.write("cases.json",
+                 R"({"name": "neg", "op": "neg", "inputs": [{"shape": ["$n"]}], "sweep": {"n": [5, 200]}})");
+  }
 
-  std::string mutate(int status, const std::string& arguments = "") const { return exits(status, "mutate cases.json --shrink 0 " + arguments); }
+  std::string mutate(int status, const std::string& arguments = "") const {
+    return exits(status, "mutate cases.json --shrink 0 " + arguments);
+  }
 
   /// How the mutant was caught, or "survived", or "absent".
   std::string fate(const std::string& change) const {
@@ -23,13 +28,16 @@ class Mutate : public testing::SmallKernel {
 };
 
 TEST_F(Mutate, ListsWhatSurvivesAndSaysHowTheRestWasCaught) {
-  write_kernel("if (i < n) tile[t] = x[i];\nbarrier();\nuint j = i - t + (63 - t);\nif (j < n) y[j] = -tile[63 - t];\nif (n > 900)\n y[j] += 0.5;");
+  write_kernel(
+      "if (i < n) tile[t] = x[i];\nbarrier();\nuint j = i - t + (63 - t);\nif (j < n) y[j] = -tile[63 - "
+      "t];\nif (n > 900)\n y[j] += 0.5;");
   const std::string printed = mutate(0);
   EXPECT_EQ(fate("`barrier()` dropped"), "race");
   EXPECT_EQ(fate("the test `i < n` is always true"), "out_of_bounds");
   EXPECT_EQ(fate("`-` dropped"), "a wrong result");
   EXPECT_EQ(fate("`900` changed to `901`"), "survived");
-  EXPECT_THAT(printed, HasSubstr("neg.comp:13:10: survived: `0.5` changed to `0.505` (no case reaches this line)\n   13 |  y[j] += 0.5;"));
+  EXPECT_THAT(printed, HasSubstr("neg.comp:13:10: survived: `0.5` changed to `0.505` (no case reaches this "
+                                 "line)\n   13 |  y[j] += 0.5;"));
   EXPECT_EQ(results().mutation->not_tried, 0);
   EXPECT_THAT(mutate(1, "--min-caught 100 --backend interpreter"), HasSubstr("fewer mutants were caught"));
   EXPECT_EQ(testing::shell(folder, "opgate report r.json").status, 1);

@@ -28,14 +28,17 @@ constexpr size_t kProvenCases = 8;
 
 void refuse_without_glsl(const Candidate& kernel) {
   if (kernel.user() == nullptr) return;
-  const auto is_glsl = [](const manifest::Pass& pass) { return !pass.shader.code->starts_with("\x03\x02\x23\x07"); };
+  const auto is_glsl = [](const manifest::Pass& pass) {
+    return !pass.shader.code->starts_with("\x03\x02\x23\x07");
+  };
   if (std::ranges::none_of(kernel.user()->passes, is_glsl))
     fail("{}: mutate changes the source of a shader, so it needs a kernel in GLSL", kernel.argument());
 }
 
 class Mutation {
  public:
-  Mutation(const Workload& workload, const Reach& reach, const MutateOptions& options, Clock::time_point start)
+  Mutation(const Workload& workload, const Reach& reach, const MutateOptions& options,
+           Clock::time_point start)
       : workload_(workload), reach_(reach), options_(options), start_(start) {
     for (const auto& [task, visit] : reach.visits()) {
       if (visit.passed) task_of_id_[workload.entry(task).id] = task;
@@ -49,16 +52,21 @@ class Mutation {
     Pool pool(patient);
     Progress progress(changes_.size(), "survived");
     Ending ending = Ending::finished;
-    // Each worker gets a run of the jobs. The order within a run is random too, so a stop leaves a fair sample.
+    // Each worker gets a run of the jobs. The order within a run is random too, so a stop leaves a fair
+    // sample.
     if (!is_over()) {
-      ending = pool.run(changes_.size(), [&](size_t index) { return job_for(changes_[index]); },
-                        [&](size_t index, const Reply& reply) {
-                          progress.add(take(changes_[index], outcome_of(reply)));
-                          return !is_over();
-                        });
+      ending = pool.run(
+          changes_.size(), [&](size_t index) { return job_for(changes_[index]); },
+          [&](size_t index, const Reply& reply) {
+            progress.add(take(changes_[index], outcome_of(reply)));
+            return !is_over();
+          });
     }
-    std::ranges::sort(mutants_, {}, [](const Mutant& mutant) { return std::tie(mutant.file, mutant.line, mutant.column, mutant.change); });
-    totals_.not_tried = std::ssize(changes_) - std::ssize(mutants_) - totals_.did_not_compile - totals_.same_code;
+    std::ranges::sort(mutants_, {}, [](const Mutant& mutant) {
+      return std::tie(mutant.file, mutant.line, mutant.column, mutant.change);
+    });
+    totals_.not_tried =
+        std::ssize(changes_) - std::ssize(mutants_) - totals_.did_not_compile - totals_.same_code;
     if (options_.required_percent > 0) totals_.required_percent = options_.required_percent;
     results.mutation = totals_;
     results.mutants = std::move(mutants_);
@@ -68,8 +76,9 @@ class Mutation {
  private:
   bool selects(const std::string& file) const {
     return options_.files.empty() || std::ranges::any_of(options_.files, [&](const std::string& glob) {
-      return glob_matches(glob, file) || glob_matches(glob, std::filesystem::path(file).filename().string());
-    });
+             return glob_matches(glob, file) ||
+                    glob_matches(glob, std::filesystem::path(file).filename().string());
+           });
   }
 
   /// Code that an #if leaves out, and functions that nothing calls, are not part of the kernel.
@@ -88,20 +97,24 @@ class Mutation {
         if (is_compiled(change)) changes_.push_back(std::move(change));
       }
     }
-    if (changes_.empty() && !options_.files.empty()) tell("warning: --file selects no source file that has code");
+    if (changes_.empty() && !options_.files.empty())
+      tell("warning: --file selects no source file that has code");
     Random random = Random(workload_.options().seed).fork("mutants");
-    for (size_t left = changes_.size(); left > 1; --left) std::swap(changes_[left - 1], changes_[random.next() % left]);
+    for (size_t left = changes_.size(); left > 1; --left)
+      std::swap(changes_[left - 1], changes_[random.next() % left]);
   }
 
   bool is_over() const {
-    return (options_.seconds > 0 && std::chrono::duration<double>(Clock::now() - start_).count() >= options_.seconds) ||
+    return (options_.seconds > 0 &&
+            std::chrono::duration<double>(Clock::now() - start_).count() >= options_.seconds) ||
            (options_.most_mutants > 0 && std::ssize(mutants_) >= options_.most_mutants);
   }
 
   std::vector<size_t> tasks_that_reach(const Change& change) const {
     std::vector<size_t> tasks;
     for (const auto& [task, visit] : reach_.visits()) {
-      const bool reaches = change.first_line == 0 || reach_.reaches(visit, change.edit.file, change.first_line, change.last_line);
+      const bool reaches = change.first_line == 0 ||
+                           reach_.reaches(visit, change.edit.file, change.first_line, change.last_line);
       if (visit.passed && !visit.shaders.empty() && reaches) tasks.push_back(task);
     }
     return tasks;
@@ -114,7 +127,9 @@ class Mutation {
     const auto steps = [&](size_t task) { return static_cast<double>(reach_.visits().at(task).steps); };
     std::ranges::stable_sort(tasks, {}, [&](size_t task) { return -catches(task) / (steps(task) + 1e6); });
     auto proven_end = tasks.begin();
-    while (proven_end != tasks.end() && catches(*proven_end) > 0 && proven_end - tasks.begin() < static_cast<int64_t>(kProvenCases)) ++proven_end;
+    while (proven_end != tasks.end() && catches(*proven_end) > 0 &&
+           proven_end - tasks.begin() < static_cast<int64_t>(kProvenCases))
+      ++proven_end;
     std::ranges::stable_sort(proven_end, tasks.end(), {}, [&](size_t task) {
       return std::tuple(!reach_.visits().at(task).on_all_devices, catches(task) == 0, steps(task));
     });
@@ -128,9 +143,13 @@ class Mutation {
     std::vector<TrialCase> cases;
     for (const size_t task : tasks) {
       const Reach::Visit& visit = reach_.visits().at(task);
-      cases.push_back({workload_.entry(task).to_job(), visit.steps, {visit.shaders.begin(), visit.shaders.end()}, visit.on_all_devices});
+      cases.push_back({workload_.entry(task).to_job(),
+                       visit.steps,
+                       {visit.shaders.begin(), visit.shaders.end()},
+                       visit.on_all_devices});
     }
-    return trial_job({.kernel = workload_.kernels().front().argument(), .seed = workload_.options().seed}, change.edit, cases, options_.check.then_on_backend);
+    return trial_job({.kernel = workload_.kernels().front().argument(), .seed = workload_.options().seed},
+                     change.edit, cases, options_.check.then_on_backend);
   }
 
   std::vector<size_t> one_task_of_each_shader() const {
@@ -153,10 +172,12 @@ class Mutation {
     totals_.same_code += outcome.kind == same_code || repeats ? 1 : 0;
     totals_.did_not_compile += outcome.kind == did_not_compile ? 1 : 0;
     if (outcome.kind == undecided && !outcome.how.empty())
-      tell(fmt::format("warning: {}:{}: the mutant with {} has no verdict: {}", change.edit.file, change.line, change.description, outcome.how));
+      tell(fmt::format("warning: {}:{}: the mutant with {} has no verdict: {}", change.edit.file, change.line,
+                       change.description, outcome.how));
     if (!has_verdict || repeats) return false;
     Mutant& mutant = mutants_.emplace_back();
-    mutant = {change.edit.file, change.line, change.column, change.description, outcome.kind == caught, outcome.by, outcome.how};
+    mutant = {change.edit.file,       change.line, change.column, change.description,
+              outcome.kind == caught, outcome.by,  outcome.how};
     if (const auto task = task_of_id_.find(outcome.by); task != task_of_id_.end()) ++catches_[task->second];
     if (!mutant.caught && tasks_that_reach(change).empty()) mutant.how = "no case reaches this line";
     return !mutant.caught;
@@ -185,8 +206,10 @@ Ending mutate_kernel(Workload& workload, Pool& pool, Run& run, const MutateOptio
     run.add_note("the shader must pass unchanged before it is mutated");
     return checked.ending;
   }
-  const Ending ending = Mutation(workload, checked.reach.begin()->second, options, start).run(pool.options(), run.results());
-  if (ending != Ending::finished) run.results().context.complaints.emplace_back("the run stopped before all the mutants were tried");
+  const Ending ending =
+      Mutation(workload, checked.reach.begin()->second, options, start).run(pool.options(), run.results());
+  if (ending != Ending::finished)
+    run.results().context.complaints.emplace_back("the run stopped before all the mutants were tried");
   return ending;
 }
 

@@ -21,28 +21,55 @@ std::vector<std::string> look_up(const Replacements& table, std::string_view tex
 
 std::vector<std::string> other_operators(std::string_view text) {
   static const Replacements kTable{
-      {"+", {"-"}},       {"-", {"+"}},        {"*", {"+"}},       {"/", {"*"}},       {"%", {"/"}},
-      {"<<", {">>"}},     {">>", {"<<"}},      {"&", {"|"}},       {"|", {"&"}},       {"^", {"|"}},
-      {"&&", {"||"}},     {"||", {"&&"}},      {"+=", {"-=", "="}}, {"-=", {"+="}},    {"*=", {"/=", "="}},
-      {"/=", {"*="}},     {"|=", {"="}},       {"&=", {"="}},      {"^=", {"|="}},     {"<<=", {">>="}},
-      {">>=", {"<<="}},   {"++", {"--"}},      {"--", {"++"}},     {"<", {"<=", ">"}}, {"<=", {"<", ">="}},
-      {">", {">=", "<"}}, {">=", {">", "<="}}, {"==", {"!="}},     {"!=", {"=="}}};
+      {"+", {"-"}},       {"-", {"+"}},        {"*", {"+"}},        {"/", {"*"}},       {"%", {"/"}},
+      {"<<", {">>"}},     {">>", {"<<"}},      {"&", {"|"}},        {"|", {"&"}},       {"^", {"|"}},
+      {"&&", {"||"}},     {"||", {"&&"}},      {"+=", {"-=", "="}}, {"-=", {"+="}},     {"*=", {"/=", "="}},
+      {"/=", {"*="}},     {"|=", {"="}},       {"&=", {"="}},       {"^=", {"|="}},     {"<<=", {">>="}},
+      {">>=", {"<<="}},   {"++", {"--"}},      {"--", {"++"}},      {"<", {"<=", ">"}}, {"<=", {"<", ">="}},
+      {">", {">=", "<"}}, {">=", {">", "<="}}, {"==", {"!="}},      {"!=", {"=="}}};
   return look_up(kTable, text);
 }
 
 std::vector<std::string> other_functions(std::string_view name) {
-  static const Replacements kTable{
-      {"min", {"max"}}, {"max", {"min"}}, {"abs", {""}}, {"floor", {"trunc"}}, {"ceil", {"floor"}}, {"trunc", {"floor"}},
-      {"round", {"floor"}}, {"roundEven", {"round"}}, {"sin", {"cos"}}, {"cos", {"sin"}}, {"exp", {"exp2"}}, {"exp2", {"exp"}},
-      {"log", {"log2"}}, {"log2", {"log"}}, {"sqrt", {"inversesqrt"}}, {"inversesqrt", {"sqrt"}},
-      {"isnan", {"isinf"}}, {"isinf", {"isnan"}}, {"any", {"all"}}, {"all", {"any"}},
-      {"lessThan", {"lessThanEqual"}}, {"lessThanEqual", {"lessThan"}}, {"greaterThan", {"greaterThanEqual"}},
-      {"greaterThanEqual", {"greaterThan"}}, {"equal", {"notEqual"}}, {"notEqual", {"equal"}},
-      {"subgroupAdd", {"subgroupInclusiveAdd"}}, {"subgroupMax", {"subgroupMin"}}, {"subgroupMin", {"subgroupMax"}},
-      {"subgroupInclusiveAdd", {"subgroupExclusiveAdd"}}, {"subgroupExclusiveAdd", {"subgroupInclusiveAdd"}},
-      {"subgroupShuffleXor", {"subgroupShuffleDown"}}, {"subgroupAll", {"subgroupAny"}}, {"subgroupAny", {"subgroupAll"}},
-      {"atomicAdd", {"atomicExchange"}}, {"atomicMax", {"atomicExchange"}}, {"atomicMin", {"atomicExchange"}},
-      {"atomicOr", {"atomicExchange"}}, {"atomicAnd", {"atomicExchange"}}};
+  static const Replacements kTable{{"min", {"max"}},
+                                   {"max", {"min"}},
+                                   {"abs", {""}},
+                                   {"floor", {"trunc"}},
+                                   {"ceil", {"floor"}},
+                                   {"trunc", {"floor"}},
+                                   {"round", {"floor"}},
+                                   {"roundEven", {"round"}},
+                                   {"sin", {"cos"}},
+                                   {"cos", {"sin"}},
+                                   {"exp", {"exp2"}},
+                                   {"exp2", {"exp"}},
+                                   {"log", {"log2"}},
+                                   {"log2", {"log"}},
+                                   {"sqrt", {"inversesqrt"}},
+                                   {"inversesqrt", {"sqrt"}},
+                                   {"isnan", {"isinf"}},
+                                   {"isinf", {"isnan"}},
+                                   {"any", {"all"}},
+                                   {"all", {"any"}},
+                                   {"lessThan", {"lessThanEqual"}},
+                                   {"lessThanEqual", {"lessThan"}},
+                                   {"greaterThan", {"greaterThanEqual"}},
+                                   {"greaterThanEqual", {"greaterThan"}},
+                                   {"equal", {"notEqual"}},
+                                   {"notEqual", {"equal"}},
+                                   {"subgroupAdd", {"subgroupInclusiveAdd"}},
+                                   {"subgroupMax", {"subgroupMin"}},
+                                   {"subgroupMin", {"subgroupMax"}},
+                                   {"subgroupInclusiveAdd", {"subgroupExclusiveAdd"}},
+                                   {"subgroupExclusiveAdd", {"subgroupInclusiveAdd"}},
+                                   {"subgroupShuffleXor", {"subgroupShuffleDown"}},
+                                   {"subgroupAll", {"subgroupAny"}},
+                                   {"subgroupAny", {"subgroupAll"}},
+                                   {"atomicAdd", {"atomicExchange"}},
+                                   {"atomicMax", {"atomicExchange"}},
+                                   {"atomicMin", {"atomicExchange"}},
+                                   {"atomicOr", {"atomicExchange"}},
+                                   {"atomicAnd", {"atomicExchange"}}};
   return look_up(kTable, name);
 }
 

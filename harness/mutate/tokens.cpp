@@ -9,8 +9,9 @@ namespace opgate::mutate {
 namespace {
 
 /// Longest first.
-constexpr std::array<std::string_view, 24> kLongPunctuators{"<<=", ">>=", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||",
-                                                            "^^",  "+=",  "-=", "*=", "/=", "%=", "&=", "|=", "^=", "##", "[[", "::"};
+constexpr std::array<std::string_view, 24> kLongPunctuators{
+    "<<=", ">>=", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||",
+    "^^",  "+=",  "-=", "*=", "/=", "%=", "&=", "|=", "^=", "##", "[[", "::"};
 
 bool is_digit(char c) { return std::isdigit(static_cast<unsigned char>(c)) != 0; }
 bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
@@ -19,14 +20,16 @@ bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(
 std::pair<size_t, Token::Kind> measure_token(std::string_view text) {
   const bool is_number = is_digit(text[0]) || (text[0] == '.' && text.size() > 1 && is_digit(text[1]));
   if (!is_number && !is_word_character(text[0])) {
-    const auto* const found = std::ranges::find_if(kLongPunctuators, [&](std::string_view each) { return text.starts_with(each); });
+    const auto* const found =
+        std::ranges::find_if(kLongPunctuators, [&](std::string_view each) { return text.starts_with(each); });
     return {found == kLongPunctuators.end() ? 1 : found->size(), Token::Kind::punctuator};
   }
   const bool is_decimal = is_number && !text.starts_with("0x") && !text.starts_with("0X");
   size_t length = 1;
   for (; length < text.size(); ++length) {
     const char c = text[length];
-    const bool signs_exponent = (c == '+' || c == '-') && (text[length - 1] == 'e' || text[length - 1] == 'E');
+    const bool signs_exponent =
+        (c == '+' || c == '-') && (text[length - 1] == 'e' || text[length - 1] == 'E');
     if (!is_word_character(c) && !(is_decimal && (c == '.' || signs_exponent))) break;
   }
   return {length, is_number ? Token::Kind::number : Token::Kind::word};
@@ -34,7 +37,9 @@ std::pair<size_t, Token::Kind> measure_token(std::string_view text) {
 
 /// The length of the comment, string or line continuation at the start of the text; zero if there is none.
 size_t measure_skipped(std::string_view text) {
-  const auto up_to = [&](size_t at, size_t more) { return at == std::string_view::npos ? text.size() : at + more; };
+  const auto up_to = [&](size_t at, size_t more) {
+    return at == std::string_view::npos ? text.size() : at + more;
+  };
   if (text.starts_with("/*")) return up_to(text.find("*/", 2), 2);
   if (text.starts_with("//")) return up_to(text.find('\n'), 0);
   if (text.starts_with('"')) return text.find('"', 1) < text.find('\n') ? text.find('"', 1) + 1 : 1;
@@ -59,7 +64,8 @@ TokenizedSource tokenize(std::string_view source) {
   TokenizedSource tokens;
   std::vector<Token> directive;
   const auto end_directive = [&] {
-    if (std::vector<Token> body = macro_body(std::exchange(directive, {})); !body.empty()) tokens.macros.push_back(std::move(body));
+    if (std::vector<Token> body = macro_body(std::exchange(directive, {})); !body.empty())
+      tokens.macros.push_back(std::move(body));
   };
   int64_t line = 1;
   size_t line_start = 0;

@@ -25,7 +25,8 @@ struct TokenizedSource {
   std::vector<std::vector<Token>> macros;  ///< The body of each #define.
 };
 
-/// Splits GLSL as it is written, without expanding macros or choosing among #if branches. Any text is accepted.
+/// Splits GLSL as it is written, without expanding macros or choosing among #if branches. Any text is
+/// accepted.
 TokenizedSource tokenize(std::string_view source);
 
 }  // namespace opgate::mutate

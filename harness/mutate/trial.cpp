@@ -26,28 +26,32 @@ std::string how_it_failed(const Result& result) {
 
 class Trial {
  public:
-  Trial(const Job& job, Session& session) : job_(job), session_(session), arguments_(job.arguments, "a mutant") {
+  Trial(const Job& job, Session& session)
+      : job_(job), session_(session), arguments_(job.arguments, "a mutant") {
     const JsonReader edit = arguments_.at("edit");
-    edit_ = std::make_shared<const SourceEdit>(SourceEdit{edit.at("file").string(), edit.at("offset").unsigned_integer(),
-                                                          edit.at("length").unsigned_integer(), edit.at("text").string()});
+    edit_ = std::make_shared<const SourceEdit>(
+        SourceEdit{edit.at("file").string(), edit.at("offset").unsigned_integer(),
+                   edit.at("length").unsigned_integer(), edit.at("text").string()});
     for (const JsonReader& each : arguments_.at("cases").elements()) {
-      cases_.push_back({each.at("case").value(), each.at("steps").integer(), read_code_ids(each.at("shaders")),
-                        each.at("on_all_devices").boolean()});
+      cases_.push_back({each.at("case").value(), each.at("steps").integer(),
+                        read_code_ids(each.at("shaders")), each.at("on_all_devices").boolean()});
       original_.insert(cases_.back().shaders.begin(), cases_.back().shaders.end());
     }
   }
 
   /// The order is from cheap and likely to costly: the caller puts the cases for all devices near the front.
   TrialOutcome run() {
-    const auto last_thorough = std::ranges::find(cases_.rbegin(), cases_.rend(), true, &TrialCase::on_all_devices).base();
+    const auto last_thorough =
+        std::ranges::find(cases_.rbegin(), cases_.rend(), true, &TrialCase::on_all_devices).base();
     for (auto each = cases_.begin(); each != last_thorough && !outcome_; ++each) interpret(*each, false);
     for (auto each = cases_.begin(); each != last_thorough && !outcome_; ++each) {
       if (each->on_all_devices && interpret(*each, true)) safe_.push_back(&*each);
     }
     for (auto each = last_thorough; each != cases_.end() && !outcome_; ++each) interpret(*each, false);
     if (!outcome_ && arguments_.at("on_backend").boolean()) run_on_backend();
-    TrialOutcome outcome = outcome_.value_or(
-        TrialOutcome{!changed_.empty() ? Kind::survived : seen_.empty() || skipped_ ? Kind::undecided : Kind::same_code});
+    TrialOutcome outcome = outcome_.value_or(TrialOutcome{!changed_.empty()           ? Kind::survived
+                                                          : seen_.empty() || skipped_ ? Kind::undecided
+                                                                                      : Kind::same_code});
     for (const CodeId shader : changed_) outcome.code ^= shader;
     return outcome;
   }
@@ -68,7 +72,8 @@ class Trial {
   /// Returns whether the case ran to its end everywhere, and passed.
   bool interpret(const TrialCase& trial, bool on_all_devices) {
     // A shader that the mutant has run with its original key is not changed by the edit.
-    if (std::ranges::all_of(trial.shaders, [&](CodeId shader) { return seen_.contains(shader); })) return false;
+    if (std::ranges::all_of(trial.shaders, [&](CodeId shader) { return seen_.contains(shader); }))
+      return false;
     const LoadedCase loaded = load(trial);
     const int64_t endless = kEndlessFactor * trial.steps + kEndlessMargin;
     const int64_t limit = std::min(endless, 2 * trial.steps + kMostExtraSteps);
@@ -91,7 +96,8 @@ class Trial {
   void run_on_backend() {
     for (const TrialCase* trial : safe_) {
       const LoadedCase loaded = load(*trial);
-      session_.send_provisional({.id = loaded.the_case.id, .status = Status::fail, .message = "a crash or a hang on the device"});
+      session_.send_provisional(
+          {.id = loaded.the_case.id, .status = Status::fail, .message = "a crash or a hang on the device"});
       const Result result = verify(loaded.the_case, session_.backend(), loaded.options);
       if (result.status != Status::fail) continue;
       outcome_ = {Kind::caught, loaded.the_case.id, "a wrong result on the device"};
@@ -117,30 +123,40 @@ class Trial {
 Job trial_job(Job job, const SourceEdit& edit, const std::vector<TrialCase>& cases, bool on_backend) {
   Json::Array list;
   for (const TrialCase& trial : cases) {
-    list.emplace_back(Json::Object{{"case", trial.the_case}, {"steps", trial.steps}, {"shaders", trial.shaders}, {"on_all_devices", trial.on_all_devices}});
+    list.emplace_back(Json::Object{{"case", trial.the_case},
+                                   {"steps", trial.steps},
+                                   {"shaders", trial.shaders},
+                                   {"on_all_devices", trial.on_all_devices}});
   }
   job.action = "mutant";
-  job.arguments = Json::Object{{"edit", Json::Object{{"file", edit.file}, {"offset", edit.offset}, {"length", edit.length}, {"text", edit.text}}},
-                               {"cases", std::move(list)},
-                               {"on_backend", on_backend}};
+  job.arguments = Json::Object{
+      {"edit",
+       Json::Object{
+           {"file", edit.file}, {"offset", edit.offset}, {"length", edit.length}, {"text", edit.text}}},
+      {"cases", std::move(list)},
+      {"on_backend", on_backend}};
   return job;
 }
 
 Reply try_mutant(const Job& job, Session& session) {
   const TrialOutcome outcome = Trial(job, session).run();
   return {{.status = Status::pass},
-          Json::Object{{"kind", static_cast<int64_t>(outcome.kind)}, {"by", outcome.by}, {"how", outcome.how}, {"code", outcome.code}}};
+          Json::Object{{"kind", static_cast<int64_t>(outcome.kind)},
+                       {"by", outcome.by},
+                       {"how", outcome.how},
+                       {"code", outcome.code}}};
 }
 
 TrialOutcome outcome_of(const Reply& reply) {
   // Only the device's failures are the mutant's doing. They come as provisional results.
   if (reply.data.is_null()) {
-    return reply.result.status == Status::fail ? TrialOutcome{Kind::caught, reply.result.id, reply.result.message}
-                                               : TrialOutcome{.how = reply.result.message};
+    return reply.result.status == Status::fail
+               ? TrialOutcome{Kind::caught, reply.result.id, reply.result.message}
+               : TrialOutcome{.how = reply.result.message};
   }
   const JsonReader data(reply.data, "the reply for a mutant");
-  return {static_cast<Kind>(data.at("kind").integer(0, static_cast<int64_t>(Kind::undecided))), data.at("by").string(),
-          data.at("how").string(), data.at("code").integer()};
+  return {static_cast<Kind>(data.at("kind").integer(0, static_cast<int64_t>(Kind::undecided))),
+          data.at("by").string(), data.at("how").string(), data.at("code").integer()};
 }
 
 }  // namespace opgate::mutate

@@ -13,7 +13,7 @@ namespace opgate::mutate {
 
 /// A case that the unchanged shader passes.
 struct TrialCase {
-  Json the_case;  ///< As in a Job.
+  Json the_case;                ///< As in a Job.
   int64_t steps = 0;            ///< What the unchanged shader took on its main device.
   std::vector<CodeId> shaders;  ///< What the unchanged kernel ran.
   bool on_all_devices = false;
@@ -29,8 +29,8 @@ struct TrialOutcome {
   CodeId code = 0;  ///< Equal for mutants that compile to the same code. Zero if it is not known.
 };
 
-/// The job that tries one mutant on the cases, in their order, until one fails. `job` gives the kernel and the
-/// seed. The cases run on the interpreter, with a limit on steps. Those that have then passed on all the
+/// The job that tries one mutant on the cases, in their order, until one fails. `job` gives the kernel and
+/// the seed. The cases run on the interpreter, with a limit on steps. Those that have then passed on all the
 /// simulated devices also run on the worker's backend, if `on_backend` is set.
 Job trial_job(Job job, const SourceEdit& edit, const std::vector<TrialCase>& cases, bool on_backend);
 

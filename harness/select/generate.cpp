@@ -44,7 +44,8 @@ manifest::Manifest requiring(manifest::Manifest kernel, const std::string& condi
 std::vector<Case> generate_cases(const Candidate& kernel, const Op& op, const GenerateOptions& options) {
   std::vector<Case> cases;
   if (kernel.user() == nullptr || !op.generate) return cases;
-  const manifest::Manifest target = requiring(*kernel.user(), options.pass != nullptr && options.pass->when ? options.pass->when->text() : "");
+  const manifest::Manifest target = requiring(
+      *kernel.user(), options.pass != nullptr && options.pass->when ? options.pass->when->text() : "");
   double work = 0;
   int failed = 0;
   // A strict `when` leads many searches to the same case, so there may be more searches than cases.
@@ -70,7 +71,8 @@ std::vector<Case> generate_cases(const Candidate& kernel, const Op& op, const Ge
   return cases;
 }
 
-std::optional<Case> generate_wished_case(const Candidate& kernel, const Op& op, const CaseWish& wish, size_t number) {
+std::optional<Case> generate_wished_case(const Candidate& kernel, const Op& op, const CaseWish& wish,
+                                         size_t number) {
   if (kernel.user() == nullptr || !op.generate) return std::nullopt;
   Random random = Random(1).fork(op.name).fork(number);
   try {

@@ -38,6 +38,7 @@ struct CaseWish {
 
 /// A case that the manifest accepts and that meets the wish, if the search finds one. Each `number` gives
 /// another search. The id is as for `generate_cases`.
-std::optional<Case> generate_wished_case(const Candidate& kernel, const Op& op, const CaseWish& wish, size_t number);
+std::optional<Case> generate_wished_case(const Candidate& kernel, const Op& op, const CaseWish& wish,
+                                         size_t number);
 
 }  // namespace opgate

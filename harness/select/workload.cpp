@@ -319,7 +319,8 @@ bool Workload::takes_further_cases() const { return options_.shards == 1 && uses
 
 size_t Workload::add_task(Entry entry, const Candidate& kernel) {
   entries_.push_back(std::move(entry));
-  tasks_.push_back({entries_.size() - 1, static_cast<size_t>(&kernel - kernels_.data()), kernels_.size() > 1, true});
+  tasks_.push_back(
+      {entries_.size() - 1, static_cast<size_t>(&kernel - kernels_.data()), kernels_.size() > 1, true});
   ++selected_;
   return tasks_.size() - 1;
 }

@@ -13,7 +13,8 @@ constexpr std::chrono::milliseconds kRedrawPeriod{100};
 
 }  // namespace
 
-Progress::Progress(size_t total, const char* bad) : total_(total), bad_(bad), visible_(os::is_terminal(stderr)) {}
+Progress::Progress(size_t total, const char* bad)
+    : total_(total), bad_(bad), visible_(os::is_terminal(stderr)) {}
 
 Progress::~Progress() {
   if (visible_ && done_ > 0) std::fputs(kEraseLine, stderr);

@@ -13,7 +13,8 @@ void add_coverage(std::vector<FileCoverage>& coverage, const std::vector<FileCov
       if (sum == file->lines.end() || sum->line != line.line) sum = file->lines.insert(sum, {line.line});
       sum->cases += line.cases;
       sum->branches.resize(std::max(sum->branches.size(), line.branches.size()));
-      for (size_t branch = 0; branch < line.branches.size(); ++branch) sum->branches[branch] += line.branches[branch];
+      for (size_t branch = 0; branch < line.branches.size(); ++branch)
+        sum->branches[branch] += line.branches[branch];
     }
   }
 }
