@@ -42,6 +42,9 @@ struct Case {
   std::vector<Source> sources;                 ///< One for each of the graph's inputs.
   std::vector<std::optional<Tensor>> goldens;  ///< One for each of the graph's outputs, before any resize.
   std::optional<Tolerance> tolerance;
+  /// If it is set, the goldens come from a model that the graph only approximates. An output may then differ
+  /// from its golden by this share of its largest value.
+  std::optional<double> golden_tolerance;
   std::optional<uint64_t> seed;
   std::optional<Poison> poison;
   int repeat = 1;

@@ -115,6 +115,11 @@ void read_resizes(const JsonReader& json, GraphSpec& spec, Case& the_case) {
 
 void read_settings(const JsonReader& json, Case& the_case) {
   if (const auto tolerance = json.find("tolerance")) the_case.tolerance = read_tolerance(*tolerance);
+  if (const auto share = json.find("golden_tolerance")) {
+    if (the_case.tolerance) share->fail(R"(give "tolerance" or "golden_tolerance", not both)");
+    if (!(share->number() >= 0 && share->number() < 1)) share->expected("a share of at least 0 and below 1");
+    the_case.golden_tolerance = share->number();
+  }
   if (const auto seed = json.find("seed")) the_case.seed = seed->unsigned_integer();
   if (const auto poison = json.find("poison"))
     the_case.poison = static_cast<Poison>(poison->choice("poison", {"nan", "huge"}));
@@ -128,7 +133,7 @@ void read_settings(const JsonReader& json, Case& the_case) {
 Case read_case(const JsonReader& json, std::string id, const DataFiles& files) {
   static const std::vector<std::string> kKeys{
       "name",      "description", "tags", "op",     "attrs",  "inputs", "outputs", "dtype", "layout", "fill",
-      "tolerance", "sweep",       "seed", "poison", "repeat", "runs",   "kernel",  "nodes", "resize"};
+      "tolerance", "sweep",       "seed", "poison", "repeat", "runs",   "kernel",  "nodes", "resize", "golden_tolerance"};
   json.check_keys(kKeys);
   Case the_case{.id = std::move(id)};
   read_settings(json, the_case);

@@ -75,6 +75,7 @@ class CaseWriter {
     }
     if (!case_.resizes.empty()) json.set("resize", resizes_json());
     if (case_.tolerance) json.set("tolerance", cases::tolerance_json(*case_.tolerance));
+    if (case_.golden_tolerance) json.set("golden_tolerance", *case_.golden_tolerance);
     if (case_.seed) json.set("seed", *case_.seed);
     if (case_.poison) json.set("poison", *case_.poison == Poison::nan ? "nan" : "huge");
     if (case_.repeat != 1) json.set("repeat", case_.repeat);

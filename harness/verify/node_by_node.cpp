@@ -1,22 +1,33 @@
 #include "harness/verify/node_by_node.hpp"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "ops/graph/evaluate_graph.hpp"
 
 namespace opgate {
-namespace {
 
-/// A node's inputs in the order that `Graph::isolated` gives them.
-std::vector<ValueId> distinct_inputs(const Node& node) {
-  std::vector<ValueId> ids;
-  for (const std::optional<ValueId> input : node.spec.inputs) {
-    if (input && std::ranges::count(ids, *input) == 0) ids.push_back(*input);
-  }
-  return ids;
+NodeValues::NodeValues(const Graph& graph, std::vector<Tensor> inputs) : graph_(graph), last_use_(last_uses(graph)) {
+  for (size_t index = 0; index < inputs.size(); ++index) values_[graph.inputs()[index]] = std::move(inputs[index]);
 }
+
+std::vector<Tensor> NodeValues::take_inputs(size_t node) {
+  std::vector<ValueId> ids;
+  std::vector<Tensor> inputs;
+  for (const std::optional<ValueId> id : graph_.nodes()[node].spec.inputs) {
+    if (!id || std::ranges::count(ids, *id) > 0) continue;
+    ids.push_back(*id);
+    inputs.push_back(last_use_[*id] == node ? std::move(values_.extract(*id).mapped()) : values_.at(*id));
+  }
+  return inputs;
+}
+
+void NodeValues::store_outputs(size_t node, std::vector<Tensor> outputs) {
+  for (size_t output = 0; output < outputs.size(); ++output)
+    values_[graph_.nodes()[node].outputs[output]] = std::move(outputs[output]);
+}
+
+namespace {
 
 /// A runtime that fuses nodes rounds otherwise than the nodes do alone. Its outputs must then lie within the
 /// bounds that are carried from node to node.
@@ -38,20 +49,10 @@ void judge_fused(const Attempt& attempt, const Observation& planned, ResultBuild
 
 void judge_node_by_node(const Attempt& attempt, const Observation& planned, ResultBuilder& builder) {
   const Graph graph = attempt.with_chosen_kernels();
-  const std::vector<size_t> last_use = last_uses(graph);
-  std::map<ValueId, Tensor> values;
-  for (size_t index = 0; index < attempt.inputs.size(); ++index) {
-    values[graph.inputs()[index]] = attempt.inputs[index];
-  }
-
+  NodeValues values(graph, {attempt.inputs.begin(), attempt.inputs.end()});
   for (size_t index = 0; index < graph.nodes().size(); ++index) {
     const Node& node = graph.nodes()[index];
-    const std::vector<ValueId> ids = distinct_inputs(node);
-    std::vector<Tensor> inputs(ids.size());
-    for (size_t input = 0; input < ids.size(); ++input) {
-      const ValueId id = ids[input];
-      inputs[input] = last_use[id] == index ? std::move(values.extract(id).mapped()) : values.at(id);
-    }
+    const std::vector<Tensor> inputs = values.take_inputs(index);
     GuardedRunner runner(attempt.backend, graph.isolated(index));
     Attempt single{attempt.backend, runner, runner.graph(), inputs, attempt.poison};
     // A custom op has no reference, so only its memory accesses can be checked.
@@ -62,9 +63,7 @@ void judge_node_by_node(const Attempt& attempt, const Observation& planned, Resu
     Observation seen = builder.run(single);
     builder.judge_run(single, seen, graph.describe(index));
     if (builder.failed()) return builder.blame(graph, index);
-    for (size_t output = 0; output < node.outputs.size(); ++output) {
-      values[node.outputs[output]] = std::move(seen.outputs[output]);
-    }
+    values.store_outputs(index, std::move(seen.outputs));
   }
 
   std::vector<Tensor> outputs;

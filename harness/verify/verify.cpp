@@ -12,6 +12,7 @@
 #include "backends/inspection.hpp"
 #include "harness/verify/goldens.hpp"
 #include "harness/verify/inputs.hpp"
+#include "harness/verify/model_goldens.hpp"
 #include "harness/verify/node_by_node.hpp"
 #include "harness/verify/poison.hpp"
 #include "harness/verify/storage_size.hpp"
@@ -239,7 +240,9 @@ class Verifier {
     } else {
       builder_.judge_run(attempt, seen);
     }
-    if (with_goldens && !case_.tolerance && !builder_.failed()) judge_goldens(attempt, case_, builder_);
+    if (!with_goldens || case_.tolerance || builder_.failed()) return;
+    if (case_.golden_tolerance) return judge_model_goldens(attempt, seen, case_, builder_);
+    judge_goldens(attempt, case_, builder_);
   }
 
   void measure() {
