@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "reports/render/bugs.hpp"
+#include "reports/render/node_times.hpp"
 #include "reports/render/prose.hpp"
 #include "reports/render/render.hpp"
 #include "reports/render/summary.hpp"
@@ -17,6 +18,7 @@ namespace {
 constexpr size_t kSmallRun = 100;
 constexpr size_t kConsoleGroups = 30;
 constexpr size_t kConsoleGaps = 12;
+constexpr size_t kConsoleNodes = 200;
 constexpr size_t kConsoleIds = 5;  ///< How many ids are listed for each group.
 /// A cell that is longer than this does not widen its column. It only shifts the rest of its row.
 constexpr size_t kWidestColumn = 100;
@@ -120,6 +122,14 @@ std::string render_console(const Results& results, ConsoleStyle style) {
   } else {
     out.table(op_table(results));
     out.table(case_table(notable_cases(results), results.context));
+  }
+
+  for (const Result& result : results.results) {
+    // A comparison is about the change of the whole time.
+    if (!result.timing || result.timing->nodes.empty() || (result.change && !style.every_case)) continue;
+    const size_t most = style.every_case ? SIZE_MAX : kConsoleNodes;
+    out.line(fmt::format("\n{}: {}", printable_line(result.id), describe_node_times(*result.timing, most)));
+    out.table(node_table(*result.timing, most));
   }
 
   const auto groups = failure_groups(results);

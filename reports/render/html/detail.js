@@ -57,6 +57,7 @@ function caseDetail(item, report) {
     ...part("Worst elements", item.worst && worstTable(item.worst)),
     ...(item.change ? changeParts(item, report.context.threshold) : []),
     ...(item.speed ? timingParts(item) : []),
+    ...(item.timing?.nodes ? part("Nodes", ...nodeParts(item.timing.nodes, 520)) : []),
     ...part("Over time", item.history && historyChart(item.history, report.dates)),
     ...part("Device", verbatim(item.device)),
     ...part("Kernels", verbatim(item.kernels.join(", "))),

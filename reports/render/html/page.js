@@ -48,8 +48,10 @@ function start() {
   if (report.bugs.length > 0) views.set("Findings", findingsView);
   if (report.coverage.length > 0) views.set("Coverage", coverageView);
   if (cases.some((item) => item.speed)) views.set("Timings", timingsView);
+  if (cases.some((item) => item.timing?.nodes)) views.set("Nodes", nodesView);
   if (report.dates.length > 1) views.set("History", historyView);
   let current = report.outcome === "failed" ? "Cases" : views.has("Timings") ? "Timings" : "Matrix";
+  if (current === "Timings" && views.has("Nodes") && !cases.some((item) => item.change)) current = "Nodes";
   if (report.bugs.some(({ severity }) => severity === "error" || (severity === "warning" && current !== "Cases"))) {
     current = "Findings";
   }
