@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "harness/cases/catalog.hpp"
+#include "harness/gate/model_reproducer.hpp"
 #include "harness/manifest/settings.hpp"
 #include "harness/verify/poison.hpp"
 #include "harness/verify/shrink/shrink.hpp"
@@ -50,13 +51,16 @@ void write_reproducer(const Failing& failing, Pool& pool, const std::string& out
   the_case.poison = poison_of(the_case);
   // A race may appear in only some runs, or only when earlier cases have left data in memory.
   const bool races = result.diagnosis && result.diagnosis->kind == DiagnosisKind::race;
-  if (deadline) {
-    const auto verdict = [&](bool fresh) -> Verdict {
-      return [&, fresh](const Case& candidate) {
-        job.the_case = case_job(candidate);
-        return (fresh ? call_fresh(pool.options(device), job) : pool.call(job, device)).result;
-      };
+  const auto verdict = [&](bool fresh) -> Verdict {
+    return [&, fresh](const Case& candidate) {
+      job.the_case = case_job(candidate);
+      return (fresh ? call_fresh(pool.options(device), job) : pool.call(job, device)).result;
     };
+  };
+  if (std::optional<Case> node = is_model(the_case) && deadline ? failing_node(the_case, result, verdict(false)) : std::nullopt)
+    the_case = *std::move(node);
+  const bool stays_in_place = is_model(the_case);
+  if (deadline && !stays_in_place) {
     // Starting a process for each attempt is slow, so that is done only if the quick result needs the old
     // data.
     Case small = shrink(the_case, result, verdict(false), *deadline);
@@ -65,7 +69,7 @@ void write_reproducer(const Failing& failing, Pool& pool, const std::string& out
         stands_alone ? std::move(small) : shrink(std::move(the_case), result, verdict(true), *deadline);
   }
   if (races) the_case.repeat = std::max(the_case.repeat, kRaceRepeats);
-  Json json = to_json(the_case);
+  Json json = stays_in_place ? with_data_in_place(failing.job().the_case, the_case.seed.value_or(job.seed)) : to_json(the_case);
   json.set("description",
            fmt::format("Reproduces: {}", result.diagnosis ? to_string(*result.diagnosis) : result.message));
   write_file(path, pretty_json(json));

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <utility>
 
 #include "harness/manifest/planning.hpp"
 #include "harness/manifest/python_kernels.hpp"
 #include "harness/manifest/settings.hpp"
 #include "ops/graph/composite.hpp"
+#include "ops/graph/evaluate_graph.hpp"
 #include "ops/graph/registry.hpp"
 #include "ops/plan/kernel_table.hpp"
 #include "support/text/suggest.hpp"
@@ -66,6 +68,82 @@ std::optional<Plan> early_plan(const Manifest& kernel, const Call& call, const m
   }
 }
 
+std::vector<Graph> at_each_shape(const Case& the_case) {
+  std::vector<Graph> graphs{the_case.graph};
+  for (const Resize& resize : the_case.resizes) graphs.push_back(the_case.graph.resized(resize));
+  return graphs;
+}
+
+/// A Python function runs on a backend of its own, and a fused kernel stands for a whole graph.
+bool runs_single_nodes(const Manifest& kernel) {
+  return !kernel.function && std::ranges::all_of(kernel.ops, [](const Op* op) { return op->reference && op_sequence(*op).size() == 1; });
+}
+
+bool takes_nodes_of(const Manifest& kernel, const Graph& graph) {
+  return graph.nodes().size() > 1 && runs_single_nodes(kernel) && !graph_for(kernel, graph);
+}
+
+/// The values that the kernel reads on the host. Nothing if one of them is not given data.
+std::optional<manifest::Scalars> given_scalars(const Manifest& kernel, const Case& the_case, const Node& node) {
+  manifest::Scalars scalars;
+  const std::vector<ValueId>& inputs = the_case.graph.inputs();
+  for (const size_t input : kernel.read_values) {
+    if (!node.call.has(input) || node.call.in(input).numel() != 1) continue;
+    const size_t at = std::ranges::find(inputs, node.spec.inputs[input]) - inputs.begin();
+    if (at == inputs.size()) return std::nullopt;
+    const std::optional<Tensor>& data = the_case.sources[at].data;
+    if (!data) return std::nullopt;
+    scalars[input] = is_float(data->dtype()) ? manifest::Number(data->real(0)) : manifest::Number(data->integer(0));
+  }
+  return scalars;
+}
+
+/// Why the rest of the graph can't live with what the kernel asks for; empty if it can.
+std::string conflict_with_graph(const Contract& contract, const Graph& graph, const Node& node) {
+  if (!contract.alias.empty()) return "its alias, because a graph may still need the input";
+  for (const std::optional<ValueId> input : node.spec.inputs) {
+    if (!input || !contract.zero_padding) continue;
+    const Value& value = graph.value(*input);
+    if (value.kind == Value::Kind::computed && value.desc.storage_elements() != value.desc.numel())
+      return "its need for zero padding, which the node before it does not write";
+  }
+  const auto is_used = [&](size_t output) { return output < node.outputs.size() && last_uses(graph)[node.outputs[output]] > 0; };
+  return std::ranges::any_of(contract.omitted, is_used) ? "an omitted output that the graph needs" : "";
+}
+
+struct NodeFits {
+  Candidate::Fit fit;  ///< That of the first node taken or, if none is, the objections to the last node.
+  std::map<size_t, manifest::Scalars> taken;
+};
+
+/// The nodes of a larger graph that the kernel takes at all of the case's shapes.
+NodeFits fit_nodes(const Manifest& kernel, const Case& the_case, const std::vector<Graph>& shapes) {
+  NodeFits fits{{{std::string(kOtherGraph)}}};
+  for (size_t index = 0; index < the_case.graph.nodes().size(); ++index) {
+    const Node& first = the_case.graph.nodes()[index];
+    if (std::ranges::count(kernel.ops, first.call.op) == 0) continue;
+    const std::optional<manifest::Scalars> scalars = given_scalars(kernel, the_case, first);
+    Candidate::Fit fit{.op = first.call.op, .has_elements = first.call.out().numel() > 0};
+    if (!scalars) fit.objections = {"a value that it reads on the host, and that the graph computes"};
+    for (size_t step = 0; scalars && step < shapes.size() && fit.objections.empty(); ++step) {
+      const Node& node = shapes[step].nodes()[index];
+      manifest::Scope scope(kernel, node.call, *scalars, nullptr);
+      try {
+        fit.objections = manifest::objections(kernel, scope);
+        if (fit.objections.empty()) fit.plan = early_plan(kernel, node.call, *scalars);
+      } catch (const Error& error) {
+        fail("{}\n  for {} of the case {}", error.what(), the_case.graph.describe(index), the_case.id);
+      }
+      const std::string conflict = fit.plan ? conflict_with_graph(fit.plan->contract, shapes[step], node) : "";
+      if (!conflict.empty()) fit.objections.push_back(conflict);
+    }
+    const bool is_taken = scalars && fit.objections.empty();
+    if (fits.taken.empty()) fits.fit = std::move(fit);
+    if (is_taken) fits.taken[index] = *scalars;
+  }
+  return fits;
+}
+
 }  // namespace
 
 Candidate::Candidate(std::string argument) : argument_(std::move(argument)) {
@@ -103,6 +181,13 @@ bool Candidate::concerns(const Entry& entry) const {
   });
 }
 
+bool Candidate::concerns_nodes_of(const Entry& entry) const {
+  if (!manifest_ || !runs_single_nodes(*manifest_) || entry.ops.size() < 2) return false;
+  return std::ranges::any_of(entry.ops, [&](const std::string& name) {
+    return std::ranges::any_of(ops_, [&](const Op* op) { return may_mean(name, *op); });
+  });
+}
+
 Candidate::Fit Candidate::fit(const Entry& entry, uint64_t seed) const {
   return fit(manifest_ && !manifest_->read_values.empty() ? entry.load() : entry.check(), seed);
 }
@@ -111,8 +196,8 @@ Candidate::Fit Candidate::fit(Case the_case, uint64_t seed) const {
   Fit fit;
   if (!manifest_) return fit;
 
-  std::vector<Graph> shapes{the_case.graph};
-  for (const auto& resize : the_case.resizes) shapes.push_back(the_case.graph.resized(resize));
+  const std::vector<Graph> shapes = at_each_shape(the_case);
+  if (takes_nodes_of(*manifest_, the_case.graph)) return fit_nodes(*manifest_, the_case, shapes).fit;
   for (size_t i = 0; i < shapes.size() && fit.objections.empty(); ++i) {
     const std::optional<Graph> graph = graph_for(*manifest_, shapes[i]);
     if (!graph) return {{std::string(kOtherGraph)}};
@@ -140,6 +225,12 @@ void Candidate::apply(Case& the_case, uint64_t seed) const {
       if (find_kernel(*spec.op, argument_) != nullptr && spec.kernel.name != argument_)
         graph.set_kernel(node, {argument_});
     }
+    return;
+  }
+  if (takes_nodes_of(*manifest_, graph)) {
+    const NodeFits fits = fit_nodes(*manifest_, the_case, at_each_shape(the_case));
+    if (fits.taken.empty()) throw Unsupported(fmt::format("{}: the case is rejected by {}", name(), fits.fit.objections.front()));
+    for (const auto& [node, scalars] : fits.taken) graph.set_kernel(node, {.user = manifest::make_kernel(manifest_, scalars)});
     return;
   }
   std::optional<Graph> one_node = graph_for(*manifest_, graph);
