@@ -29,6 +29,10 @@ endfunction()
 opgate_find_library(openblas cblas.h)
 opgate_find_library(xxhash xxhash.h)
 
+# Reading a FlatBuffer needs only headers. The name of the CMake package differs between versions.
+find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
+find_program(FLATC_PROGRAM flatc REQUIRED)
+
 # A Vulkan loader outside /usr does not find the drivers and layers installed beside it.
 cmake_path(GET Vulkan_INCLUDE_DIR PARENT_PATH OPGATE_TOOLS_PREFIX)
 if(OPGATE_TOOLS_PREFIX STREQUAL "/usr")

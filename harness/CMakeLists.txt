@@ -3,6 +3,16 @@ target_link_libraries(opgate_harness
   PUBLIC opgate_backends opgate_ops opgate_reports
   PRIVATE benchmark::benchmark xxhash::xxhash Threads::Threads)
 
+set(schema "${CMAKE_CURRENT_SOURCE_DIR}/import/pte/schema.fbs")
+set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
+add_custom_command(
+  OUTPUT "${generated}/harness/import/pte/schema_generated.h"
+  COMMAND "${FLATC_PROGRAM}" --cpp --scoped-enums -o "${generated}/harness/import/pte" "${schema}"
+  DEPENDS "${schema}" "${FLATC_PROGRAM}"
+  VERBATIM)
+target_sources(opgate_harness PRIVATE "${generated}/harness/import/pte/schema_generated.h")
+target_include_directories(opgate_harness SYSTEM PUBLIC "${generated}" "${FLATBUFFERS_INCLUDE_DIR}")
+
 add_executable(opgate cli/main.cpp)
 opgate_compile_options(opgate)
 target_link_libraries(opgate PRIVATE opgate_harness CLI11::CLI11)

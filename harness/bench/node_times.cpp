@@ -31,7 +31,8 @@ void time_group(std::deque<GuardedRunner>& runners, std::span<NodeTime> times, c
     for (size_t node = 0; node < runners.size(); ++node) {
       const double us = runners[node].executable().time(batches[node], sampling.cold).microseconds;
       if (is_first && !sampling.cold)
-        batches[node] = static_cast<int>(std::clamp(kNodeSampleMicroseconds / std::max(us, 1.0), 1.0, kMostRunsInSample));
+        batches[node] =
+            static_cast<int>(std::clamp(kNodeSampleMicroseconds / std::max(us, 1.0), 1.0, kMostRunsInSample));
     }
   }
   std::vector<std::vector<double>> samples(runners.size());
@@ -65,12 +66,14 @@ std::vector<NodeTime> time_each_node(const Graph& graph, std::vector<Tensor> inp
 
 }  // namespace
 
-std::vector<NodeTime> time_nodes(const Case& the_case, Backend& backend, uint64_t seed, const Sampling& sampling) {
+std::vector<NodeTime> time_nodes(const Case& the_case, Backend& backend, uint64_t seed,
+                                 const Sampling& sampling) {
   const Graph& graph = the_case.graph;
   if (graph.nodes().size() < 2) return {};
   std::vector<NodeTime> times;
   try {
-    times = time_each_node(graph, draw_stored_inputs(the_case, graph, {.seed = seed}).value(), backend, sampling);
+    times =
+        time_each_node(graph, draw_stored_inputs(the_case, graph, {.seed = seed}).value(), backend, sampling);
   } catch (const Unsupported&) {
     return {};
   }

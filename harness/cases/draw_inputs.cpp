@@ -57,9 +57,11 @@ class InputDrawer {
     const cases::Target target{graph_.value(graph_.inputs()[input]).desc, uses_[input], random_.fork(input),
                                random_.fork("node").fork(uses_[input].node)};
     // In a graph, integers may become indices at a later node, whose range the first node does not know.
-    const bool keeps_fill = graph_.nodes().size() > 1 && is_integer(target.desc.dtype) &&
-                            (source.fill.max || source.fill.kind == Fill::Kind::iota || source.fill.kind == Fill::Kind::constant);
-    if (draw_.substitute == Substitute::edges && !keeps_fill) return cases::generate({.kind = Fill::Kind::edges}, target);
+    const bool keeps_fill =
+        graph_.nodes().size() > 1 && is_integer(target.desc.dtype) &&
+        (source.fill.max || source.fill.kind == Fill::Kind::iota || source.fill.kind == Fill::Kind::constant);
+    if (draw_.substitute == Substitute::edges && !keeps_fill)
+      return cases::generate({.kind = Fill::Kind::edges}, target);
     if (draw_.substitute != Substitute::none && !keeps_fill) {
       Tensor exact = draw_exact(target, std::nullopt);
       if (draw_.substitute == Substitute::sparse) keep_few_terms(target, exact);

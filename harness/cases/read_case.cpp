@@ -132,8 +132,9 @@ void read_settings(const JsonReader& json, Case& the_case) {
 
 Case read_case(const JsonReader& json, std::string id, const DataFiles& files) {
   static const std::vector<std::string> kKeys{
-      "name",      "description", "tags", "op",     "attrs",  "inputs", "outputs", "dtype", "layout", "fill",
-      "tolerance", "sweep",       "seed", "poison", "repeat", "runs",   "kernel",  "nodes", "resize", "golden_tolerance"};
+      "name",   "description",     "tags",  "op",   "attrs",  "inputs", "outputs", "dtype",  "layout",
+      "fill",   "tolerance",       "sweep", "seed", "poison", "repeat", "runs",    "kernel", "nodes",
+      "resize", "golden_tolerance"};
   json.check_keys(kKeys);
   Case the_case{.id = std::move(id)};
   read_settings(json, the_case);

@@ -56,8 +56,12 @@ std::optional<Case> failing_node(const Case& the_case, const Result& failure, co
   if (!failure.first_wrong_node) return std::nullopt;
   const auto node = static_cast<size_t>(failure.first_wrong_node->index);
   const auto has_reference = [](const Node& each) { return static_cast<bool>(each.call.op->reference); };
-  if (node >= the_case.graph.nodes().size() || !std::ranges::all_of(the_case.graph.nodes(), has_reference)) return std::nullopt;
-  Case alone{.id = the_case.id, .graph = the_case.graph.isolated(node), .seed = the_case.seed, .poison = the_case.poison};
+  if (node >= the_case.graph.nodes().size() || !std::ranges::all_of(the_case.graph.nodes(), has_reference))
+    return std::nullopt;
+  Case alone{.id = the_case.id,
+             .graph = the_case.graph.isolated(node),
+             .seed = the_case.seed,
+             .poison = the_case.poison};
   alone.sources.resize(alone.graph.inputs().size());
   alone.goldens.resize(alone.graph.outputs().size());
   if (verdict(alone).status == failure.status) return alone;

@@ -5,7 +5,8 @@
 #include "harness/cases/case.hpp"
 #include "harness/verify/shrink/shrink.hpp"
 
-// A model's weights are too many to write into a reproducer, or to send to a worker at each step of shrinking.
+// A model's weights are too many to write into a reproducer, or to send to a worker at each step of
+// shrinking.
 namespace opgate {
 
 /// Whether the case is a graph with that much given data, or with given data and many nodes.

@@ -57,7 +57,8 @@ void write_reproducer(const Failing& failing, Pool& pool, const std::string& out
       return (fresh ? call_fresh(pool.options(device), job) : pool.call(job, device)).result;
     };
   };
-  if (std::optional<Case> node = is_model(the_case) && deadline ? failing_node(the_case, result, verdict(false)) : std::nullopt)
+  if (std::optional<Case> node =
+          is_model(the_case) && deadline ? failing_node(the_case, result, verdict(false)) : std::nullopt)
     the_case = *std::move(node);
   const bool stays_in_place = is_model(the_case);
   if (deadline && !stays_in_place) {
@@ -69,7 +70,8 @@ void write_reproducer(const Failing& failing, Pool& pool, const std::string& out
         stands_alone ? std::move(small) : shrink(std::move(the_case), result, verdict(true), *deadline);
   }
   if (races) the_case.repeat = std::max(the_case.repeat, kRaceRepeats);
-  Json json = stays_in_place ? with_data_in_place(failing.job().the_case, the_case.seed.value_or(job.seed)) : to_json(the_case);
+  Json json = stays_in_place ? with_data_in_place(failing.job().the_case, the_case.seed.value_or(job.seed))
+                             : to_json(the_case);
   json.set("description",
            fmt::format("Reproduces: {}", result.diagnosis ? to_string(*result.diagnosis) : result.message));
   write_file(path, pretty_json(json));

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <span>
 
+#include "harness/import/pte/import_pte.hpp"
 #include "reports/render/text.hpp"
 #include "support/error.hpp"
 
@@ -18,7 +19,12 @@ struct ModelFormat {
   Imported (*read)(const MappedFile&, const ImportRequest&);
 };
 
+Imported import_pte(const MappedFile& file, const ImportRequest& request) {
+  return pte::import_program({file.path(), file.bytes()}, request);
+}
+
 constexpr ModelFormat kModelFormats[] = {
+    {"an ExecuTorch program (.pte)", 4, "ET", import_pte},
     {"a file of weights (.ptd): import its program, and give this file with --data", 4, "FT01", nullptr},
     {"a zip archive, as torch.save and torch.export.save write: use write_case of the Python package "
      "opgate_goldens",
@@ -51,10 +57,15 @@ Imported import_model(const ImportRequest& request) {
       request.model, known);
 }
 
-std::string model_name(const ImportRequest& request) {
+std::string safe_name(std::string_view text) {
   constexpr size_t kLongestName = 100;
-  std::string name = std::filesystem::path(request.model).stem().string().substr(0, kLongestName);
+  std::string name(text.substr(0, kLongestName));
   std::ranges::replace_if(name, [](char letter) { return !is_safe_in_name(letter); }, '_');
+  return name;
+}
+
+std::string model_name(const ImportRequest& request) {
+  const std::string name = safe_name(std::filesystem::path(request.model).stem().string());
   // A search for cases skips hidden files.
   return name.empty() || name.starts_with('.') ? "model" + name : name;
 }

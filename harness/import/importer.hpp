@@ -45,7 +45,10 @@ struct Imported {
 /// Error.
 Imported import_model(const ImportRequest& request);
 
-/// The model's file name with no extension, reduced to characters that are safe in a file name and an id.
+/// The text, reduced to the characters and the length that are safe in a case's id.
+std::string safe_name(std::string_view text);
+
+/// The safe name of the model's file, with no extension.
 std::string model_name(const ImportRequest& request);
 
 /// The "file" by which a case in the folder `out` finds `file`. It is relative if the file lies below the

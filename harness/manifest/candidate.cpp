@@ -76,7 +76,9 @@ std::vector<Graph> at_each_shape(const Case& the_case) {
 
 /// A Python function runs on a backend of its own, and a fused kernel stands for a whole graph.
 bool runs_single_nodes(const Manifest& kernel) {
-  return !kernel.function && std::ranges::all_of(kernel.ops, [](const Op* op) { return op->reference && op_sequence(*op).size() == 1; });
+  return !kernel.function && std::ranges::all_of(kernel.ops, [](const Op* op) {
+    return op->reference && op_sequence(*op).size() == 1;
+  });
 }
 
 bool takes_nodes_of(const Manifest& kernel, const Graph& graph) {
@@ -84,7 +86,8 @@ bool takes_nodes_of(const Manifest& kernel, const Graph& graph) {
 }
 
 /// The values that the kernel reads on the host. Nothing if one of them is not given data.
-std::optional<manifest::Scalars> given_scalars(const Manifest& kernel, const Case& the_case, const Node& node) {
+std::optional<manifest::Scalars> given_scalars(const Manifest& kernel, const Case& the_case,
+                                               const Node& node) {
   manifest::Scalars scalars;
   const std::vector<ValueId>& inputs = the_case.graph.inputs();
   for (const size_t input : kernel.read_values) {
@@ -93,7 +96,8 @@ std::optional<manifest::Scalars> given_scalars(const Manifest& kernel, const Cas
     if (at == inputs.size()) return std::nullopt;
     const std::optional<Tensor>& data = the_case.sources[at].data;
     if (!data) return std::nullopt;
-    scalars[input] = is_float(data->dtype()) ? manifest::Number(data->real(0)) : manifest::Number(data->integer(0));
+    scalars[input] =
+        is_float(data->dtype()) ? manifest::Number(data->real(0)) : manifest::Number(data->integer(0));
   }
   return scalars;
 }
@@ -107,7 +111,9 @@ std::string conflict_with_graph(const Contract& contract, const Graph& graph, co
     if (value.kind == Value::Kind::computed && value.desc.storage_elements() != value.desc.numel())
       return "its need for zero padding, which the node before it does not write";
   }
-  const auto is_used = [&](size_t output) { return output < node.outputs.size() && last_uses(graph)[node.outputs[output]] > 0; };
+  const auto is_used = [&](size_t output) {
+    return output < node.outputs.size() && last_uses(graph)[node.outputs[output]] > 0;
+  };
   return std::ranges::any_of(contract.omitted, is_used) ? "an omitted output that the graph needs" : "";
 }
 
@@ -134,7 +140,8 @@ NodeFits fit_nodes(const Manifest& kernel, const Case& the_case, const std::vect
       } catch (const Error& error) {
         fail("{}\n  for {} of the case {}", error.what(), the_case.graph.describe(index), the_case.id);
       }
-      const std::string conflict = fit.plan ? conflict_with_graph(fit.plan->contract, shapes[step], node) : "";
+      const std::string conflict =
+          fit.plan ? conflict_with_graph(fit.plan->contract, shapes[step], node) : "";
       if (!conflict.empty()) fit.objections.push_back(conflict);
     }
     const bool is_taken = scalars && fit.objections.empty();
@@ -229,8 +236,10 @@ void Candidate::apply(Case& the_case, uint64_t seed) const {
   }
   if (takes_nodes_of(*manifest_, graph)) {
     const NodeFits fits = fit_nodes(*manifest_, the_case, at_each_shape(the_case));
-    if (fits.taken.empty()) throw Unsupported(fmt::format("{}: the case is rejected by {}", name(), fits.fit.objections.front()));
-    for (const auto& [node, scalars] : fits.taken) graph.set_kernel(node, {.user = manifest::make_kernel(manifest_, scalars)});
+    if (fits.taken.empty())
+      throw Unsupported(fmt::format("{}: the case is rejected by {}", name(), fits.fit.objections.front()));
+    for (const auto& [node, scalars] : fits.taken)
+      graph.set_kernel(node, {.user = manifest::make_kernel(manifest_, scalars)});
     return;
   }
   std::optional<Graph> one_node = graph_for(*manifest_, graph);

@@ -221,7 +221,8 @@ void Workload::add_tasks_of_kernel(size_t kernel) {
   for (size_t entry = 0; entry < entries_.size(); ++entry) {
     // The shipped graphs test how the built-in kernels work together. A user's own graphs are models.
     const bool is_inside = !options_.paths.empty() && candidate.concerns_nodes_of(entries_[entry]);
-    if (!entries_[entry].file().empty() && (is_inside || candidate.concerns(entries_[entry]))) offer(entry, survey);
+    if (!entries_[entry].file().empty() && (is_inside || candidate.concerns(entries_[entry])))
+      offer(entry, survey);
   }
   if (candidate.user() != nullptr && uses_generated_cases(options_)) add_generated_tasks(survey);
   if (survey.outgrown > 0) {

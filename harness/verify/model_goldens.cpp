@@ -38,7 +38,8 @@ double largest_share(const Case& the_case, std::span<const Tensor> first, std::s
       const double a = first[output].real(index);
       const double b = second[output].real(index);
       if (a == b || (std::isnan(a) && std::isnan(b))) continue;
-      share = std::max(share, std::isfinite(a) && std::isfinite(b) && scale > 0 ? std::abs(a - b) / scale : HUGE_VAL);
+      share = std::max(
+          share, std::isfinite(a) && std::isfinite(b) && scale > 0 ? std::abs(a - b) / scale : HUGE_VAL);
     }
   }
   return share;
@@ -62,20 +63,25 @@ void judge_model_goldens(const Attempt& attempt, const Observation& seen, const 
   Attempt whole = attempt;
   whole.expected = expected;
   builder.judge_graph_outputs(whole, seen);
-  builder.note(fmt::format("the outputs differ from the goldens by up to {} of their largest value; \"golden_tolerance\" allows {}",
-                           as_percent(largest_share(the_case, seen.outputs, goldens)), as_percent(allowed)));
+  builder.note(
+      fmt::format("the outputs differ from the goldens by up to {} of their largest value; "
+                  "\"golden_tolerance\" allows {}",
+                  as_percent(largest_share(the_case, seen.outputs, goldens)), as_percent(allowed)));
   if (!builder.failed()) return;
 
-  // The device and the reference round differently, so their distance shows how much the graph amplifies that.
+  // The device and the reference round differently, so their distance shows how much the graph amplifies
+  // that.
   std::vector<Tensor> reference;
-  for (const Expected& output : expect_rounded(attempt.graph, attempt.inputs, {})) reference.push_back(output.rounded());
+  for (const Expected& output : expect_rounded(attempt.graph, attempt.inputs, {}))
+    reference.push_back(output.rounded());
   const double noise = largest_share(the_case, seen.outputs, reference);
   constexpr double kNoiseThatMatters = 0.25;
-  builder.note(fmt::format("the outputs differ from those of opgate's reference by up to {}, so {}", as_percent(noise),
-                           noise > kNoiseThatMatters * allowed
-                               ? "this graph amplifies rounding errors, and may need a larger tolerance"
-                               : "the device is not the cause: the goldens are for other inputs or weights, or "
-                                 "the export has changed the model's results"));
+  builder.note(
+      fmt::format("the outputs differ from those of opgate's reference by up to {}, so {}", as_percent(noise),
+                  noise > kNoiseThatMatters * allowed
+                      ? "this graph amplifies rounding errors, and may need a larger tolerance"
+                      : "the device is not the cause: the goldens are for other inputs or weights, or "
+                        "the export has changed the model's results"));
 }
 
 }  // namespace opgate

@@ -7,8 +7,10 @@
 
 namespace opgate {
 
-NodeValues::NodeValues(const Graph& graph, std::vector<Tensor> inputs) : graph_(graph), last_use_(last_uses(graph)) {
-  for (size_t index = 0; index < inputs.size(); ++index) values_[graph.inputs()[index]] = std::move(inputs[index]);
+NodeValues::NodeValues(const Graph& graph, std::vector<Tensor> inputs)
+    : graph_(graph), last_use_(last_uses(graph)) {
+  for (size_t index = 0; index < inputs.size(); ++index)
+    values_[graph.inputs()[index]] = std::move(inputs[index]);
 }
 
 std::vector<Tensor> NodeValues::take_inputs(size_t node) {
