@@ -49,7 +49,10 @@ class Repetition {
   /// Adds a repetition to `total`, which may hold the result of the case's proof. If the repetition does not
   /// pass, its result replaces `total` and the earlier times are dropped.
   void take(const Job& job, std::optional<Result>& total, Json& proof, double idle_seconds = 0) {
-    auto [result, data] = pool_.call(timing_job(job, sampling_, proof, idle_seconds));
+    Job timed = timing_job(job, sampling_, proof, idle_seconds);
+    // Only the first repetition times each node of a graph.
+    if (!total || !total->timing) timed.arguments.set("nodes", true);
+    auto [result, data] = pool_.call(timed);
     if (interrupted()) return;
     proof = std::move(data);
     if (total && total->timing && result.timing) {
