@@ -43,6 +43,13 @@ Judgement judge_floats(const Expected& expected, const Tensor& got, int64_t begi
       }
       const double value = values[static_cast<size_t>(index - first)];
       const Interval& interval = expected.interval(index);
+      // Most elements are inside their interval, and no nearer to either end than the worst one so far.
+      const double error = value - interval.want;
+      const double share = std::min(judgement.budget_used, 0.999) * 0.999999;
+      if (error < share * (interval.upper - interval.want) &&
+          error > share * (interval.lower - interval.want) && value >= interval.lower &&
+          value <= interval.upper)
+        continue;
       if (!interval.admits(value)) {
         if (expected.admits(index, value)) continue;
         judgement.wrong.push_back(index);

@@ -39,7 +39,9 @@ R absolute_error(const Arithmetic<R>& math, double single) {
 /// underflows.
 template <class R>
 R exp_ulps(const Arithmetic<R>& math, R x) {
-  return math.exp_ulps(std::min<R>(std::abs(x), 2 * std::ilogb(math.max())));
+  constexpr R kBelowEveryLimit = 16;
+  const R size = std::abs(x);
+  return math.exp_ulps(size < kBelowEveryLimit ? size : std::min<R>(size, 2 * std::ilogb(math.max())));
 }
 
 /// The absolute error that `vulkan` math adds to the relative error of log and log2.
@@ -55,13 +57,20 @@ Ball<R> quotient(const Arithmetic<R>& math, R a, R b) {
   return std::abs(b) > 1 / math.tiny() ? Ball<R>::unconstrained(a / b) : within(math, a / b, 2.5);
 }
 
+/// tanh to a few ULP of R. The C library's takes three times as long as its exp.
+template <class R>
+R quick_tanh(R x) {
+  if (!std::is_same_v<R, double> || !(std::abs(x) >= R{0.5})) return std::tanh(x);
+  return std::copysign(1 - 2 / (std::exp(2 * std::abs(x)) + 1), x);
+}
+
 /// Under `vulkan` math, tanh is sinh / cosh, each computed from two exponentials. For |x| above 15, the error
 /// bound is the same as at 15.
 template <class R>
 Ball<R> tanh_of(const Arithmetic<R>& math, R x) {
-  if (math.strict()) return within(math, std::tanh(x), kStrictUlps);
+  if (math.strict()) return within(math, quick_tanh(x), kStrictUlps);
   const R ulps = exp_ulps(math, std::min<R>(std::abs(x), 15));
-  return within(math, std::tanh(x), ulps + 4.5, ulps * math.epsilon());
+  return within(math, quick_tanh(x), ulps + 4.5, ulps * math.epsilon());
 }
 
 /// The absolute error of erf under `vulkan` math.

@@ -155,7 +155,11 @@ class FloatMap {
     Others all;
     parallel_for(out_.numel(), 8, [&](int64_t begin, int64_t end) {
       Others others;
-      for (int64_t index = begin; index < end; ++index) expect(index, others);
+      if (is_plain()) {
+        expect_plain(begin, end, others);
+      } else {
+        for (int64_t index = begin; index < end; ++index) expect(index, others);
+      }
       const std::scoped_lock lock(mutex);
       all.insert(all.end(), others.begin(), others.end());
     });
@@ -242,6 +246,35 @@ class FloatMap {
       answer.number.radius = std::max(answer.number.radius, math_.tiny());
     }
     return answer;
+  }
+
+  /// Whether the operands are floats that the formula gets as they are.
+  bool is_plain() const {
+    const auto as_it_is = [&](const Source& source) {
+      const Input<R>& input = in_[source.slot()];
+      return is_float(input.dtype()) && input.radii().empty() && !narrowed_[source.slot()];
+    };
+    return is_float(out_.dtype()) && !output_is_wider_ && formula_.trend != Trend::selection &&
+           std::ranges::all_of(sources_, as_it_is);
+  }
+
+  /// Does what `expect` does, in a fraction of the time, and leaves it the elements that may be flushed.
+  void expect_plain(int64_t begin, int64_t end, Others& others) {
+    Arguments<R> values = scalars_;
+    for (int64_t index = begin; index < end; ++index) {
+      bool small = false;
+      for (const Source& source : sources_) {
+        const R value = values[source.slot()] = in_[source.slot()].values()[source.at(index)];
+        small |= std::abs(value) < flush_limits_[source.slot()];
+      }
+      if (small) {
+        expect(index, others);
+        continue;
+      }
+      const Answer<R> answer = formula_.floats(math_, values);
+      out_.set(index, answer.number);
+      if (answer.other) others.emplace_back(index, *answer.other);
+    }
   }
 
   void expect(int64_t index, Others& others) {

@@ -2,6 +2,8 @@
 
 #include <numbers>
 
+#include <array>
+
 #include "ops/numerics/sum.hpp"
 
 namespace opgate {
@@ -31,7 +33,10 @@ Arithmetic<R>::Arithmetic(DType working, const Precision& precision)
 template <class R>
 Ball<R> Arithmetic<R>::exact_if_representable(R value, bool held_exactly) const {
   const bool normal = value == 0 || std::abs(value) >= tiny_;
-  return held_exactly && normal && round_to(working_, value) == value ? Number{value} : rounded({value});
+  // Whether a sum of random numbers is exact is random too, so a branch on it would be slow.
+  const bool exact = held_exactly && normal && round_to(working_, value) == value;
+  const std::array<R, 2> radii{rounded({value}).radius, 0};
+  return {value, radii[exact ? 1 : 0]};
 }
 
 template <class R>

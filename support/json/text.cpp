@@ -135,6 +135,9 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
 };
 
 std::string quoted_text(const std::string& text) {
+  // Most text needs no escape, and the library's writer takes long to set up.
+  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; }))
+    return '"' + text + '"';
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
