@@ -4,6 +4,8 @@
 #include <cmath>
 #include <memory>
 
+#include "backends/plugin/version1.hpp"
+
 namespace opgate::plugin {
 namespace {
 
@@ -39,16 +41,24 @@ uint32_t layout_flags(const TensorDesc& desc) {
   return flags;
 }
 
-ExportedGraph::ExportedGraph(Graph graph, const Guards& guards) : graph_(std::move(graph)) {
-  for (const Value& value : graph_.values()) add_value(value, guards);
+ExportedGraph::ExportedGraph(Graph graph, const Guards& guards, uint32_t version, const DeclaredFormats& formats) : graph_(std::move(graph)) {
+  for (const Value& value : graph_.values()) {
+    if (version == OPGATE_PLUGIN_VERSION) check_version1_dtype(value.desc);
+    add_value(value, guards, formats.find(value.desc));
+  }
   for (const ValueId output : graph_.outputs()) {
     if (values_[output].role == OPGATE_INTERMEDIATE) values_[output].role = OPGATE_OUTPUT;
   }
-  for (const Node& node : graph_.nodes()) add_node(node);
-  exported_ = {values_.size(), values_.data(), nodes_.size(), nodes_.data()};
+  for (const Node& node : graph_.nodes()) add_node(node, version);
+  exported_ = {{values_.size(), values_.data(), nodes_.size(), nodes_.data()}, memories_.data()};
 }
 
-void ExportedGraph::add_value(const Value& value, const Guards& guards) {
+void ExportedGraph::share_memory(ValueId output, ValueId input) {
+  host_values_.at(output).memory = host_values_.at(input).memory;
+  values_.at(output).tensor.data = values_.at(input).tensor.data;
+}
+
+void ExportedGraph::add_value(const Value& value, const Guards& guards, const OpgateFormat* format) {
   const TensorDesc& desc = value.desc;
   const size_t bytes = guards.before + desc.storage_bytes() + guards.after;
   HostValue& host = host_values_.emplace_back(
@@ -61,21 +71,24 @@ void ExportedGraph::add_value(const Value& value, const Guards& guards) {
   host.strides.push_back(1);
 
   const bool empty = desc.numel() == 0;  // DLPack asks for null data then.
+  const size_t offset = empty || desc.layout.offset == 0 ? 0 : desc.format().bytes_for(desc.layout.offset);
+  memories_.push_back({format, desc.storage_bytes(), guards.before, guards.after});
   constexpr std::array kRoles{OPGATE_INPUT, OPGATE_CONSTANT, OPGATE_INTERMEDIATE};
   values_.push_back({value.name.c_str(),
                      kRoles.at(static_cast<size_t>(value.kind)),
                      {.data = empty ? nullptr : host.memory.data() + guards.before,
                       .device = {kDLCPU, 0},
                       .ndim = static_cast<int>(desc.rank()),
-                      .dtype = dlpack_type(desc.dtype),
+                      .dtype = format != nullptr ? DLDataType{OPGATE_DL_FORMAT, 0, 1} : dlpack_type(desc.dtype),
                       .shape = host.shape.data(),
                       .strides = host.strides.data(),
-                      .byte_offset = empty ? 0 : desc.layout.offset * size_of(desc.dtype)}});
+                      .byte_offset = offset}});
 }
 
-void ExportedGraph::add_node(const Node& node) {
+void ExportedGraph::add_node(const Node& node, uint32_t version) {
   Lists& lists = lists_.emplace_back();
-  for (const Attrs::Entry& entry : node.call.attrs.entries()) lists.attrs.push_back(export_attr(entry));
+  lists.known_attrs = version == OPGATE_PLUGIN_VERSION ? version1_attrs(node.call) : node.call.attrs;
+  for (const Attrs::Entry& entry : lists.known_attrs.entries()) lists.attrs.push_back(export_attr(entry));
   for (const auto& input : node.spec.inputs) lists.inputs.push_back(input ? &values_[*input] : nullptr);
   for (const ValueId output : node.outputs) lists.outputs.push_back(&values_[output]);
   nodes_.push_back({node.call.op->name.c_str(), lists.attrs.size(), lists.attrs.data(), lists.inputs.size(),

@@ -1,106 +1,26 @@
 #include "backends/plugin/plugin_backend.hpp"
 
 #include <algorithm>
-#include <cfenv>
 #include <chrono>
 #include <cmath>
-#include <cstring>
 #include <filesystem>
+#include <map>
 
+#include "backends/plugin/calls.hpp"
 #include "backends/plugin/exported_graph.hpp"
-#include "support/error.hpp"
-#include "support/os/system.hpp"
+#include "backends/plugin/node_info.hpp"
+#include "ops/graph/composite.hpp"
 
 namespace opgate {
 namespace plugin {
 namespace {
 
-/// Put one around every call of a plugin. Runtimes change the rounding mode or flush subnormals, some as soon
-/// as they are loaded. The plugin keeps its settings from call to call, but the references must not compute
-/// with them.
-class PluginFloatSettings {
- public:
-  PluginFloatSettings() {
-    std::fegetenv(&own_);
-    if (plugins()) std::fesetenv(&*plugins());
-  }
-  ~PluginFloatSettings() {
-    std::fegetenv(&plugins().emplace());
-    std::fesetenv(&own_);
-  }
-  PluginFloatSettings(const PluginFloatSettings&) = delete;
-  PluginFloatSettings& operator=(const PluginFloatSettings&) = delete;
-
- private:
-  static std::optional<std::fenv_t>& plugins() {
-    static std::optional<std::fenv_t> settings;
-    return settings;
-  }
-
-  std::fenv_t own_{};
+/// A plugin that has been opened.
+struct Plugin {
+  Functions functions;
+  OpgateRuntime runtime;
+  DeclaredFormats formats;
 };
-
-struct Functions {
-  decltype(&opgate_open) open;
-  decltype(&opgate_prepare) prepare;
-  decltype(&opgate_run) run;
-  decltype(&opgate_release) release;
-  decltype(&opgate_time) time;  ///< May be null.
-};
-
-Functions load_functions(const std::string& path) {
-  void* library = os::load_library(path);
-  const auto required = [&]<class Function>(Function& function, const char* symbol) {
-    function = reinterpret_cast<Function>(os::find_symbol(library, symbol));
-    if (function == nullptr) fail("the plugin {} lacks the function {}; see opgate/plugin.h", path, symbol);
-  };
-  decltype(&opgate_plugin_version) version = nullptr;
-  required(version, "opgate_plugin_version");
-  if (version() != OPGATE_PLUGIN_VERSION) {
-    fail("the plugin {} has interface version {}, but this opgate needs version {}", path, version(),
-         OPGATE_PLUGIN_VERSION);
-  }
-  Functions functions{.time =
-                          reinterpret_cast<decltype(&opgate_time)>(os::find_symbol(library, "opgate_time"))};
-  required(functions.open, "opgate_open");
-  required(functions.prepare, "opgate_prepare");
-  required(functions.run, "opgate_run");
-  required(functions.release, "opgate_release");
-  return functions;
-}
-
-std::string text_or(const OpgateText& text, const std::string& fallback) {
-  return text.text[0] == '\0' ? fallback : std::string(text.text, strnlen(text.text, sizeof text.text));
-}
-
-/// Calls one of the plugin's functions, and turns its status, or its exception, into one of ours.
-template <class Function, class... Arguments>
-void call(const char* name, Function function, Arguments... arguments) {
-  OpgateText reason{};
-  OpgateStatus status = OPGATE_ERROR;
-  try {
-    status = function(arguments..., &reason);
-  } catch (const std::exception& error) {
-    fail("the plugin's {} threw: {}", name, error.what());
-  } catch (...) {
-    fail("the plugin's {} threw", name);
-  }
-  if (status == OPGATE_UNSUPPORTED) throw Unsupported(text_or(reason, "the plugin does not support it"));
-  if (status != OPGATE_OK) fail("the plugin's {} failed: {}", name, text_or(reason, "it gave no reason"));
-}
-
-DType float_dtype(DLDataType type, const char* member) {
-  for (const DType dtype : kFloats.list()) {
-    if (dlpack_type(dtype).code == type.code && dlpack_type(dtype).bits == type.bits) return dtype;
-  }
-  fail("the plugin's precision has an `{}` that is not f16, bf16, f32 or f64", member);
-}
-
-Precision precision_of(const OpgatePrecision& given) {
-  return {given.strict_math != 0 ? Math::strict : Math::vulkan, float_dtype(given.accumulate, "accumulate"),
-          given.operands.bits == 0 ? std::nullopt : std::optional(float_dtype(given.operands, "operands")),
-          given.nonfinite != 0};
-}
 
 void refuse_undeclared(const Graph& graph, uint32_t layouts) {
   for (const Node& node : graph.nodes()) {
@@ -108,8 +28,6 @@ void refuse_undeclared(const Graph& graph, uint32_t layouts) {
   }
   for (const Value& value : graph.values()) {
     const TensorDesc& desc = value.desc;
-    if (desc.format().is_block())
-      throw Unsupported("plugins do not support " + std::string(desc.format().name) + " storage");
     if (desc.is_texture()) throw Unsupported("plugins do not support textures");
     if ((layout_flags(desc) & ~layouts) != 0)
       throw Unsupported("the plugin does not declare the layout of " + to_string(desc));
@@ -119,10 +37,12 @@ void refuse_undeclared(const Graph& graph, uint32_t layouts) {
 /// A graph that the plugin has accepted.
 class Accepted {
  public:
-  Accepted(const Functions& functions, const OpgateRuntime& runtime, const Graph& graph, const Guards& guards)
-      : functions_(functions), graph_(graph, guards), prepared_{.precision = runtime.precision} {
+  Accepted(const Plugin& plugin, const Graph& graph, const Guards& guards)
+      : functions_(plugin.functions),
+        graph_(graph, guards, plugin.functions.version, plugin.formats),
+        prepared_{.precision = plugin.runtime.precision} {
     const PluginFloatSettings settings;
-    call("opgate_prepare", functions.prepare, &graph_.exported(), &prepared_);
+    call("opgate_prepare", functions_.prepare, &graph_.exported(), &prepared_);
   }
   Accepted(const Accepted&) = delete;
   Accepted& operator=(const Accepted&) = delete;
@@ -132,7 +52,23 @@ class Accepted {
   }
 
   const ExportedGraph& graph() const { return graph_; }
-  const OpgatePrepared& prepared() const { return prepared_; }
+  void* handle() const { return prepared_.handle; }
+
+  /// Asks the plugin about each node, and gives each in-place output the memory of its input.
+  std::vector<NodeInfo> describe() {
+    std::vector<NodeInfo> nodes;
+    for (const Node& node : graph_.graph().nodes()) {
+      OpgateNodeInfo given{.kernel = prepared_.kernel, .precision = prepared_.precision};
+      if (functions_.describe != nullptr) {
+        const PluginFloatSettings settings;
+        call("opgate_describe", functions_.describe, prepared_.handle, nodes.size(), &given);
+      }
+      nodes.push_back(read_node_info(given, graph_.graph(), nodes.size()));
+      for (const auto& [output, input] : nodes.back().contract.alias)
+        graph_.share_memory(node.outputs[output], *node.spec.inputs[input]);
+    }
+    return nodes;
+  }
 
  private:
   const Functions& functions_;
@@ -140,13 +76,51 @@ class Accepted {
   OpgatePrepared prepared_;
 };
 
+/// A graph as the plugin runs it. If the plugin refuses a composite op, it is offered the op's steps.
+struct Session {
+  Session(const Plugin& plugin, const Graph& graph, const Guards& guards) {
+    refuse_undeclared(graph, plugin.runtime.layouts);
+    try {
+      accepted = std::make_unique<Accepted>(plugin, graph, guards);
+    } catch (const Unsupported& refusal) {
+      if (plugin.functions.version == OPGATE_PLUGIN_VERSION || !has_composites(graph)) throw;
+      accept_steps(plugin, graph, guards, refusal);
+    }
+    const Graph& own = accepted->graph().graph();
+    for (size_t index = 0; index < graph.inputs().size(); ++index) ids[graph.inputs()[index]] = own.inputs()[index];
+    for (size_t index = 0; index < graph.outputs().size(); ++index)
+      ids[graph.outputs()[index]] = own.outputs()[index];
+    if (nodes.empty()) nodes = accepted->describe();
+  }
+
+  void accept_steps(const Plugin& plugin, const Graph& graph, const Guards& guards, const Unsupported& refusal) {
+    try {
+      const Graph inlined = inline_composites(graph);
+      refuse_undeclared(inlined, plugin.runtime.layouts);
+      accepted = std::make_unique<Accepted>(plugin, inlined, guards);
+    } catch (const Unsupported&) {
+      throw refusal;
+    }
+    const std::vector<NodeInfo> steps = accepted->describe();
+    std::span rest(steps);
+    for (size_t node = 0; node < graph.nodes().size(); ++node) {
+      const size_t count = inline_composites(graph.isolated(node)).nodes().size();
+      nodes.push_back(merged_steps(rest.first(count)));
+      rest = rest.subspan(count);
+    }
+  }
+
+  std::span<std::byte> memory(ValueId value) const { return accepted->graph().memory(ids.at(value)); }
+
+  std::unique_ptr<Accepted> accepted;
+  std::map<ValueId, ValueId> ids;  ///< For each input and output, its value in the accepted graph.
+  std::vector<NodeInfo> nodes;
+};
+
 class PluginExecutable final : public Executable {
  public:
-  PluginExecutable(const Functions& functions, const OpgateRuntime& runtime, const Graph& graph,
-                   const Guards& guards)
-      : functions_(functions), runtime_(runtime), guards_(guards) {
-    resize(graph);
-  }
+  PluginExecutable(const Plugin& plugin, const Graph& graph, const Guards& guards)
+      : plugin_(plugin), guards_(guards), now_(plugin, graph, guards) {}
 
   void write(ValueId value, std::span<const std::byte> bytes) override {
     std::ranges::copy(bytes, memory(value, bytes.size()).begin());
@@ -158,35 +132,31 @@ class PluginExecutable final : public Executable {
   Timing run() override { return on_host_clock(1); }
 
   Timing time(int runs, bool cold) override {
-    if (functions_.time == nullptr) {
+    if (plugin_.functions.time == nullptr) {
       if (cold) throw Unsupported("cold timing needs the plugin to define opgate_time");
       return on_host_clock(runs);
     }
     const PluginFloatSettings settings;
     double microseconds = -1;
-    call("opgate_time", functions_.time, now_->prepared().handle, runs, cold ? 1 : 0, &microseconds);
+    call("opgate_time", plugin_.functions.time, now_.accepted->handle(), runs, cold ? 1 : 0, &microseconds);
     if (!std::isfinite(microseconds) || microseconds < 0) fail("the plugin's opgate_time gave no valid time");
     return {microseconds, true};
   }
 
   void resize(const Graph& graph) override {
-    refuse_undeclared(graph, runtime_.layouts);
-    auto next = std::make_unique<Accepted>(functions_, runtime_, graph, guards_);
+    Session next(plugin_, graph, guards_);
     for (const ValueId input : graph.inputs()) {
-      if (!now_ || graph.value(input).kind != Value::Kind::constant) continue;
-      std::ranges::copy(now_->graph().memory(input), next->graph().memory(input).begin());
+      if (graph.value(input).kind == Value::Kind::constant)
+        std::ranges::copy(now_.memory(input), next.memory(input).begin());
     }
-    nodes_.assign(graph.nodes().size(),
-                  {.kernels = {text_or(next->prepared().kernel, "plugin")},
-                   .contract = {.precision = precision_of(next->prepared().precision)}});
     now_ = std::move(next);
   }
 
-  const std::vector<NodeInfo>& nodes() const override { return nodes_; }
+  const std::vector<NodeInfo>& nodes() const override { return now_.nodes; }
 
  private:
   std::span<std::byte> memory(ValueId value, size_t bytes) const {
-    const std::span<std::byte> held = now_->graph().memory(value);
+    const std::span<std::byte> held = now_.memory(value);
     if (held.size() != bytes) fail("value {} takes {} bytes, not {}", value, held.size(), bytes);
     return held;
   }
@@ -194,44 +164,48 @@ class PluginExecutable final : public Executable {
   Timing on_host_clock(int runs) const {
     const PluginFloatSettings settings;
     const auto start = std::chrono::steady_clock::now();
-    for (int turn = 0; turn < runs; ++turn) call("opgate_run", functions_.run, now_->prepared().handle);
+    for (int turn = 0; turn < runs; ++turn) call("opgate_run", plugin_.functions.run, now_.accepted->handle());
     return {std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() /
             runs};
   }
 
-  const Functions& functions_;
-  const OpgateRuntime& runtime_;
+  const Plugin& plugin_;
   Guards guards_;
-  std::unique_ptr<Accepted> now_;
-  std::vector<NodeInfo> nodes_;
+  Session now_;
 };
 
 class PluginBackend final : public Backend {
  public:
   PluginBackend(const std::string& path, const std::string& device)
-      : functions_(load_functions(path)),
-        runtime_{.precision = {.accumulate = dlpack_type(DType::f32), .nonfinite = 1}} {
+      : plugin_{.functions = load_functions(path),
+                .runtime = {.precision = {.accumulate = dlpack_type(DType::f32), .nonfinite = 1}}} {
     try {
-      call("opgate_open", functions_.open, device.c_str(), &runtime_);
+      call("opgate_open", plugin_.functions.open, device.c_str(), &plugin_.runtime);
     } catch (const std::runtime_error& error) {
       throw NoDevice(path + ": " + error.what());
     }
-    info_ = {.name = text_or(runtime_.name, std::filesystem::path(path).filename()),
-             .driver = text_or(runtime_.version, "plugin"),
+    if (plugin_.functions.formats != nullptr) {
+      size_t count = 0;
+      const OpgateFormat* formats = plugin_.functions.formats(&count);
+      if (formats == nullptr && count > 0) fail("the plugin's opgate_formats gave a count with no list");
+      plugin_.formats = DeclaredFormats({formats, count});
+    }
+    info_ = {.name = text_or(plugin_.runtime.name, std::filesystem::path(path).filename()),
+             .driver = text_or(plugin_.runtime.version, "plugin"),
              .kind = "host",
-             .api = fmt::format("opgate plugin {}", OPGATE_PLUGIN_VERSION)};
+             .api = fmt::format("opgate plugin {}", plugin_.functions.version),
+             .notes = plugin_.formats.notes()};
   }
 
   const DeviceInfo& device() const override { return info_; }
   bool runs_builtin_kernels() const override { return false; }
 
   std::unique_ptr<Executable> prepare(const Graph& graph, const Guards& guards) override {
-    return std::make_unique<PluginExecutable>(functions_, runtime_, graph, guards);
+    return std::make_unique<PluginExecutable>(plugin_, graph, guards);
   }
 
  private:
-  Functions functions_;
-  OpgateRuntime runtime_;
+  Plugin plugin_;
   DeviceInfo info_;
 };
 

@@ -29,7 +29,7 @@ TEST(Plugin, ABadOneIsRefusedByName) {
   const auto opening = [](const std::string& path, const std::string& device = "") {
     return [=] { open_backend({path, device}); };
   };
-  EXPECT_THAT(opening(sample_path("newer")), throws<Error>("libsample_newer.so has interface version 2"));
+  EXPECT_THAT(opening(sample_path("newer")), throws<Error>("libsample_newer.so has interface version 3"));
   EXPECT_THAT(opening(sample_path("incomplete")),
               throws<Error>("libsample_incomplete.so lacks the function opgate_release"));
   EXPECT_THAT(opening("libnowhere.so"), throws<Error>("libnowhere.so does not load"));
@@ -88,7 +88,7 @@ TEST(Plugin, WhatItDoesNotDeclareIsUnsupported) {
 TEST(Plugin, OnlyAnEmptyTensorHasNullData) {
   const auto tensor_with = [](int64_t size) {
     const TensorDesc desc{DType::f32, {2, size}, {.kind = LayoutKind::ordered, .offset = 3}};
-    const DLTensor tensor = plugin::ExportedGraph(sum_of(desc), {256, 256}).exported().values[0].tensor;
+    const DLTensor tensor = plugin::ExportedGraph(sum_of(desc), {256, 256}, OPGATE_PLUGIN_VERSION, {}).exported().values[0].tensor;
     return std::pair(tensor.data == nullptr, tensor.byte_offset);
   };
   EXPECT_EQ(tensor_with(0), std::pair(true, uint64_t{0}));

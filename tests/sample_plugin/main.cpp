@@ -1,6 +1,7 @@
 // The tests' plugin: `add` on f32 vectors and matrices of one shape. --device names a way to misbehave at
 // size 13, and SAMPLE_VERSION and SAMPLE_INCOMPLETE make plugins that must be refused. With SAMPLE_VULKAN,
-// each run also makes a dispatch, which has a bug on the device "stray".
+// each run also makes a dispatch, which has a bug on the device "stray". SAMPLE_OLD_HEADER builds it with
+// the header of release 0.1, which has only interface 1.
 
 #include <unistd.h>
 
@@ -10,7 +11,11 @@
 #include <stdexcept>
 #include <string>
 
+#ifdef SAMPLE_OLD_HEADER
+#include "tests/sample_plugin/version1/plugin.h"
+#else
 #include "backends/include/opgate/plugin.h"
+#endif
 
 #ifdef SAMPLE_VULKAN
 #include "tests/programs/host/gather.hpp"
