@@ -32,7 +32,8 @@ Functions load_functions(const std::string& path) {
     return function != nullptr;
   };
   const auto required = [&](auto& function, const char* symbol) {
-    if (!find(function, symbol)) fail("the plugin {} lacks the function {}; see opgate/plugin.h", path, symbol);
+    if (!find(function, symbol))
+      fail("the plugin {} lacks the function {}; see opgate/plugin.h", path, symbol);
   };
   decltype(&opgate_plugin_version) version = nullptr;
   required(version, "opgate_plugin_version");
@@ -49,9 +50,10 @@ Functions load_functions(const std::string& path) {
   for (const bool found :
        {find(functions.formats, "opgate_formats"), find(functions.describe, "opgate_describe")}) {
     if (found && functions.version == OPGATE_PLUGIN_VERSION) {
-      fail("the plugin {} defines opgate_formats or opgate_describe, so its opgate_plugin_version must "
-           "return OPGATE_PLUGIN_VERSION_2",
-           path);
+      fail(
+          "the plugin {} defines opgate_formats or opgate_describe, so its opgate_plugin_version must "
+          "return OPGATE_PLUGIN_VERSION_2",
+          path);
     }
   }
   return functions;

@@ -31,11 +31,13 @@ DeclaredFormats::DeclaredFormats(std::span<const OpgateFormat> formats) {
     if (format.name == nullptr) fail("the plugin declares a format with no name");
     for (const size_t size : {static_cast<size_t>(format.block_elements), format.block_bytes}) {
       if (size == 0 || size > kLargestBlock)
-        fail("a block of the plugin's format {} must have 1 to {} elements and bytes", format.name, kLargestBlock);
+        fail("a block of the plugin's format {} must have 1 to {} elements and bytes", format.name,
+             kLargestBlock);
     }
     const std::string key = key_of(format.name);
     const ElementFormat* row = find_format(key);
-    if (row != nullptr && (row->block_elements != format.block_elements || row->block_bytes != format.block_bytes)) {
+    if (row != nullptr &&
+        (row->block_elements != format.block_elements || row->block_bytes != format.block_bytes)) {
       fail("the plugin's {} has blocks of {} elements in {} bytes, but opgate's has {} elements in {} bytes",
            format.name, format.block_elements, format.block_bytes, row->block_elements, row->block_bytes);
     }
@@ -46,7 +48,8 @@ DeclaredFormats::DeclaredFormats(std::span<const OpgateFormat> formats) {
     provide_decoder(format.name, format.block_elements, format.block_bytes,
                     [format](const std::byte* blocks, std::span<float> values) {
                       format.decode(format.context, blocks,
-                                    values.size() / static_cast<size_t>(format.block_elements), values.data());
+                                    values.size() / static_cast<size_t>(format.block_elements),
+                                    values.data());
                     });
   }
 }
@@ -77,9 +80,10 @@ std::vector<std::string> DeclaredFormats::notes() const {
       trusted.emplace_back(declared.format->name);
   }
   if (trusted.empty()) return {};
-  return {fmt::format("the values of {} come from the plugin's own decoder, so a bug that a kernel shares with "
-                      "that decoder passes",
-                      fmt::join(trusted, ", "))};
+  return {
+      fmt::format("the values of {} come from the plugin's own decoder, so a bug that a kernel shares with "
+                  "that decoder passes",
+                  fmt::join(trusted, ", "))};
 }
 
 }  // namespace opgate::plugin

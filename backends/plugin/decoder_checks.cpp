@@ -25,12 +25,8 @@ constexpr uint32_t kPlainNan = 0x7fc00000;
 /// The `checksum` of the values that the gguf Python package gives for the probe blocks.
 /// tools/studies/ggml/checksums.py prints this table.
 const std::map<std::string_view, uint64_t> kChecksums{
-    {"iq1_s", 0xcb11599bf981b8c0},
-    {"iq1_m", 0xe0b8e40cc923a020},
-    {"iq2_xxs", 0xdd191d47318829f8},
-    {"iq2_xs", 0xe6b7e84678249d8c},
-    {"iq2_s", 0xcaee5f3b8cd5a090},
-    {"iq3_xxs", 0x02c7d2f134e4c3a0},
+    {"iq1_s", 0xcb11599bf981b8c0},  {"iq1_m", 0xe0b8e40cc923a020}, {"iq2_xxs", 0xdd191d47318829f8},
+    {"iq2_xs", 0xe6b7e84678249d8c}, {"iq2_s", 0xcaee5f3b8cd5a090}, {"iq3_xxs", 0x02c7d2f134e4c3a0},
     {"iq3_s", 0xfddf7f70328a5770},
 };
 
@@ -88,7 +84,8 @@ bool has_known_values(std::string_view format) { return kChecksums.contains(form
 std::optional<std::string> decoder_problem(const OpgateFormat& format) {
   const auto elements = static_cast<size_t>(format.block_elements);
   std::vector<uint8_t> blocks(kProbeBlocks * format.block_bytes);
-  std::ranges::generate(blocks, [random = Random(0)]() mutable { return static_cast<uint8_t>(random.next()); });
+  std::ranges::generate(blocks,
+                        [random = Random(0)]() mutable { return static_cast<uint8_t>(random.next()); });
   const std::optional<Bits> all = decoded_bits(format, blocks);
   if (!all) return "it writes more values than the blocks have";
   if (std::ranges::count(*all, kUnwritten) > 0) return "it leaves some values unwritten";
@@ -106,7 +103,9 @@ std::optional<std::string> decoder_problem(const OpgateFormat& format) {
   }
   if (finite.size() < kBlocksForEachBit) return "it gives NaN or infinity for nearly every block";
   for (size_t element = 0; element < elements; ++element) {
-    const auto is_same = [&](const Probe& probe) { return probe.values[element] == finite[0].values[element]; };
+    const auto is_same = [&](const Probe& probe) {
+      return probe.values[element] == finite[0].values[element];
+    };
     if (std::ranges::all_of(finite, is_same))
       return fmt::format("element {} has the same value in every block", element);
   }

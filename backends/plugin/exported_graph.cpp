@@ -41,7 +41,9 @@ uint32_t layout_flags(const TensorDesc& desc) {
   return flags;
 }
 
-ExportedGraph::ExportedGraph(Graph graph, const Guards& guards, uint32_t version, const DeclaredFormats& formats) : graph_(std::move(graph)) {
+ExportedGraph::ExportedGraph(Graph graph, const Guards& guards, uint32_t version,
+                             const DeclaredFormats& formats)
+    : graph_(std::move(graph)) {
   for (const Value& value : graph_.values()) {
     if (version == OPGATE_PLUGIN_VERSION) check_version1_dtype(value.desc);
     add_value(value, guards, formats.find(value.desc));
@@ -74,15 +76,16 @@ void ExportedGraph::add_value(const Value& value, const Guards& guards, const Op
   const size_t offset = empty || desc.layout.offset == 0 ? 0 : desc.format().bytes_for(desc.layout.offset);
   memories_.push_back({format, desc.storage_bytes(), guards.before, guards.after});
   constexpr std::array kRoles{OPGATE_INPUT, OPGATE_CONSTANT, OPGATE_INTERMEDIATE};
-  values_.push_back({value.name.c_str(),
-                     kRoles.at(static_cast<size_t>(value.kind)),
-                     {.data = empty ? nullptr : host.memory.data() + guards.before,
-                      .device = {kDLCPU, 0},
-                      .ndim = static_cast<int>(desc.rank()),
-                      .dtype = format != nullptr ? DLDataType{OPGATE_DL_FORMAT, 0, 1} : dlpack_type(desc.dtype),
-                      .shape = host.shape.data(),
-                      .strides = host.strides.data(),
-                      .byte_offset = offset}});
+  values_.push_back(
+      {value.name.c_str(),
+       kRoles.at(static_cast<size_t>(value.kind)),
+       {.data = empty ? nullptr : host.memory.data() + guards.before,
+        .device = {kDLCPU, 0},
+        .ndim = static_cast<int>(desc.rank()),
+        .dtype = format != nullptr ? DLDataType{OPGATE_DL_FORMAT, 0, 1} : dlpack_type(desc.dtype),
+        .shape = host.shape.data(),
+        .strides = host.strides.data(),
+        .byte_offset = offset}});
 }
 
 void ExportedGraph::add_node(const Node& node, uint32_t version) {

@@ -20,7 +20,8 @@ std::string built_plugin(const std::string& kind) {
 Result result_on(const std::string& kind, const std::string& device, const std::string& the_case) {
   const TempFolder folder;
   folder.write("case.json", the_case);
-  return run_results(folder, fmt::format("case.json --backend '{}' --device '{}'", built_plugin(kind), device))
+  return run_results(folder,
+                     fmt::format("case.json --backend '{}' --device '{}'", built_plugin(kind), device))
       .results.at(0);
 }
 
@@ -29,11 +30,13 @@ Status status_on(const std::string& device, const std::string& the_case) {
 }
 
 std::string cast_from(const std::string& format) {
-  return R"({"op": "cast", "attrs": {"dtype": "f32"}, "inputs": [{"shape": [2, 256], "dtype": ")" + format + "\"}]}";
+  return R"({"op": "cast", "attrs": {"dtype": "f32"}, "inputs": [{"shape": [2, 256], "dtype": ")" + format +
+         "\"}]}";
 }
 
 const std::string kMul = R"({"op": "mul", "inputs": [{"shape": [64]}, {"shape": [64]}]})";
-const std::string kChain = R"({"inputs": [{"name": "x", "shape": [64]}, {"name": "y", "shape": [64]}], "nodes": [
+const std::string kChain =
+    R"({"inputs": [{"name": "x", "shape": [64]}, {"name": "y", "shape": [64]}], "nodes": [
     {"op": "mul", "inputs": ["x", "y"], "outputs": ["z"]}, {"op": "mul", "inputs": ["z", "y"], "outputs": ["w"]}]})";
 
 /// The sample of interface 1, built with the old header and with today's.
@@ -42,8 +45,10 @@ INSTANTIATE_TEST_SUITE_P(Plugin, FirstInterface, ::testing::Values("old", "good"
 
 TEST_P(FirstInterface, RunsWhatItKnowsAndIsGivenNothingNewer) {
   const auto result_of = [](const std::string& op, const std::string& dtype) {
-    return result_on(GetParam(), "plain",
-                     fmt::format(R"({{"op": "{}", "inputs": [{{"shape": [32]}}, {{"shape": [32], "dtype": "{}"}}]}})", op, dtype));
+    return result_on(
+        GetParam(), "plain",
+        fmt::format(R"({{"op": "{}", "inputs": [{{"shape": [32]}}, {{"shape": [32], "dtype": "{}"}}]}})", op,
+                    dtype));
   };
   EXPECT_EQ(result_of("add", "f32").status, Status::pass);
   // The sample reads every tensor as f32, so it would be blamed for these.
@@ -95,16 +100,19 @@ TEST(Plugin, ABadDecoderGivesNoVerdict) {
     EXPECT_EQ(result.status, Status::error) << device;
     EXPECT_THAT(result.message, HasSubstr(problem));
   }
-  EXPECT_THAT(result_on("second", "plain", cast_from("iq1_s")).message, HasSubstr("differ from those of the gguf"));
+  EXPECT_THAT(result_on("second", "plain", cast_from("iq1_s")).message,
+              HasSubstr("differ from those of the gguf"));
 }
 
 TEST(Plugin, ARoundingAppliesToTheOperandThatItNames) {
   EXPECT_EQ(status_on("rounds_self", kMul), Status::fail);
   EXPECT_EQ(status_on("rounds_self says_in0", kMul), Status::pass);
   // Rounding leaves these values of `other` as they are.
-  EXPECT_EQ(status_on("rounds_self says_other",
-                      R"({"op": "mul", "inputs": [{"shape": [64]}, {"shape": [64], "fill": {"kind": "constant", "value": 3}}]})"),
-            Status::fail);
+  EXPECT_EQ(
+      status_on(
+          "rounds_self says_other",
+          R"({"op": "mul", "inputs": [{"shape": [64]}, {"shape": [64], "fill": {"kind": "constant", "value": 3}}]})"),
+      Status::fail);
   EXPECT_THAT(result_on("second", "says_typo", kMul).message, HasSubstr("\"slef\", which mul does not have"));
 }
 
@@ -112,9 +120,12 @@ TEST(Plugin, AnOutputMayTakeTheMemoryOfAnInput) {
   EXPECT_EQ(status_on("says_in_place", kMul), Status::pass);
   EXPECT_EQ(status_on("says_in_place", kChain), Status::pass);
   EXPECT_EQ(status_on("says_in_place idles", kMul), Status::fail);
-  const auto refusal = [](const std::string& the_case) { return result_on("second", "says_in_place", the_case).message; };
+  const auto refusal = [](const std::string& the_case) {
+    return result_on("second", "says_in_place", the_case).message;
+  };
   EXPECT_THAT(refusal(cast_from("quarters:4:4")), HasSubstr("another dtype, shape or layout"));
-  EXPECT_THAT(refusal(R"({"op": "neg", "inputs": [{"shape": [4], "constant": true}]})"), HasSubstr("is a constant"));
+  EXPECT_THAT(refusal(R"({"op": "neg", "inputs": [{"shape": [4], "constant": true}]})"),
+              HasSubstr("is a constant"));
   EXPECT_THAT(refusal(R"({"inputs": [{"name": "x", "shape": [4]}], "nodes": [
       {"op": "neg", "inputs": ["x"], "outputs": ["y"]}, {"op": "mul", "inputs": ["y", "x"], "outputs": ["z"]}]})"),
               HasSubstr("still needed"));

@@ -64,7 +64,8 @@ StagePrecision read_stage(const OpgateRounding& given, const Op& op) {
   if (std::ranges::count(op.stages, given.name) == 0)
     fail("the plugin gives a precision to the stage \"{}\", which {} does not have", given.name, op.name);
   const DType dtype = parse_dtype(given.format);
-  if (!is_float(dtype)) fail("the plugin computes the stage \"{}\" in {}, which is not a float", given.name, name(dtype));
+  if (!is_float(dtype))
+    fail("the plugin computes the stage \"{}\" in {}, which is not a float", given.name, name(dtype));
   return {given.name, dtype};
 }
 
@@ -82,7 +83,8 @@ void check_alias(const OpgateAlias& alias, const Graph& graph, size_t index) {
   };
   if (input.kind == Value::Kind::constant) refuse("which is a constant");
   if (&input.desc.format() != &output.desc.format() || input.desc.shape != output.desc.shape ||
-      input.desc.strides() != output.desc.strides() || input.desc.layout.offset != output.desc.layout.offset ||
+      input.desc.strides() != output.desc.strides() ||
+      input.desc.layout.offset != output.desc.layout.offset ||
       input.desc.storage_bytes() != output.desc.storage_bytes()) {
     refuse("which has another dtype, shape or layout");
   }

@@ -87,13 +87,15 @@ struct Session {
       accept_steps(plugin, graph, guards, refusal);
     }
     const Graph& own = accepted->graph().graph();
-    for (size_t index = 0; index < graph.inputs().size(); ++index) ids[graph.inputs()[index]] = own.inputs()[index];
+    for (size_t index = 0; index < graph.inputs().size(); ++index)
+      ids[graph.inputs()[index]] = own.inputs()[index];
     for (size_t index = 0; index < graph.outputs().size(); ++index)
       ids[graph.outputs()[index]] = own.outputs()[index];
     if (nodes.empty()) nodes = accepted->describe();
   }
 
-  void accept_steps(const Plugin& plugin, const Graph& graph, const Guards& guards, const Unsupported& refusal) {
+  void accept_steps(const Plugin& plugin, const Graph& graph, const Guards& guards,
+                    const Unsupported& refusal) {
     try {
       const Graph inlined = inline_composites(graph);
       refuse_undeclared(inlined, plugin.runtime.layouts);
@@ -164,7 +166,8 @@ class PluginExecutable final : public Executable {
   Timing on_host_clock(int runs) const {
     const PluginFloatSettings settings;
     const auto start = std::chrono::steady_clock::now();
-    for (int turn = 0; turn < runs; ++turn) call("opgate_run", plugin_.functions.run, now_.accepted->handle());
+    for (int turn = 0; turn < runs; ++turn)
+      call("opgate_run", plugin_.functions.run, now_.accepted->handle());
     return {std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() /
             runs};
   }

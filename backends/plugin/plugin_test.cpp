@@ -88,7 +88,10 @@ TEST(Plugin, WhatItDoesNotDeclareIsUnsupported) {
 TEST(Plugin, OnlyAnEmptyTensorHasNullData) {
   const auto tensor_with = [](int64_t size) {
     const TensorDesc desc{DType::f32, {2, size}, {.kind = LayoutKind::ordered, .offset = 3}};
-    const DLTensor tensor = plugin::ExportedGraph(sum_of(desc), {256, 256}, OPGATE_PLUGIN_VERSION, {}).exported().values[0].tensor;
+    const DLTensor tensor = plugin::ExportedGraph(sum_of(desc), {256, 256}, OPGATE_PLUGIN_VERSION, {})
+                                .exported()
+                                .values[0]
+                                .tensor;
     return std::pair(tensor.data == nullptr, tensor.byte_offset);
   };
   EXPECT_EQ(tensor_with(0), std::pair(true, uint64_t{0}));

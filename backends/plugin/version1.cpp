@@ -24,7 +24,10 @@ struct Signature {
 
 // These three lists are what interface 1 had. Never add to them.
 const std::vector<Signature> kSignatures{
-    {"abs neg sign floor ceil round trunc isnan isinf logical_not bitwise_not reciprocal sqrt rsqrt exp exp2 expm1 log log2 log10 log1p sinh cosh tanh erf sin cos tan asin acos atan relu hardsigmoid hardswish sigmoid silu mish", 1, ""},
+    {"abs neg sign floor ceil round trunc isnan isinf logical_not bitwise_not reciprocal sqrt rsqrt exp exp2 "
+     "expm1 log log2 log10 log1p sinh cosh tanh erf sin cos tan asin acos atan relu hardsigmoid hardswish "
+     "sigmoid silu mish",
+     1, ""},
     {"leaky_relu", 1, "negative_slope"},
     {"hardtanh", 1, "min_val max_val"},
     {"clamp", 3, "min max"},
@@ -32,7 +35,9 @@ const std::vector<Signature> kSignatures{
     {"elu", 1, "alpha scale input_scale"},
     {"softplus", 1, "beta threshold"},
     {"add sub", 2, "alpha"},
-    {"mul floor_divide remainder fmod pow atan2 maximum minimum eq ne lt le gt ge logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift mm bmm matmul", 2, ""},
+    {"mul floor_divide remainder fmod pow atan2 maximum minimum eq ne lt le gt ge logical_and logical_or "
+     "logical_xor bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift mm bmm matmul",
+     2, ""},
     {"div", 2, "rounding_mode"},
     {"where linear", 3, ""},
     {"cast", 1, "dtype"},
@@ -80,8 +85,9 @@ const std::vector<Signature> kSignatures{
 constexpr std::string_view kTexts =
     "f16 bf16 f32 f64 i8 i16 i32 i64 u8 u16 u32 u64 bool none tanh trunc floor contiguous_format "
     "preserve_format channels_last channels_last_3d";
-constexpr DTypeSet kDTypes{DType::f16, DType::bf16, DType::f32, DType::f64, DType::i8,  DType::i16,    DType::i32,
-                           DType::i64, DType::u8,   DType::u16, DType::u32, DType::u64, DType::boolean};
+constexpr DTypeSet kDTypes{DType::f16, DType::bf16, DType::f32,    DType::f64, DType::i8,
+                           DType::i16, DType::i32,  DType::i64,    DType::u8,  DType::u16,
+                           DType::u32, DType::u64,  DType::boolean};
 
 bool has_word(std::string_view words, std::string_view word) {
   return fmt::format(" {} ", words).find(fmt::format(" {} ", word)) != std::string::npos;

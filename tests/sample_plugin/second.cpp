@@ -1,5 +1,5 @@
-// The tests' plugin for interface 2: `cast` to f32, `neg` and `mul`, on dense tensors. --device holds words that
-// choose how it behaves.
+// The tests' plugin for interface 2: `cast` to f32, `neg` and `mul`, on dense tensors. --device holds words
+// that choose how it behaves.
 
 #include <algorithm>
 #include <array>
@@ -18,16 +18,21 @@ namespace {
 
 std::string behaviour;
 
-bool does(const char* word) { return (" " + behaviour + " ").find(std::string(" ") + word + " ") != std::string::npos; }
+bool does(const char* word) {
+  return (" " + behaviour + " ").find(std::string(" ") + word + " ") != std::string::npos;
+}
 
 /// The format "quarters": each of 4 signed bytes is 4 times an element.
 void decode_quarters(const void* /*context*/, const void* blocks, size_t count, float* values) {
   static std::atomic<int> calls = 0;
   const auto* codes = static_cast<const int8_t*>(blocks);
   const int mask = does("loses_a_bit") ? ~1 : does("decodes_zeros") ? 0 : ~0;
-  const float added = does("keeps_state") ? static_cast<float>(calls++) : does("decodes_nan") ? std::numeric_limits<float>::quiet_NaN() : 0;
+  const float added = does("keeps_state")   ? static_cast<float>(calls++)
+                      : does("decodes_nan") ? std::numeric_limits<float>::quiet_NaN()
+                                            : 0;
   const size_t written = 4 * count - (does("decodes_less") ? 1 : 0);
-  for (size_t index = 0; index < written; ++index) values[index] = static_cast<float>(codes[index] & mask) / 4 + added;
+  for (size_t index = 0; index < written; ++index)
+    values[index] = static_cast<float>(codes[index] & mask) / 4 + added;
   if (does("decodes_more")) values[4 * count] = 0;
 }
 
@@ -38,7 +43,8 @@ void decode_zeros(const void* /*context*/, const void* /*blocks*/, size_t count,
 /// It uses every bit of a block of iq1_s, but it does not give that format's values.
 void decode_plausibly(const void* /*context*/, const void* blocks, size_t count, float* values) {
   const auto* codes = static_cast<const int8_t*>(blocks);
-  for (size_t index = 0; index < 256 * count; ++index) values[index] = codes[index / 256 * 50 + index % 256 % 50];
+  for (size_t index = 0; index < 256 * count; ++index)
+    values[index] = codes[index / 256 * 50 + index % 256 % 50];
 }
 
 size_t elements_of(const OpgateValue* value) {
@@ -88,9 +94,14 @@ OpgateStatus opgate_prepare(const OpgateGraph* graph, OpgatePrepared* prepared, 
 OpgateStatus opgate_describe(void* handle, size_t node, OpgateNodeInfo* info, OpgateText* /*reason*/) {
   static OpgateRounding rounding;
   static const OpgateAlias kOverFirst{0, 0};
-  std::snprintf(info->kernel.text, sizeof info->kernel.text, "sample_%s", static_cast<OpgateGraph*>(handle)->nodes[node].op);
+  std::snprintf(info->kernel.text, sizeof info->kernel.text, "sample_%s",
+                static_cast<OpgateGraph*>(handle)->nodes[node].op);
   if (does("says_fused")) info->flags = OPGATE_FUSED;
-  rounding = {does("says_other") ? "other" : does("says_in0") ? "in0" : does("says_typo") ? "slef" : nullptr, "bf16"};
+  rounding = {does("says_other")  ? "other"
+              : does("says_in0")  ? "in0"
+              : does("says_typo") ? "slef"
+                                  : nullptr,
+              "bf16"};
   info->operand_count = rounding.name == nullptr ? 0 : 1;
   info->operands = &rounding;
   info->alias_count = does("says_in_place") ? 1 : 0;
@@ -103,11 +114,14 @@ OpgateStatus opgate_run(void* handle, OpgateText* /*reason*/) {
   const OpgateGraph& graph = whole.graph;
   std::map<const OpgateValue*, std::vector<double>> unrounded;
   const auto read = [&](const OpgateValue* value, size_t index) -> double {
-    if (does("fuses") && unrounded.contains(value)) return unrounded[value][index] * (does("fuses_wrongly") ? 1.001 : 1);
+    if (does("fuses") && unrounded.contains(value))
+      return unrounded[value][index] * (does("fuses_wrongly") ? 1.001 : 1);
     const OpgateFormat* format = whole.memories[value - graph.values].format;
     if (format == nullptr) return static_cast<const float*>(value->tensor.data)[index];
     if (format->block_elements != 4 || does("decodes_zeros")) return 0;
-    return (static_cast<const int8_t*>(value->tensor.data)[index] & (does("loses_a_bit") || does("kernel_loses_a_bit") ? ~1 : ~0)) / 4.0;
+    return (static_cast<const int8_t*>(value->tensor.data)[index] &
+            (does("loses_a_bit") || does("kernel_loses_a_bit") ? ~1 : ~0)) /
+           4.0;
   };
   for (const OpgateNode& node : std::span(graph.nodes, graph.node_count)) {
     std::vector<double> results(elements_of(node.outputs[0]));

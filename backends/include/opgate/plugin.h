@@ -15,7 +15,8 @@ extern "C" {
 #endif
 
 /* Interface 1 is the first part of this file. A plugin that names it is given only the ops, operands,
- * attributes and dtypes that opgate had then. Interface 2 adds all later ones, and the last part of this file. */
+ * attributes and dtypes that opgate had then. Interface 2 adds all later ones, and the last part of this
+ * file. */
 #define OPGATE_PLUGIN_VERSION 1
 #define OPGATE_PLUGIN_VERSION_2 2
 #define OPGATE_EXPORT __attribute__((visibility("default")))
@@ -136,7 +137,8 @@ OPGATE_EXPORT OpgateStatus opgate_time(void* handle, int runs, int cold, double*
  * count elements. A block holds consecutive elements of the last dim, and no stride or offset splits one. */
 #define OPGATE_DL_FORMAT 255
 
-/* A way to store elements that is not one of DLPack's dtypes: "q4_K", "f8_e4m3fn", "i4", or one of your own. */
+/* A way to store elements that is not one of DLPack's dtypes: "q4_K", "f8_e4m3fn", "i4", or one of your own.
+ */
 typedef struct {
   const char* name;
   int64_t block_elements;
@@ -182,12 +184,12 @@ typedef struct {
 
 /* More of what a node promises. docs/manifests.md explains each, under the key in brackets. */
 enum {
-  OPGATE_FUSED = 1,                 /* In a graph, the node may give other bits than when it runs alone. */
-  OPGATE_ANY_TIE = 2,               /* An index may be that of any of several equal elements. [ties] */
-  OPGATE_FLUSHES_F16 = 4,           /* f16 subnormals may become zero under strict math. [f16_subnormals] */
-  OPGATE_COOPERATIVE_MATRICES = 8,  /* It multiplies with matrix hardware, whose sums are never exact. */
-  OPGATE_IGNORES_MASKED = 16,       /* NaN in masked keys and values never reaches the output. [masked] */
-  OPGATE_NO_F64_PRECISION = 32,     /* This and the rest each withdraw one assumption. [assume] */
+  OPGATE_FUSED = 1,                /* In a graph, the node may give other bits than when it runs alone. */
+  OPGATE_ANY_TIE = 2,              /* An index may be that of any of several equal elements. [ties] */
+  OPGATE_FLUSHES_F16 = 4,          /* f16 subnormals may become zero under strict math. [f16_subnormals] */
+  OPGATE_COOPERATIVE_MATRICES = 8, /* It multiplies with matrix hardware, whose sums are never exact. */
+  OPGATE_IGNORES_MASKED = 16,      /* NaN in masked keys and values never reaches the output. [masked] */
+  OPGATE_NO_F64_PRECISION = 32,    /* This and the rest each withdraw one assumption. [assume] */
   OPGATE_NO_EXACT_DIVISION = 64,
   OPGATE_NO_EXACT_EXP = 128,
   OPGATE_NO_MATRIX_PRECISION = 256,
@@ -200,7 +202,8 @@ typedef struct {
   OpgatePrecision precision; /* So does this. */
   uint32_t flags;
   size_t operand_count;
-  const OpgateRounding* operands; /* Each input, named as in "weight" or "in1", may be rounded to the format. */
+  const OpgateRounding*
+      operands; /* Each input, named as in "weight" or "in1", may be rounded to the format. */
   size_t stage_count;
   const OpgateRounding* stages; /* Each stage is computed in the float dtype. */
   size_t alias_count;
