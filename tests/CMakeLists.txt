@@ -79,6 +79,7 @@ target_compile_definitions(sample_newer PRIVATE SAMPLE_VERSION=3)
 target_compile_definitions(sample_old PRIVATE SAMPLE_OLD_HEADER)
 target_compile_definitions(sample_incomplete PRIVATE SAMPLE_INCOMPLETE)
 add_dependencies(backends_plugin_tests opgate)
+target_link_libraries(backends_plugin_tests PRIVATE harness_helpers)
 add_dependencies(harness_worker_tests sample_good)
 
 cmake_path(GET CMAKE_COMMAND PARENT_PATH cmake_folder)
