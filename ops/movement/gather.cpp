@@ -23,7 +23,10 @@ struct Lookup {
 /// The arguments are plain views of the two inputs.
 using LookupRule = Lookup (*)(const Call&, View x, View index);
 
-int64_t indexed_dim(const Call& call) { return call.attrs.has("dim") ? call.attrs.integer("dim") : 0; }
+/// An op with no `dim` reads the rows of a table.
+int64_t indexed_dim(const Call& call) {
+  return call.attrs.has("dim") ? call.attrs.integer("dim") : std::max<int64_t>(call.in(0).rank() - 2, 0);
+}
 
 int64_t indexed_size(const Call& call) {
   return call.in(0).rank() == 0 ? 1 : call.in(0).shape[indexed_dim(call)];
@@ -48,10 +51,11 @@ void expect_lookup(Evaluation<R>& e, LookupRule rule) {
 
 Dispatch lookup_dispatch(const Call& call, LookupRule rule) {
   const Lookup lookup = rule(call, View::of(call.in(0)), View::of(call.in(1)));
+  const auto held = [&](const TensorDesc& desc) { return call.in(0).format().is_block() ? desc : as_bits(desc); };
   return DispatchBuilder("gather", "ops/movement/gather.comp")
-      .tensor("x", Binding::input(0), as_bits(call.in(0)), lookup.source)
+      .tensor("x", Binding::input(0), held(call.in(0)), lookup.source)
       .tensor("indices", Binding::input(1), as_bits(call.in(1)), lookup.index)
-      .tensor("y", Binding::output(), as_bits(call.out()))
+      .tensor("y", Binding::output(), held(call.out()))
       .u32(indexed_size(call))
       .u32(lookup.stride)
       .each_element(call.out());
@@ -74,7 +78,7 @@ void define_lookup(Op& op, Shape (*shape)(Call&), LookupRule rule) {
   const auto plan = [rule](const Request& request) {
     return Plan{.dispatches = {lookup_dispatch(request.call, rule)}};
   };
-  register_kernels(op, {{.name = "gather", .plan = plan}});
+  register_kernels(op, {{.name = "gather", .plan = plan, .block_inputs = {0}}});
 }
 
 TensorType draw_indices(Random& random, Shape shape) {
@@ -188,16 +192,49 @@ Op embedding_op() {
   op.generate = [](Random& random, DType dtype) {
     const Shape indices = draw_shape(random, 0, 3);
     const Shape weight{draw_size(random, 1), draw_size(random, 0, numel(indices) > 64 ? 9 : 130)};
+    const TensorType table = numel(indices) > 64 ? TensorType{dtype, weight} : draw_maybe_quantised(random, dtype, weight);
     return Example{{{"padding_idx", random.between(-1, weight[0] - 1)},
                     {"scale_grad_by_freq", random.chance(0.1)},
                     {"sparse", random.chance(0.1)}},
-                   {TensorType{dtype, weight}, draw_indices(random, indices)}};
+                   {table, draw_indices(random, indices)}};
+  };
+  return op;
+}
+
+Shape get_rows_shape(Call& call) {
+  const TensorDesc& table = call.in(0);
+  Shape shape = call.in(1).shape;
+  if (table.rank() < 2 || std::ssize(shape) != table.rank() - 1 || !std::equal(shape.begin(), shape.end() - 1, table.shape.begin())) {
+    fail("the index {} must have one list of rows for each matrix of the table {}", to_string(shape), to_string(table.shape));
+  }
+  shape.push_back(table.shape.back());
+  return shape;
+}
+
+Lookup get_rows_lookup(const Call& call, View table, View index) {
+  const int64_t stride = std::exchange(table.strides[indexed_dim(call)], 0);
+  table.sizes = index.sizes = call.out().shape;
+  index.strides.push_back(0);
+  return {std::move(table), std::move(index), stride};
+}
+
+Op get_rows_op() {
+  Op op = movement_op("get_rows", {}, {});
+  op.inputs = {{"table"}, {"index", Role::index}};
+  define_lookup(op, get_rows_shape, get_rows_lookup);
+  op.generate = [](Random& random, DType dtype) {
+    Shape index(static_cast<size_t>(random.between(0, 2)));
+    for (int64_t& size : index) size = random.between(1, 3);
+    Shape table = index;
+    table.insert(table.end(), {draw_size(random, 1, 20), draw_size(random, 0, 70)});
+    index.push_back(draw_size(random, 0, 9));
+    return Example{{}, {draw_maybe_quantised(random, dtype, table), draw_indices(random, index)}};
   };
   return op;
 }
 
 }  // namespace
 
-std::vector<Op> indexing_ops() { return {index_select_op(), gather_op(), embedding_op()}; }
+std::vector<Op> indexing_ops() { return {index_select_op(), gather_op(), embedding_op(), get_rows_op()}; }
 
 }  // namespace opgate::movement

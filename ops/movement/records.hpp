@@ -15,6 +15,7 @@ std::vector<Op> rearranging_ops();
 std::vector<Op> slicing_ops();
 std::vector<Op> placing_ops();
 std::vector<Op> indexing_ops();
+std::vector<Op> row_writing_ops();
 Op cat_op();
 
 /// What all ops of this family share: one input `self`, every dtype, no arithmetic and an exact bound.
@@ -26,6 +27,9 @@ using ViewRule = std::function<View(const Call&, View)>;
 /// Sets the inference, reference and kernels of an op whose output is a view of its input. `shape` also
 /// checks the attributes and normalises them.
 void define_view(Op& op, const std::function<Shape(Call&)>& shape, const ViewRule& rule);
+
+/// A tensor for an example. An f32 one often gets a block format, and a last size that is whole blocks.
+TensorType draw_maybe_quantised(Random& random, DType dtype, Shape shape);
 
 /// Makes the attribute that names a dim non-negative, and returns it.
 int64_t resolve_dim(Call& call, std::string_view attr, int64_t rank);
