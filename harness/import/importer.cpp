@@ -7,6 +7,7 @@
 #include "harness/import/pte/import_pte.hpp"
 #include "reports/render/text.hpp"
 #include "support/error.hpp"
+#include "harness/import/gguf/import_gguf.hpp"
 
 namespace opgate {
 namespace {
@@ -25,6 +26,7 @@ Imported import_pte(const MappedFile& file, const ImportRequest& request) {
 
 constexpr ModelFormat kModelFormats[] = {
     {"an ExecuTorch program (.pte)", 4, "ET", import_pte},
+    {"a GGUF file", 0, "GGUF", import_gguf},
     {"a file of weights (.ptd): import its program, and give this file with --data", 4, "FT01", nullptr},
     {"a zip archive, as torch.save and torch.export.save write: use write_case of the Python package "
      "opgate_goldens",

@@ -19,6 +19,8 @@
 #include "reports/results/results.hpp"
 #include "support/files/files.hpp"
 #include "tests/helpers/folder.hpp"
+#include "harness/import/gguf/import_gguf.hpp"
+#include "tests/helpers/gguf.hpp"
 
 namespace opgate::testing {
 namespace {
@@ -136,6 +138,17 @@ void read_allow_text(const std::string& text) {
   allowed.apply({"gather rows"}, findings);
 }
 
+void read_gguf_bytes(const std::string& bytes) {
+  const Imported imported = gguf::cases_of("model", {{"model.gguf", gguf::read_header(std::as_bytes(std::span(bytes)))}});
+  for (const CaseFile& file : imported.files) dump_json(file.cases);
+}
+
+std::string small_gguf() {
+  GgufWriter model;
+  model.text("general.architecture", "a").number("a.expert_used_count", 2).texts("tokens", {"x", "y"});
+  return model.tensor("token_embd.weight", {2, 2}, 0, 16).tensor("up_exps", {3, 1, 32}, 2, 54).file();
+}
+
 std::vector<std::string> each_stored_case() {
   std::vector<std::string> texts;
   for (const JsonReader& one : JsonReader::open(stored_path("cases.json")).at("cases").elements())
@@ -171,6 +184,7 @@ const std::vector<Parser>& all_parsers() {
        read_results_text},
       {"expectations", {stored_file("expectations.json")}, read_expectations_text},
       {"dispatches", {stored_file("addresses.dispatch"), stored_file("image.dispatch")}, read_dispatch_bytes},
+      {"gguf", {small_gguf()}, read_gguf_bytes},
       {"tallies", {stored_file("device.tally")}, read_tally_text},
       {"allow_lists", {stored_file("allow.json")}, read_allow_text}};
   return parsers;
