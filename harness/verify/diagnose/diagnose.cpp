@@ -31,6 +31,8 @@ constexpr std::array<Step, 9> kMemorySteps{{
     {narrows_an_index, false},
 }};
 
+constexpr std::array<Step, 2> kBlockSteps{{{misreads_blocks}, {miswrites_blocks, false}}};
+
 constexpr std::array<Step, 24> kValueSteps{{
     {stops_short_of_a_limit, false},
     {starts_at_zero},
@@ -109,6 +111,7 @@ Conclusion explain(const Failure& failure) {
             on_ordinary_values(failure, std::array{Step{reads_a_foreign_slice}}).value_or(Conclusion{}))
       return foreign;
   }
+  if (!found) found = first_that_holds(kBlockSteps, failure);
   if (found) return found;
   const std::optional<Conclusion> plain = on_ordinary_values(failure, kValueSteps);
   return plain ? *plain : first_that_holds(kValueSteps, failure);

@@ -7,6 +7,8 @@
 #include "harness/verify/judge.hpp"
 #include "harness/verify/weakness.hpp"
 #include "support/error.hpp"
+#include "ops/tensor/blocks.hpp"
+#include "ops/tensor/storage.hpp"
 
 namespace opgate::diagnosis {
 
@@ -24,7 +26,7 @@ Graph Variation::graph() const {
 std::vector<Tensor> Variation::present_inputs() const {
   std::vector<Tensor> present;
   for (size_t input = 0; input < inputs.size(); ++input) {
-    if (descs[input]) present.push_back(inputs[input]);
+    if (descs[input]) present.push_back(stored_as(descs[input]->format(), inputs[input]));
   }
   return present;
 }
@@ -85,7 +87,9 @@ bool Failure::can_vary() const {
   const Graph& graph = attempt.graph;
   if (graph.nodes().size() != 1 || graph.nodes().front().outputs != graph.outputs()) return false;
   const auto affordable = [](const Value& value) {
-    return !value.desc.format().is_block() && value.desc.numel() <= 1 << 19;
+    // Each element of a quantised output depends on all the others of its block, which misleads the experiments.
+    const bool is_quantised = value.kind == Value::Kind::computed && value.desc.format().block_elements > 1;
+    return value.desc.format().encodes() && !is_quantised && value.desc.numel() <= 1 << 19;
   };
   return call().op->reference && std::ranges::all_of(graph.values(), affordable);
 }
@@ -127,6 +131,10 @@ Variation Failure::with_ordinary_values() const {
     if (!is_data(input) || (input > 0 && tensor.numel() == 1)) continue;
     const Domain domain = input_domain(call(), input);
     Random random = Random(1).fork(input);
+    if (const ElementFormat& format = call().in(input).format(); format.is_block() && domain.min < 0) {
+      tensor = random_blocks(format, tensor.shape(), random, ScaleSpread::even, std::max(-domain.min, domain.max));
+      continue;
+    }
     for (int64_t index = 0; index < tensor.numel(); ++index) {
       const double value = domain.min + random.unit() * (domain.max - domain.min);
       tensor.set_real(index, is_float(tensor.dtype()) ? value : std::round(value));
@@ -151,12 +159,14 @@ std::optional<Variation> with_exact_values(Variation variation) {
 
 std::optional<std::vector<Expected>> Failure::expect(const Variation& variation,
                                                      std::optional<Precision> precision) const {
-  std::vector<Argument> arguments;
-  arguments.reserve(variation.inputs.size());
-  for (const Tensor& input : variation.inputs) arguments.push_back({&input});
   try {
     const Graph graph = variation.graph();
     if (!budget.spend_on(graph)) return std::nullopt;
+    const std::vector<Tensor> inputs = variation.present_inputs();
+    std::vector<Argument> arguments(variation.inputs.size());
+    for (size_t input = 0, present = 0; input < arguments.size(); ++input) {
+      if (variation.descs[input]) arguments[input] = {&inputs[present++]};
+    }
     return evaluate(graph.nodes().front().call, arguments, precision.value_or(attempt.precisions().front()));
   } catch (const Error&) {
     return std::nullopt;

@@ -19,7 +19,7 @@ struct Variation {
 
   /// Throws Error if the op refuses it.
   Graph graph() const;
-  /// The values of the graph's inputs.
+  /// The values of the graph's inputs. A block input whose values were changed is quantised again.
   std::vector<Tensor> present_inputs() const;
 };
 

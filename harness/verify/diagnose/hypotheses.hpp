@@ -39,6 +39,9 @@ Conclusion mishandles_broadcast(const Failure& failure);
 Conclusion narrows_an_index(const Failure& failure);
 Conclusion reads_a_foreign_slice(const Failure& failure);
 Conclusion misplaces_values(const Failure& failure);
+// block_inputs.cpp and block_outputs.cpp
+Conclusion misreads_blocks(const Failure& failure);
+Conclusion miswrites_blocks(const Failure& failure);
 // tails.cpp
 Conclusion wrong_in_a_tail(const Failure& failure);
 Conclusion ignores_a_tail(const Failure& failure);

@@ -39,7 +39,10 @@ std::vector<Slice> input_axes(const Failure& failure) {
   std::vector<Slice> slices;
   for (size_t input = 0; input < call.inputs.size(); ++input) {
     if (!call.has(input) || call.op->input(input).role == Role::index) continue;
-    for (const Axis& axis : axes_of(call.in(input).shape)) slices.push_back({input, axis, 0, axis.size});
+    for (const Axis& axis : axes_of(call.in(input).shape)) {
+      // Changing a part of a block changes its scale, and so the rest of it.
+      if (axis.stride >= call.in(input).format().block_elements) slices.push_back({input, axis, 0, axis.size});
+    }
   }
   return slices;
 }
