@@ -56,13 +56,18 @@ void TensorMemory::unset(Inspector& inspector) {
 }
 
 std::vector<int64_t> TensorMemory::element_addresses() const {
-  if (desc_.is_contiguous() || desc_.format().is_block() || desc_.numel() == 0) return {};
+  if (desc_.is_contiguous() || desc_.format().is_opaque() || desc_.numel() == 0) return {};
   const TensorDesc places{.dtype = DType::i64, .shape = desc_.shape, .layout = desc_.layout};
   std::vector<int64_t> all(places.storage_elements());
   for (size_t index = 0; index < all.size(); ++index) all[index] = static_cast<int64_t>(index);
   const Tensor gathered = gather(places, std::as_bytes(std::span(all)));
   all.resize(gathered.numel());
   std::ranges::copy(gathered.bytes(), std::as_writable_bytes(std::span(all)).begin());
+  // A block format is addressed by blocks.
+  const auto block = static_cast<size_t>(desc_.format().block_elements);
+  for (size_t index = 0; index < all.size() / block; ++index)
+    all[index] = all[index * block] / desc_.format().block_elements;
+  all.resize(all.size() / block);
   return all;
 }
 
@@ -74,7 +79,7 @@ void TensorMemory::define(bool with_padding, Inspector& inspector) {
     return;
   }
   memory_.undefine_all(inspector.unset(Cause::padding, memory_.name()));
-  const size_t element = size_of(desc_.dtype);
+  const size_t element = desc_.format().block_bytes;
   for (const int64_t address : addresses) memory_.define(address * element, element);
 }
 

@@ -29,7 +29,7 @@ class TensorMemory {
   void check_output(size_t output, Inspector& inspector) const;
 
  private:
-  /// Each element's index in the storage. Empty if the elements fill it in order.
+  /// Each element's or block's index in the storage. Empty if they fill it in order.
   std::vector<int64_t> element_addresses() const;
   void check_size(size_t bytes) const;
 

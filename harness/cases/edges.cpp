@@ -193,9 +193,18 @@ bool mixes_elements(const Op& op) {
   return std::ranges::count(kPointwise, op.family) == 0;
 }
 
-}  // namespace
+/// Gives half of the default NaNs a sign, a full payload, or both. They stay quiet.
+void vary_nans(Random random, Tensor& tensor) {
+  if (!is_float(tensor.dtype())) return;
+  const uint64_t usual = encode_value(tensor.dtype(), std::numeric_limits<WideFloat>::quiet_NaN());
+  const uint64_t sign = uint64_t{1} << (8 * size_of(tensor.dtype()) - 1);
+  const std::array nans{usual, usual, usual, usual | sign, sign - 1, sign | (sign - 1)};
+  for (int64_t index = 0; index < tensor.numel(); ++index) {
+    if (tensor.bits(index) == usual) tensor.set_bits(index, nans[random.at(index) % nans.size()]);
+  }
+}
 
-Tensor generate_edges(const Target& target) {
+Tensor placed_edges(const Target& target) {
   const Domain& domain = target.use.domain;
   const DType dtype = target.desc.dtype;
   if (domain.required || target.desc.numel() == 0) {
@@ -213,6 +222,14 @@ Tensor generate_edges(const Target& target) {
   } else {
     sprinkle(*call, edges, target.random.fork("sprinkle"), tensor);
   }
+  return tensor;
+}
+
+}  // namespace
+
+Tensor generate_edges(const Target& target) {
+  Tensor tensor = placed_edges(target);
+  if (!target.converted_to()) vary_nans(target.random.fork("nans"), tensor);
   return tensor;
 }
 

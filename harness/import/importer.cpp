@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <span>
 
+#include "harness/import/gguf/import_gguf.hpp"
 #include "harness/import/pte/import_pte.hpp"
 #include "reports/render/text.hpp"
 #include "support/error.hpp"
-#include "harness/import/gguf/import_gguf.hpp"
 
 namespace opgate {
 namespace {

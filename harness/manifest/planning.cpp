@@ -153,8 +153,11 @@ bool can_alias(const Scope& scope, size_t output, size_t input) {
 
 std::vector<std::string> objections(const Manifest& manifest, Scope& scope) {
   std::vector<std::string> found;
-  if (std::optional<std::string> rule = manifest.formats.objection(scope.call()))
-    found.push_back(*std::move(rule));
+  if (const auto refused = manifest.formats.refused_operand(scope.call())) {
+    found.push_back(fmt::format(
+        "the rule that a case with storage needs a \"when\" that reads it, as {}.storage == '{}' does",
+        refused->name, refused->format->name));
+  }
   if (manifest.function) {
     for (std::string& objection : manifest.function->objections(scope.call()))
       found.push_back(std::move(objection));

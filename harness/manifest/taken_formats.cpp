@@ -26,7 +26,7 @@ TakenFormats::TakenFormats(const Manifest& manifest) {
       if (format != nullptr && format->is_block()) named_.insert(format);
     }
     if (node->kind != Syntax::Kind::name) continue;
-    reads_dtype_attribute_ |= node->word == "dtype" || node->word.ends_with("attrs.dtype");
+    reads_dtype_attribute_ |= node->word.ends_with("attrs.dtype");
     if (manifest.lets.contains(node->word)) {
       if (followed.insert(node->word).second)
         pending.emplace_back(&manifest.lets.at(node->word).syntax(), refuses);
@@ -39,30 +39,27 @@ TakenFormats::TakenFormats(const Manifest& manifest) {
 bool TakenFormats::takes(const std::string& operand, const ElementFormat& format) const {
   if (format.is_opaque()) return !operands_.empty();
   return operands_.contains(operand) &&
-         (named_.empty() || names(format) || find_format(format.name) == nullptr);
+         (named_.empty() || named_.contains(&format) || find_format(format.name) == nullptr);
 }
 
-std::optional<std::string> TakenFormats::objection(const Call& call) const {
-  const auto rule = [](const std::string& operand, const ElementFormat& format) {
-    return fmt::format(
-        "the rule that a case with storage needs a \"when\" that reads it, as {}.storage == '{}' does",
-        operand, format.name);
-  };
+std::optional<TakenFormats::Refused> TakenFormats::refused_operand(const Call& call) const {
   for (size_t index = 0; index < call.inputs.size(); ++index) {
     const ElementFormat* format = call.has(index) ? call.in(index).block_format : nullptr;
-    if (format != nullptr && !takes(fmt::format("in{}", index), *format))
-      return rule(fmt::format("in{}", index), *format);
+    if (format == nullptr) continue;
+    if (const std::string name = fmt::format("in{}", index); !takes(name, *format))
+      return Refused{name, format};
   }
+  const bool has_dtype_attribute = std::ranges::count(call.op->attrs, AttrType::dtype, &AttrSpec::type) > 0;
   for (size_t index = 0; index < call.outputs.size(); ++index) {
     const ElementFormat* format = call.out(index).block_format;
-    if (format == nullptr || takes(fmt::format("out{}", index), *format)) continue;
-    // The op may decide the output's format, from an attribute or from an input that it updates.
+    if (format == nullptr) continue;
+    const std::string name = fmt::format("out{}", index);
+    if (takes(name, *format)) continue;
+    // The op may take the output's format from an attribute, or from an input that it updates.
     const bool is_inferred =
         call.op->infer && make_call(*call.op, call.attrs, call.inputs).out(index).block_format == format;
-    const bool is_attribute = std::ranges::any_of(
-        call.op->attrs, [](const AttrSpec& spec) { return spec.type == AttrType::dtype; });
-    if (!is_inferred || (is_attribute && !(reads_dtype_attribute_ && names(*format))))
-      return rule(fmt::format("out{}", index), *format);
+    if (!is_inferred || (has_dtype_attribute && !(reads_dtype_attribute_ && named_.contains(format))))
+      return Refused{name, format};
   }
   return std::nullopt;
 }

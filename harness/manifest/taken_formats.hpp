@@ -18,14 +18,17 @@ class TakenFormats {
   /// The manifest's `when` and `let` must have been read.
   explicit TakenFormats(const Manifest& manifest);
 
-  /// The rule that keeps the call from the kernel, if there is one.
-  std::optional<std::string> objection(const Call& call) const;
+  struct Refused {
+    std::string name;  ///< Such as "in1".
+    const ElementFormat* format = nullptr;
+  };
 
-  /// Whether `when` asks for this format of an operand, such as "in1".
-  bool takes(const std::string& operand, const ElementFormat& format) const;
-  bool names(const ElementFormat& format) const { return named_.contains(&format); }
+  /// The first operand that is in a block format for which `when` does not ask.
+  std::optional<Refused> refused_operand(const Call& call) const;
 
  private:
+  bool takes(const std::string& operand, const ElementFormat& format) const;
+
   std::set<std::string> operands_;        ///< Those whose `storage` is read.
   std::set<const ElementFormat*> named_;  ///< The block formats that are compared for equality.
   bool reads_dtype_attribute_ = false;

@@ -34,6 +34,15 @@ Layout draw_strides(Random& random, const Shape& shape, bool written) {
   return layout;
 }
 
+/// Permutes and pads the dims before the last, and keeps the blocks whole.
+Layout draw_block_layout(Random& random, const TensorType& type) {
+  Layout layout = draw_order(random, type.shape.size() - 1);
+  layout.order.push_back(std::ssize(layout.order));
+  layout.pad *= type.block_format->block_elements;
+  layout.offset *= type.block_format->block_elements;
+  return layout;
+}
+
 class CaseDrawer {
  public:
   CaseDrawer(Random& random, const CaseStyle& style)
@@ -56,9 +65,13 @@ class CaseDrawer {
     }
     for (const TensorDesc& output : make_call(op, example.attrs, descs).outputs) {
       OutputRequest& request = spec.outputs.emplace_back();
-      if (mixes_ && is_float(output.dtype)) request.dtype = random_.pick(kFloats.list());
-      if (varies_)
-        request.layout = draw_layout(random_, {request.dtype.value_or(output.dtype), output.shape}, true);
+      TensorType type{output.dtype, output.shape, output.block_format};
+      if (mixes_ && is_float(output.dtype) && output.block_format == nullptr) {
+        type = in_any_float_format(std::move(type));
+        request.dtype = type.dtype;
+        request.block_format = type.block_format;
+      }
+      if (varies_) request.layout = draw_layout(random_, type, true);
     }
     return case_.graph.add_node(std::move(spec));
   }
@@ -74,7 +87,7 @@ class CaseDrawer {
       if (op.inputs.empty() || !op.dtypes.contains(dtype)) continue;
       Example example = op.generate(random_, dtype);
       for (std::optional<TensorType>& input : example.inputs) {
-        if (input) input->shape = shape;
+        if (input) input = TensorType{input->dtype, shape};
       }
       if (accepts(op, example, dtype)) return add(op, example, cast.front());
     }
@@ -105,12 +118,22 @@ class CaseDrawer {
     }
   }
 
+  /// Any float dtype, or a block format whose blocks fit the shape.
+  TensorType in_any_float_format(TensorType type) {
+    const ElementFormat& format = element_formats()[random_.next() % element_formats().size()];
+    const bool fits = format.scheme != nullptr && is_float(format.dtype) && !type.shape.empty() &&
+                      type.shape.back() % format.block_elements == 0;
+    return TensorType::in_format(fits ? format : format_of(random_.pick(kFloats.list())),
+                                 std::move(type.shape));
+  }
+
   ValueId add_input(TensorType type, Role role) {
-    if (mixes_ && role == Role::data && is_float(type.dtype)) type.dtype = random_.pick(kFloats.list());
+    if (mixes_ && role == Role::data && is_float(type.dtype) && type.block_format == nullptr)
+      type = in_any_float_format(std::move(type));
     case_.sources.push_back({.fill = fill_for(fill_, role, type.dtype)});
     const Layout layout = varies_ ? draw_layout(random_, type, false) : Layout{};
     return case_.graph.add_input(
-        {fmt::format("in{}", case_.sources.size() - 1), {type.dtype, type.shape, layout}});
+        {fmt::format("in{}", case_.sources.size() - 1), {type.dtype, type.shape, layout, type.block_format}});
   }
 
   Random& random_;
@@ -125,6 +148,7 @@ class CaseDrawer {
 Layout draw_layout(Random& random, const TensorType& type, bool written) {
   const double kind = random.unit();
   if (kind < 0.4) return {};
+  if (type.block_format != nullptr) return type.shape.empty() ? Layout{} : draw_block_layout(random, type);
   if (kind < 0.5) return {.kind = random.pick({LayoutKind::transposed, LayoutKind::channels_last})};
   if (kind < 0.7 && !type.shape.empty()) return draw_order(random, type.shape.size());
   if (kind < 0.82 || type.shape.size() > 4 || size_of(type.dtype) > 4)

@@ -28,7 +28,7 @@ std::string generated_id(const Op& op, const Case& the_case) {
   const TensorDesc& first = the_case.graph.value(the_case.graph.inputs().front()).desc;
   const std::string shape = first.shape.empty() ? "scalar" : fmt::to_string(fmt::join(first.shape, "x"));
   const uint64_t hash = Random(0).fork(dump_json(to_json(the_case))).at(0) >> 32;
-  return fmt::format("{}/{}/{}_{}_{:08x}", kGeneratedTag, op.name, name(first.dtype), shape, hash);
+  return fmt::format("{}/{}/{}_{}_{:08x}", kGeneratedTag, op.name, first.format().name, shape, hash);
 }
 
 /// The manifest, with a `when` that also requires the condition.

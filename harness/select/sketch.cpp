@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "harness/select/sketch_formats.hpp"
 #include "ops/tensor/draw.hpp"
 
 namespace opgate::steering {
@@ -136,6 +137,8 @@ class WishApplier {
       if (!call_.op->inputs.empty()) toggle_input();
     } else if (property == "dtype") {
       change_dtype();
+    } else if (property == "storage" && operand_) {
+      change_block_format(wish_, *operand_, random_, sketch_);
     } else if (property == "value" && input_) {
       change_value(*input_);
     } else if (property == "contiguous" || property == "layout" || property == "texture" ||
@@ -195,12 +198,15 @@ class WishApplier {
     }
     const size_t index = operand_.value().index;
     if (!input_ && index >= std::min(call_.outputs.size(), sketch_.outputs.size())) return;
+    if (input_) sketch_.inputs[index].value().block_format = nullptr;
     const DType old = input_ ? call_.in(index).dtype : call_.out(index).dtype;
     if (random_.chance(0.5)) {
       for (std::optional<TensorDesc>& input : sketch_.inputs) {
-        if (input && input->dtype == old) input->dtype = dtype;
+        if (input && input->dtype == old && input->block_format == nullptr) input->dtype = dtype;
       }
-      for (OutputRequest& output : sketch_.outputs) output.dtype.reset();
+      for (OutputRequest& output : sketch_.outputs) {
+        if (output.block_format == nullptr) output.dtype.reset();
+      }
     } else if (input_) {
       sketch_.inputs[index].value().dtype = dtype;
     } else if (random_.chance(0.6)) {
@@ -357,7 +363,8 @@ Sketch draw_sketch(const Op& op, DType dtype, Random& random) {
                 .attrs = example.attrs,
                 .outputs = std::vector<OutputRequest>(op.output_count(example.attrs))};
   for (const std::optional<TensorType>& type : example.inputs)
-    sketch.inputs.push_back(type ? std::optional(TensorDesc{type->dtype, type->shape}) : std::nullopt);
+    sketch.inputs.push_back(type ? std::optional(TensorDesc{type->dtype, type->shape, {}, type->block_format})
+                                 : std::nullopt);
   return sketch;
 }
 
@@ -374,6 +381,7 @@ std::optional<Call> call_of(const Sketch& sketch) {
 
 void apply_wish(const Wish& wish, const Call& call, Random& random, Sketch& sketch) {
   WishApplier(wish, call, random, sketch).apply();
+  make_whole_blocks(call, sketch);
 }
 
 void reduce_a_size(double factor, Random& random, Sketch& sketch) {

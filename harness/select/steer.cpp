@@ -75,6 +75,9 @@ class Search {
     Trial trial{std::move(sketch), *std::move(call)};
     manifest::Scope scope(kernel_, trial.call, trial.sketch.values, &options_.device);
     trial.conditions = manifest::unmet_conditions(kernel_, scope, random_);
+    if (const auto refused = kernel_.formats.refused_operand(trial.call))
+      trial.wishes.push_back(
+          {.name = refused->name + ".storage", .actual = std::string(refused->format->name)});
     for (const auto& [output, input] : kernel_.contract.alias) {
       if (manifest::can_alias(scope, output, input)) continue;
       const std::string property = random_.pick<std::string>({"shape", "shape", "layout", "dtype"});
@@ -175,7 +178,7 @@ class Search {
       Sketch sketch = trial.sketch;
       Layout& layout =
           written ? sketch.outputs[operand - inputs].layout : sketch.inputs[operand].value().layout;
-      layout = draw_layout(random_, {desc.dtype, desc.shape}, written);
+      layout = draw_layout(random_, {desc.dtype, desc.shape, desc.block_format}, written);
       std::optional<Trial> next = judge(std::move(sketch));
       if (next && next->distance() == 0 && element_count(next->call) <= kMostElements)
         trial = *std::move(next);

@@ -41,6 +41,8 @@ double median_magnitude(const std::vector<Interval>& sample) {
 /// The share of the constrained elements that may have a relative error above `limit`. A result near zero may
 /// come from much larger terms, so an error is never divided by less than the typical magnitude.
 double share_looser_than(const Expected& expected, double limit) {
+  // Quantised blocks are judged by their fields, which is much stricter than their intervals.
+  if (expected.predicate() && !expected.blocks().empty()) return 0;
   const std::vector<Interval> sample = sample_intervals(expected);
   const double typical = median_magnitude(sample);
   if (typical == 0) return 0;

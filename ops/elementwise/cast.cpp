@@ -97,6 +97,26 @@ std::vector<TensorType> infer_cast(Call& call) {
   return {TensorType::in_format(format, call.in(0).shape)};
 }
 
+/// Half of the casts from f32 have a block format on one side.
+Example draw_cast(Random& random, DType dtype) {
+  const ElementFormat* from = &format_of(dtype);
+  const ElementFormat* to = &format_of(random.pick(kAllDTypes.list()));
+  Shape shape = draw_shape(random);
+  if (dtype == DType::f32 && random.chance(0.5)) {
+    std::vector<const ElementFormat*> formats;
+    for (const ElementFormat& format : element_formats()) {
+      if (format.scheme != nullptr && format.dtype == dtype) formats.push_back(&format);
+    }
+    const ElementFormat* format = random.pick(formats);
+    to = from;
+    (random.chance(0.5) ? from : to) = format;
+    shape.resize(std::min<size_t>(shape.size(), 2));
+    for (int64_t& size : shape) size = std::min<int64_t>(size, 5);
+    shape.push_back(format->block_elements * random.between(1, format->block_elements > 64 ? 2 : 9));
+  }
+  return {{{"dtype", std::string(to->name)}}, {TensorType::in_format(*from, shape)}};
+}
+
 Kernel block_cast_kernel() {
   const auto refusal = [](const Request& request) -> std::optional<std::string> {
     if (request.call.in(0).format().is_block() || request.call.out().format().is_block()) return {};
@@ -124,7 +144,9 @@ Op cast_op() {
       .inputs = {{"x"}},
       .attrs = {{"dtype", AttrType::dtype}},
       .dtypes = kAllDTypes,
-      .bound = "exact; vulkan: a float result may be rounded up or down, and subnormals may be flushed",
+      .bound =
+          "exact, or by a block format's own rule; vulkan: a float result may be rounded up or down, and "
+          "subnormals may be flushed",
       .takes_ranges = true,
       .subnormals = Subnormals::exact,
       .infer = infer_cast,
@@ -133,11 +155,7 @@ Op cast_op() {
         if (!is_float(call.in(0).dtype)) return std::nullopt;
         return Domain{is_unsigned_integer(call.out().dtype) ? -10.0 : -100.0, 100};
       },
-      .generate =
-          [](Random& random, DType dtype) {
-            return Example{{{"dtype", std::string(name(random.pick(kAllDTypes.list())))}},
-                           {TensorType{dtype, draw_shape(random)}}};
-          },
+      .generate = draw_cast,
   };
   std::vector<Kernel> kernels =
       map_kernels([](const Call& call) { return MapFunction{"cast", call.in(0).dtype, {kNone}}; });

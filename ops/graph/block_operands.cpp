@@ -121,8 +121,14 @@ class BlockJudge {
     const auto part = [&](std::span<const std::byte> all) {
       return all.subspan(block * format_.block_bytes, format_.block_bytes);
     };
-    // Values with no blocks, such as a golden's, pass only if they are those of the example.
-    if (got.blocks().size() != example_.size()) return matches_example(got, index, part(example_).data());
+    // A golden may give values and no blocks.
+    if (got.blocks().size() != example_.size()) {
+      if (matches_example(got, index, part(example_).data())) return true;
+      if (copied_[block] != 0 || format_.scheme->rule == ScaleRule::search) return false;
+      const Bounds reach = rule(block).reach()[index % format_.block_elements];
+      return got.real(index) >= round_to(DType::f32, reach.lower) &&
+             got.real(index) <= round_to(DType::f32, reach.upper);
+    }
     if (copied_[block] != 0) {
       if (std::ranges::equal(part(got.blocks()), part(example_))) return true;
       // Blame the elements that changed. If none did, the other bytes are wrong, so blame them all.

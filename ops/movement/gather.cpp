@@ -51,7 +51,9 @@ void expect_lookup(Evaluation<R>& e, LookupRule rule) {
 
 Dispatch lookup_dispatch(const Call& call, LookupRule rule) {
   const Lookup lookup = rule(call, View::of(call.in(0)), View::of(call.in(1)));
-  const auto held = [&](const TensorDesc& desc) { return call.in(0).format().is_block() ? desc : as_bits(desc); };
+  const auto held = [&](const TensorDesc& desc) {
+    return call.in(0).format().is_block() ? desc : as_bits(desc);
+  };
   return DispatchBuilder("gather", "ops/movement/gather.comp")
       .tensor("x", Binding::input(0), held(call.in(0)), lookup.source)
       .tensor("indices", Binding::input(1), as_bits(call.in(1)), lookup.index)
@@ -192,7 +194,8 @@ Op embedding_op() {
   op.generate = [](Random& random, DType dtype) {
     const Shape indices = draw_shape(random, 0, 3);
     const Shape weight{draw_size(random, 1), draw_size(random, 0, numel(indices) > 64 ? 9 : 130)};
-    const TensorType table = numel(indices) > 64 ? TensorType{dtype, weight} : draw_maybe_quantised(random, dtype, weight);
+    const TensorType table =
+        numel(indices) > 64 ? TensorType{dtype, weight} : draw_maybe_quantised(random, dtype, weight);
     return Example{{{"padding_idx", random.between(-1, weight[0] - 1)},
                     {"scale_grad_by_freq", random.chance(0.1)},
                     {"sparse", random.chance(0.1)}},
@@ -204,8 +207,10 @@ Op embedding_op() {
 Shape get_rows_shape(Call& call) {
   const TensorDesc& table = call.in(0);
   Shape shape = call.in(1).shape;
-  if (table.rank() < 2 || std::ssize(shape) != table.rank() - 1 || !std::equal(shape.begin(), shape.end() - 1, table.shape.begin())) {
-    fail("the index {} must have one list of rows for each matrix of the table {}", to_string(shape), to_string(table.shape));
+  if (table.rank() < 2 || std::ssize(shape) != table.rank() - 1 ||
+      !std::equal(shape.begin(), shape.end() - 1, table.shape.begin())) {
+    fail("the index {} must have one list of rows for each matrix of the table {}", to_string(shape),
+         to_string(table.shape));
   }
   shape.push_back(table.shape.back());
   return shape;

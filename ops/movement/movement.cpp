@@ -68,7 +68,8 @@ const std::vector<int64_t>& checked_sizes(const Call& call, std::string_view att
 std::vector<Op> movement_ops() {
   using namespace movement;
   std::vector<Op> ops;
-  for (const auto& group : {rearranging_ops(), slicing_ops(), placing_ops(), {cat_op()}, indexing_ops(), row_writing_ops()}) {
+  for (const auto& group :
+       {rearranging_ops(), slicing_ops(), placing_ops(), {cat_op()}, indexing_ops(), row_writing_ops()}) {
     ops.insert(ops.end(), group.begin(), group.end());
   }
   return ops;

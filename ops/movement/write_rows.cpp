@@ -55,8 +55,10 @@ void check_row_indices(const Call& call, const RowWrite& write) {
     fits = size == rows[write.dim - back] || (size > 0 && rows[write.dim - back] % size == 0);
   }
   if (!fits) {
-    fail("the indices {} must end with one index for each of the {} rows, and their other sizes must divide those of {}",
-         to_string(index.shape), rows[write.dim], to_string(rows));
+    fail(
+        "the indices {} must end with one index for each of the {} rows, and their other sizes must divide "
+        "those of {}",
+        to_string(index.shape), rows[write.dim], to_string(rows));
   }
 }
 
@@ -74,7 +76,8 @@ std::vector<TensorType> infer_row_write(Call& call, int64_t least_rank, int64_t 
   }
   const int64_t start = call.has(kRowIndices) ? 0 : write.start;
   if (start < 0 || start > cache.shape[write.dim] - same[write.dim]) {
-    fail("{} rows from row {} on do not fit a cache of {} rows", same[write.dim], start, cache.shape[write.dim]);
+    fail("{} rows from row {} on do not fit a cache of {} rows", same[write.dim], start,
+         cache.shape[write.dim]);
   }
   if (call.has(kRowIndices)) check_row_indices(call, write);
   const ElementFormat& format = cache.format();
@@ -88,9 +91,12 @@ void check_distinct_rows(const Tensor& index, int64_t size) {
   for (int64_t at = 0; at < index.numel(); ++at) {
     if (at % index.shape().back() == 0) seen.clear();
     const int64_t row = index.integer(at);
-    const std::string place = row < 0 || row >= size || seen.contains(row) ? to_string(unravel(at, index.shape())) : "";
-    if (row < 0 || row >= size) fail("index {} at {} is out of range: the cache has rows 0 to {}", row, place, size - 1);
-    if (!seen.insert(row).second) fail("index {} at {} is repeated, so two rows would be written to one place", row, place);
+    const std::string place =
+        row < 0 || row >= size || seen.contains(row) ? to_string(unravel(at, index.shape())) : "";
+    if (row < 0 || row >= size)
+      fail("index {} at {} is out of range: the cache has rows 0 to {}", row, place, size - 1);
+    if (!seen.insert(row).second)
+      fail("index {} at {} is repeated, so two rows would be written to one place", row, place);
   }
 }
 
@@ -124,7 +130,8 @@ void expect_row_write(Evaluation<R>& e) {
     for (int64_t row = 0; row < batches * count; ++row)
       sources[row / count * size + index.integer(address_of(view, row))] = row;
   } else {
-    for (int64_t row = 0; row < batches * count; ++row) sources[row / count * size + write.start + row % count] = row;
+    for (int64_t row = 0; row < batches * count; ++row)
+      sources[row / count * size + write.start + row % count] = row;
   }
 
   const ElementFormat* format = e.call.out().block_format;
@@ -133,8 +140,11 @@ void expect_row_write(Evaluation<R>& e) {
     for (int64_t row = begin; row < end; ++row) {
       const size_t input = sources[row] < 0 ? write.cache : write.rows;
       const int64_t from = (sources[row] < 0 ? row : sources[row]) * length;
-      for (int64_t at = 0; at < length; ++at) copy_element(e.in[input], from + at, e.out[0], row * length + at);
-      if (format == nullptr || e.call.in(input).block_format != format || e.arguments[input].carried != nullptr) continue;
+      for (int64_t at = 0; at < length; ++at)
+        copy_element(e.in[input], from + at, e.out[0], row * length + at);
+      if (format == nullptr || e.call.in(input).block_format != format ||
+          e.arguments[input].carried != nullptr)
+        continue;
       for (int64_t at = 0; at < length; at += format->block_elements) {
         e.copied_blocks[(row * length + at) / format->block_elements] =
             &e.in[input].tensor().blocks()[format->bytes_for(from + at)];
@@ -145,13 +155,19 @@ void expect_row_write(Evaluation<R>& e) {
 
 /// Copies rows, which have the output's format, to their places in the output.
 Dispatch scatter_rows(const Call& call, const RowWrite& write, Binding source, const TensorDesc& rows) {
-  const auto raw = [](const TensorDesc& desc) { return desc.format().is_block() ? as_words(desc) : as_bits(desc); };
+  const auto raw = [](const TensorDesc& desc) {
+    return desc.format().is_block() ? as_words(desc) : as_bits(desc);
+  };
   const TensorDesc from = raw(rows);
   TensorDesc to = raw(call.out());
   View places{from.shape, to.strides(), to.layout.offset};
   const int64_t stride = places.strides[write.dim];
   if (!call.has(kRowIndices)) {
-    to = {to.dtype, from.shape, {.kind = LayoutKind::strided, .strides = places.strides, .offset = places.offset + write.start * stride}};
+    to = {to.dtype,
+          from.shape,
+          {.kind = LayoutKind::strided,
+           .strides = places.strides,
+           .offset = places.offset + write.start * stride}};
     return repack(source, from, {Binding::Kind::output, 0, Access::read_write}, to);
   }
   places.strides[write.dim] = 0;
@@ -194,7 +210,8 @@ Plan plan_row_write(const Request& request, bool in_place) {
 
 std::optional<std::string> in_place_refusal(const Request& request) {
   const Call& call = request.call;
-  const bool has_texture = std::ranges::any_of(call.inputs, [](const auto& input) { return input && input->is_texture(); });
+  const bool has_texture =
+      std::ranges::any_of(call.inputs, [](const auto& input) { return input && input->is_texture(); });
   if (!has_texture && call.in(row_write_of(call).cache) == call.out()) return {};
   return "it needs buffers, and an output with the dtype and the layout of the cache";
 }
@@ -202,7 +219,8 @@ std::optional<std::string> in_place_refusal(const Request& request) {
 Op row_write_op(std::string name, std::vector<Operand> inputs, std::vector<AttrSpec> attrs) {
   Op op = movement_op(std::move(name), {}, std::move(attrs));
   op.inputs = std::move(inputs);
-  op.bound = "exact; new rows of a quantised cache follow the format's rule, and the other blocks keep their bytes";
+  op.bound =
+      "exact; new rows of a quantised cache follow the format's rule, and the other blocks keep their bytes";
   op.reference = [](auto& e) { expect_row_write(e); };
   op.domain = [](const Call& call, size_t input) -> std::optional<Domain> {
     if (input != kRowIndices) return std::nullopt;
@@ -262,7 +280,8 @@ Op update_cache_op() {
     const auto [cache, rows] = draw_cache_and_rows(random, dtype, shape, 1);
     Example example{{{"start_pos", random.between(0, cache.shape[1] - rows.shape[1])}}, {rows, cache}};
     if (random.chance(0.4))
-      example.inputs.emplace_back(TensorType{random.pick({DType::i32, DType::i64}), {shape[0], rows.shape[1]}});
+      example.inputs.emplace_back(
+          TensorType{random.pick({DType::i32, DType::i64}), {shape[0], rows.shape[1]}});
     return example;
   };
   return op;

@@ -158,7 +158,7 @@ std::vector<QuantiseRule::Choice> QuantiseRule::rounded_scale_choices(int group)
     add(field.level(code));
   // ggml, which defines the format, rounds two ranges of scales differently. It gives the top binade the
   // largest code, and does not round a subnormal up to a normal number.
-  if (ideal.upper >= 128) add(field.highest());
+  if (ideal.upper >= 124) add(field.highest());
   if (ideal.lower < 0x1p-7 && ideal.upper >= 0x1.cp-8) add(0x1.cp-8);
   return found;
 }
@@ -189,7 +189,10 @@ std::vector<QuantiseRule::Choice> QuantiseRule::choices(int group, const Block* 
     default: {
       const double scale = group_scale(scheme_, *got, group);
       const double minimum = group_minimum(scheme_, *got, group);
-      return {{{scale, scale}, {minimum, minimum}, {scale, scale}, {minimum, minimum}}};
+      // ggml chooses the codes of iq4_xs before it rounds the scale.
+      const bool is_unrounded = scheme_.codes.coding == Coding::table && got->scale != 0;
+      const double share = is_unrounded ? ulp(DType::f16, got->scale) / std::abs(got->scale) : 0;
+      return {{divided({scale, scale}, 1, share), {minimum, minimum}, {scale, scale}, {minimum, minimum}}};
     }
   }
   choice.stored_scale = stored(choice.step);
@@ -211,9 +214,10 @@ double QuantiseRule::error_budget() const {
   }
   // The scales of the groups are quantised too, and the smallest f16 limits their own step.
   const double least = slack_.flushes_scales ? 0x1p-14 : 0x1p-24;
-  const double scale_step = std::ranges::max(steps) / scheme_.sub_scales.highest();
+  const double ideal_step = std::ranges::max(steps) / scheme_.sub_scales.highest();
+  const double scale_step = std::max(ideal_step, 0x1p-24);
   const double minimum_step = scheme_.sub_minimums ? minimum / scheme_.sub_minimums.highest() : 0;
-  const double lost = std::min(scale_step, 2 * least) == scale_step ? greatest_size(values_).upper : 0;
+  const double lost = ideal_step < 2 * least ? greatest_size(values_).upper : 0;
   const double lost_minimum = minimum_step < 2 * least ? minimum : 0;
   double budget = 0;
   for (int group = 0; group < scheme_.groups(); ++group) {

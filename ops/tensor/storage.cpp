@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 #include <vector>
@@ -147,13 +148,20 @@ Tensor from_blocks(const ElementFormat& format, const Shape& shape, Bytes blocks
 
 Tensor stored_as(const ElementFormat& format, Tensor tensor) {
   if (!format.is_block() || format.is_opaque()) return tensor;
-  const std::span<const std::byte> blocks = tensor.blocks();
-  if (blocks.size() == format.bytes_for(tensor.numel())) {
-    Tensor decoded = from_blocks(format, tensor.shape(), {blocks.begin(), blocks.end()});
-    if (!format.encodes() || decoded == tensor) return decoded;
+  const std::span<const std::byte> old = tensor.blocks();
+  std::optional<Tensor> decoded;
+  if (old.size() == format.bytes_for(tensor.numel())) {
+    decoded = from_blocks(format, tensor.shape(), {old.begin(), old.end()});
+    if (!format.encodes() || *decoded == tensor) return *std::move(decoded);
   }
   if (!format.encodes()) fail("values can't be encoded as {}: give its blocks as a raw file", format.name);
-  return from_blocks(format, tensor.shape(), encoded_blocks(format, tensor));
+  Bytes blocks = encoded_blocks(format, tensor);
+  const size_t length = static_cast<size_t>(format.block_elements) * size_of(format.dtype);
+  for (size_t at = 0; decoded && at < old.size() / format.block_bytes; ++at) {
+    if (std::memcmp(&decoded->bytes()[at * length], &tensor.bytes()[at * length], length) == 0)
+      std::copy_n(&old[at * format.block_bytes], format.block_bytes, &blocks[at * format.block_bytes]);
+  }
+  return from_blocks(format, tensor.shape(), std::move(blocks));
 }
 
 }  // namespace opgate

@@ -22,7 +22,7 @@ Tensor gather(const TensorDesc& desc, std::span<const std::byte> storage);
 Tensor from_blocks(const ElementFormat& format, const Shape& shape, Bytes blocks);
 
 /// The tensor as a format stores it: for a block format, its values are rounded to the format, and its blocks
-/// are set. Blocks that it already has are kept if they decode to its values, or if nothing can encode them.
+/// are set. Each block that it already has is kept if it decodes to its values, or if nothing can encode it.
 Tensor stored_as(const ElementFormat& format, Tensor tensor);
 
 }  // namespace opgate

@@ -14,8 +14,8 @@ namespace opgate::testing {
 namespace {
 
 // These notice a kernel that is lost together with its line in the index.
-constexpr int kCorrectKernels = 63;
-constexpr int kFaultyKernels = 178;
+constexpr int kCorrectKernels = 70;
+constexpr int kFaultyKernels = 199;
 
 std::vector<CatalogueKernel> catalogue() { return read_catalogue(source_path("tests/faults")); }
 

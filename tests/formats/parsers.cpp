@@ -14,12 +14,12 @@
 #include "harness/gate/decide.hpp"
 #include "harness/gate/expectations.hpp"
 #include "harness/gate/merge.hpp"
+#include "harness/import/gguf/import_gguf.hpp"
 #include "harness/manifest/planning.hpp"
 #include "reports/render/render.hpp"
 #include "reports/results/results.hpp"
 #include "support/files/files.hpp"
 #include "tests/helpers/folder.hpp"
-#include "harness/import/gguf/import_gguf.hpp"
 #include "tests/helpers/gguf.hpp"
 
 namespace opgate::testing {
@@ -139,7 +139,8 @@ void read_allow_text(const std::string& text) {
 }
 
 void read_gguf_bytes(const std::string& bytes) {
-  const Imported imported = gguf::cases_of("model", {{"model.gguf", gguf::read_header(std::as_bytes(std::span(bytes)))}});
+  const Imported imported =
+      gguf::cases_of("model", {{"model.gguf", gguf::read_header(std::as_bytes(std::span(bytes)))}});
   for (const CaseFile& file : imported.files) dump_json(file.cases);
 }
 

@@ -9,8 +9,12 @@ namespace opgate::testing {
 /// Writes the header of a GGUF file.
 class GgufWriter {
  public:
-  GgufWriter& number(const std::string& key, uint32_t value) { return add_key(key, raw(4, 4) + raw(value, 4)); }
-  GgufWriter& text(const std::string& key, const std::string& value) { return add_key(key, raw(8, 4) + sized(value)); }
+  GgufWriter& number(const std::string& key, uint32_t value) {
+    return add_key(key, raw(4, 4) + raw(value, 4));
+  }
+  GgufWriter& text(const std::string& key, const std::string& value) {
+    return add_key(key, raw(8, 4) + sized(value));
+  }
   GgufWriter& texts(const std::string& key, const std::vector<std::string>& values) {
     std::string list = raw(9, 4) + raw(8, 4) + raw(values.size(), 8);
     for (const std::string& value : values) list += sized(value);
@@ -18,7 +22,8 @@ class GgufWriter {
   }
 
   /// `shape` has its outermost size first. `type` is ggml's number.
-  GgufWriter& tensor(const std::string& name, const std::vector<uint64_t>& shape, uint32_t type, uint64_t bytes) {
+  GgufWriter& tensor(const std::string& name, const std::vector<uint64_t>& shape, uint32_t type,
+                     uint64_t bytes) {
     tensors_ += sized(name) + raw(shape.size(), 4);
     for (size_t dim = shape.size(); dim-- > 0;) tensors_ += raw(shape[dim], 8);
     tensors_ += raw(type, 4) + raw(data_bytes_, 8);
@@ -43,7 +48,9 @@ class GgufWriter {
   }
 
  private:
-  static std::string raw(uint64_t value, size_t bytes) { return {reinterpret_cast<const char*>(&value), bytes}; }
+  static std::string raw(uint64_t value, size_t bytes) {
+    return {reinterpret_cast<const char*>(&value), bytes};
+  }
   static std::string sized(const std::string& text) { return raw(text.size(), 8) + text; }
   GgufWriter& add_key(const std::string& key, const std::string& value) {
     keys_ += sized(key) + value;

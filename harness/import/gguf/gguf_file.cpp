@@ -15,10 +15,10 @@ namespace {
 
 /// By ggml's number for the type. The empty ones have been withdrawn.
 constexpr std::array<std::string_view, 43> kTypeNames{
-    "f32",    "f16",   "q4_0",   "q4_1", "",      "",      "q5_0",  "q5_1",    "q8_0",   "q8_1",    "q2_K",
-    "q3_K",   "q4_K",  "q5_K",   "q6_K", "q8_K",  "iq2_xxs", "iq2_xs", "iq3_xxs", "iq1_s", "iq4_nl", "iq3_s",
-    "iq2_s",  "iq4_xs", "i8",    "i16",  "i32",   "i64",   "f64",   "iq1_m",   "bf16",   "",        "",
-    "",       "tq1_0", "tq2_0",  "",     "",      "",      "mxfp4", "nvfp4",   "q1_0",   "q2_0"};
+    "f32",   "f16",    "q4_0",  "q4_1", "",     "",        "q5_0",   "q5_1",    "q8_0",  "q8_1",   "q2_K",
+    "q3_K",  "q4_K",   "q5_K",  "q6_K", "q8_K", "iq2_xxs", "iq2_xs", "iq3_xxs", "iq1_s", "iq4_nl", "iq3_s",
+    "iq2_s", "iq4_xs", "i8",    "i16",  "i32",  "i64",     "f64",    "iq1_m",   "bf16",  "",       "",
+    "",      "tq1_0",  "tq2_0", "",     "",     "",        "mxfp4",  "nvfp4",   "q1_0",  "q2_0"};
 
 /// The bytes of each type of value. Strings and arrays have no fixed size.
 constexpr std::array<uint64_t, 13> kValueBytes{1, 1, 2, 2, 4, 4, 4, 1, 0, 0, 8, 8, 8};
@@ -30,8 +30,8 @@ constexpr std::array<uint32_t, 4> kSignedTypes{1, 3, 5, 11};
 constexpr uint64_t kLongestName = 65535;
 constexpr uint32_t kMostDims = 4;
 constexpr int kDeepestArray = 8;
-/// Real models have a few thousand tensors and keys. A count beyond this is damage, even if a large file could
-/// hold that many.
+/// Real models have a few thousand tensors and keys. A count beyond this is damage, even if a large file
+/// could hold that many.
 constexpr uint64_t kMostEntries = 1 << 20;
 constexpr uint64_t kMostArrayItems = 1 << 26;
 constexpr int64_t kMostTensorElements = int64_t{1} << 56;
@@ -61,8 +61,10 @@ class HeaderReader {
 
   const std::byte* take(uint64_t bytes) {
     if (bytes > file_.size() - at_) {
-      fail("the GGUF file is cut short or damaged: {} needs {} bytes from byte {} on, but the file has {} bytes", part_,
-           bytes, at_, file_.size());
+      fail(
+          "the GGUF file is cut short or damaged: {} needs {} bytes from byte {} on, but the file has {} "
+          "bytes",
+          part_, bytes, at_, file_.size());
     }
     at_ += bytes;
     return file_.data() + at_ - bytes;
@@ -78,8 +80,8 @@ class HeaderReader {
   uint64_t count(std::string_view items, uint64_t least_bytes, uint64_t most) {
     const uint64_t value = number(8);
     if (value > (file_.size() - at_) / least_bytes) {
-      fail("the GGUF file is cut short or damaged: {} counts {} {}, but only {} bytes follow", part_, value, items,
-           file_.size() - at_);
+      fail("the GGUF file is cut short or damaged: {} counts {} {}, but only {} bytes follow", part_, value,
+           items, file_.size() - at_);
     }
     if (value > most) damaged(fmt::format("there are said to be {} {}", value, items));
     return value;
@@ -91,10 +93,13 @@ class HeaderReader {
   }
 
   void read_version() {
-    if (std::memcmp(take(4), "GGUF", 4) != 0) fail("this is not a GGUF file: it does not start with \"GGUF\"");
+    if (std::memcmp(take(4), "GGUF", 4) != 0)
+      fail("this is not a GGUF file: it does not start with \"GGUF\"");
     const uint64_t version = number(4);
-    if (version == 2 << 24 || version == 3 << 24) fail("this GGUF file is big-endian, and only little-endian ones can be read");
-    if (version != 2 && version != 3) fail("this GGUF file has version {}, and only versions 2 and 3 can be read", version);
+    if (version == 2 << 24 || version == 3 << 24)
+      fail("this GGUF file is big-endian, and only little-endian ones can be read");
+    if (version != 2 && version != 3)
+      fail("this GGUF file has version {}, and only versions 2 and 3 can be read", version);
   }
 
   uint32_t value_type() {
@@ -142,7 +147,8 @@ class HeaderReader {
     int64_t elements = 1;
     for (uint64_t dim = 0; dim < dims; ++dim) {
       const uint64_t size = number(8);
-      if (size > static_cast<uint64_t>(kMostTensorElements / elements)) damaged(fmt::format("the size {} is too large", size));
+      if (size > static_cast<uint64_t>(kMostTensorElements / elements))
+        damaged(fmt::format("the size {} is too large", size));
       tensor.shape.insert(tensor.shape.begin(), static_cast<int64_t>(size));
       elements *= std::max<int64_t>(tensor.shape.front(), 1);
     }
@@ -172,14 +178,18 @@ class HeaderReader {
     for (TensorInfo* tensor : by_offset) {
       part_ = fmt::format("the tensor \"{}\"", printable_name(tensor->name));
       if (tensor->offset % alignment != 0)
-        damaged(fmt::format("the offset {} is not a multiple of the alignment {}", tensor->offset, alignment));
-      if (tensor->offset > INT64_MAX / 2) damaged(fmt::format("the offset {} lies outside the file", tensor->offset));
+        damaged(
+            fmt::format("the offset {} is not a multiple of the alignment {}", tensor->offset, alignment));
+      if (tensor->offset > INT64_MAX / 2)
+        damaged(fmt::format("the offset {} lies outside the file", tensor->offset));
       tensor->offset += start;
       const uint64_t bytes = tensor->format != nullptr ? tensor->format->bytes_for(numel(tensor->shape)) : 0;
       if (bytes == 0) continue;
       if (tensor->offset + bytes > file_.size()) {
-        fail("the GGUF file is cut short or damaged: {} needs {} bytes from byte {} on, but the file has {} bytes",
-             part_, bytes, tensor->offset, file_.size());
+        fail(
+            "the GGUF file is cut short or damaged: {} needs {} bytes from byte {} on, but the file has {} "
+            "bytes",
+            part_, bytes, tensor->offset, file_.size());
       }
       if (tensor->offset < end) damaged("the bytes overlap those of the tensor before it");
       end = tensor->offset + bytes;

@@ -27,8 +27,8 @@ struct Header {
   std::vector<TensorInfo> tensors;
 };
 
-/// Reads the header, and no byte of a tensor. Every tensor of a known type is checked to lie within the file, and
-/// to overlap no other. Throws Error, with the cause.
+/// Reads the header, and no byte of a tensor. Every tensor of a known type is checked to lie within the file,
+/// and to overlap no other. Throws Error, with the cause.
 Header read_header(std::span<const std::byte> file);
 
 }  // namespace opgate::gguf

@@ -31,9 +31,10 @@ std::string part_ending(uint64_t index, uint64_t count) {
 }  // namespace
 
 Imported import_gguf(const MappedFile& file, const ImportRequest& request) {
-  if (!request.inputs.empty() || !request.goldens.empty() || !request.data.empty() || !request.method.empty() ||
-      request.require_delegated) {
-    fail("{}: a GGUF file holds weights and no program, so the only option that applies is --out", request.model);
+  if (!request.inputs.empty() || !request.goldens.empty() || !request.data.empty() ||
+      !request.method.empty() || request.require_delegated) {
+    fail("{}: a GGUF file holds weights and no program, so the only option that applies is --out",
+         request.model);
   }
   const gguf::Part given = read_part(file, request);
   const uint64_t count = std::max<uint64_t>(split_number(given.header, "split.count", 1), 1);
@@ -45,7 +46,8 @@ Imported import_gguf(const MappedFile& file, const ImportRequest& request) {
     Imported imported = gguf::cases_of(model_name(request), {given});
     if (count > 1) {
       imported.unsupported.push_back(fmt::format(
-          "the other parts of this split model: they can be found only if this file's name ends with {}", ending));
+          "the other parts of this split model: they can be found only if this file's name ends with {}",
+          ending));
     }
     return imported;
   }
@@ -68,8 +70,9 @@ Imported import_gguf(const MappedFile& file, const ImportRequest& request) {
   whole.model = stem + ".gguf";
   Imported imported = gguf::cases_of(model_name(whole), parts);
   if (!missing.empty()) {
-    imported.unsupported.push_back(fmt::format("{} of the {} parts of this split model, which are missing: the first is {}",
-                                               missing.size(), count, missing.front()));
+    imported.unsupported.push_back(
+        fmt::format("{} of the {} parts of this split model, which are missing: the first is {}",
+                    missing.size(), count, missing.front()));
   }
   return imported;
 }

@@ -5,8 +5,8 @@
 
 namespace opgate {
 
-/// Gives cases for each distinct shape and format of a model's weights. If the file is one part of a split model,
-/// the other parts are read too.
+/// Gives cases for each distinct shape and format of a model's weights. If the file is one part of a split
+/// model, the other parts are read too.
 Imported import_gguf(const MappedFile& file, const ImportRequest& request);
 
 namespace gguf {

@@ -34,7 +34,8 @@ std::optional<FailingRun> failing_run(const Failure& failure, std::optional<Vari
 /// The sum of the distances from the true values. It is NaN if one of them is.
 double total_error(const Expected& expected, const Tensor& got) {
   double total = 0;
-  for (int64_t index = 0; index < got.numel(); ++index) total += std::abs(got.real(index) - true_value(expected, index));
+  for (int64_t index = 0; index < got.numel(); ++index)
+    total += std::abs(got.real(index) - true_value(expected, index));
   return total;
 }
 
@@ -72,17 +73,25 @@ class BlockInputProbe {
   std::string faulty_field() const {
     const Block first = unpack_block(scheme_, failing_.inputs[input_].blocks().data());
     const auto normal = [](double value) { return std::abs(value) < 0x1p-14 ? 0x1p-6 : value; };
-    if (scheme_.scale && fixed_by([&](Block& block) { block.scale = normal(block.scale); block.minimum = normal(block.minimum); }))
+    if (scheme_.scale && fixed_by([&](Block& block) {
+          block.scale = normal(block.scale);
+          block.minimum = normal(block.minimum);
+        }))
       return "it is right unless a scale is zero or subnormal";
     if (scheme_.scale && fixed_by([](Block& block) { block.scale = std::abs(block.scale); }))
       return "it is right unless a scale is negative";
-    if (scheme_.sub_minimums && fixed_by([](Block& block) { block.sub_minimums.fill(block.sub_minimums[0] & 15); }))
-      return "a sub-block's minimum is read wrongly: it is right when those of a block are all equal and small";
+    if (scheme_.sub_minimums &&
+        fixed_by([](Block& block) { block.sub_minimums.fill(block.sub_minimums[0] & 15); }))
+      return "a sub-block's minimum is read wrongly: it is right when those of a block are all equal and "
+             "small";
     if (scheme_.minimum && fixed_by([](Block& block) { block.minimum = 0; }))
       return "the minimum is applied wrongly: it is right when every minimum is zero";
     if (scheme_.sub_scales && fixed_by([](Block& block) { block.sub_scales.fill(block.sub_scales[0]); }))
       return "a sub-block gets the wrong scale: it is right when those of a block are all equal";
-    if (scheme_.scale && fixed_by([&](Block& block) { block.scale = first.scale; block.minimum = first.minimum; }))
+    if (scheme_.scale && fixed_by([&](Block& block) {
+          block.scale = first.scale;
+          block.minimum = first.minimum;
+        }))
       return "a block gets another block's scale: it is right when all blocks have the same scale";
     const int low_mask = (1 << scheme_.codes.runs[0].bits) - 1;
     const auto clear_high_bits = [&](Block& block) {
@@ -98,7 +107,8 @@ class BlockInputProbe {
     if (scheme_.elements < 4) return "";
     const Shape& shape = failing_.inputs[input_].shape();
     for (size_t other = 0; other < failing_.inputs.size(); ++other) {
-      if (other == input_ || !failure_.is_data(other) || failure_.call().in(other).format().is_block()) continue;
+      if (other == input_ || !failure_.is_data(other) || failure_.call().in(other).format().is_block())
+        continue;
       if (failure_.call().in(other).size(-1) == shape.back() && flop_count(failure_.call()) > 0)
         return describe_positions(positions_by_masking(other));
     }
@@ -174,15 +184,18 @@ Conclusion misreads_blocks(const Failure& failure) {
   if (!ordinary) return {};
   const std::optional<FailingRun> exact = failing_run(failure, with_exact_values(failure.unchanged()));
   for (const size_t input : inputs) {
-    const std::string name = fmt::format("{} of {}", failure.call().in(input).format().name, failure.input_name(input));
+    const std::string name =
+        fmt::format("{} of {}", failure.call().in(input).format().name, failure.input_name(input));
     if (const std::string mistake = known_input_mistake(failure, input, *ordinary); !mistake.empty())
       return conclude(Kind::block, "in the {}, {}", name, mistake);
-    const BlockInputProbe probe(failure, input, exact && weakness_of(ordinary->expected) != Weakness::none ? *exact : *ordinary);
+    const BlockInputProbe probe(
+        failure, input, exact && weakness_of(ordinary->expected) != Weakness::none ? *exact : *ordinary);
     const std::string field = probe.faulty_field();
     const std::string positions = probe.faulty_positions();
     if (field.empty() && positions.empty()) continue;
     const std::string where = positions.empty() ? "" : "it is wrong only for " + positions;
-    return conclude(Kind::block, "in the {}, {}{}{}", name, where, where.empty() || field.empty() ? "" : "; ", field);
+    return conclude(Kind::block, "in the {}, {}{}{}", name, where, where.empty() || field.empty() ? "" : "; ",
+                    field);
   }
   return {};
 }

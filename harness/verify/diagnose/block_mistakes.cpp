@@ -23,7 +23,9 @@ class MistakeList {
 
  private:
   /// Adds a mistake about the layout, and returns its scheme for the caller to change.
-  BlockScheme& layout(std::string text) { return list_.emplace_back(BlockMistake{std::move(text), right_}).scheme; }
+  BlockScheme& layout(std::string text) {
+    return list_.emplace_back(BlockMistake{std::move(text), right_}).scheme;
+  }
   void fields(std::string text, std::function<void(Block&)> change) {
     list_.push_back({std::move(text), right_, std::move(change)});
   }
@@ -32,23 +34,30 @@ class MistakeList {
     const BitRun& low = right_.codes.runs[0];
     if (low.bits == 0 || low.bits == 8) return;
     BitRun& swapped = layout(low.bits == 4 ? "the two nibbles of each byte are swapped"
-                                           : "the codes within each byte are in reverse order").codes.runs[0];
+                                           : "the codes within each byte are in reverse order")
+                          .codes.runs[0];
     swapped.shift = low.descends ? 0 : 8 - low.bits;
     swapped.descends = !low.descends;
     if (low.lanes > 1) {
-      layout(fmt::format("the codes of one byte are taken as neighbours, but they belong to elements {} apart", low.lanes))
-          .codes.runs[0].lanes = 1;
+      layout(
+          fmt::format("the codes of one byte are taken as neighbours, but they belong to elements {} apart",
+                      low.lanes))
+          .codes.runs[0]
+          .lanes = 1;
     }
     for (int lanes = 8; lanes * low.numbers_in_byte() <= low.count; lanes *= 2) {
       if (lanes == low.lanes) continue;
-      layout(fmt::format("the codes of one byte are taken as elements {} apart, but they are {} apart", lanes, low.lanes))
-          .codes.runs[0].lanes = lanes;
+      layout(fmt::format("the codes of one byte are taken as elements {} apart, but they are {} apart", lanes,
+                         low.lanes))
+          .codes.runs[0]
+          .lanes = lanes;
     }
     if (right_.codes.runs[1].count == 0) return;
     layout("the high bits of the codes are ignored").codes.runs[1].count = 0;
-    fields("the high bits of the codes are inverted", [flip = right_.codes.codes - (1 << low.bits)](Block& block) {
-      for (uint8_t& code : block.codes) code ^= flip;
-    });
+    fields("the high bits of the codes are inverted",
+           [flip = right_.codes.codes - (1 << low.bits)](Block& block) {
+             for (uint8_t& code : block.codes) code ^= flip;
+           });
   }
 
   void add_level_mistakes() {
@@ -58,15 +67,18 @@ class MistakeList {
       wrong.coding = Coding::offset;
       wrong.offset = offset;
     };
-    if (codes.coding == Coding::twos_complement) plain("the codes are taken as unsigned, but they have a sign", 0);
+    if (codes.coding == Coding::twos_complement)
+      plain("the codes are taken as unsigned, but they have a sign", 0);
     if (codes.coding == Coding::table) {
-      for (const int offset : {0, codes.codes / 2}) plain("the codes are used as numbers, but they index a table", offset);
+      for (const int offset : {0, codes.codes / 2})
+        plain("the codes are used as numbers, but they index a table", offset);
     }
     if (codes.offset != 0) {
       plain(fmt::format("the offset {} is not subtracted from the codes", codes.offset), 0);
       for (const int offset : {codes.offset - 1, codes.offset + 1})
         plain(fmt::format("the codes' offset is taken as {}, but it is {}", offset, codes.offset), offset);
-      layout(fmt::format("the codes are taken as two's complement, but they have the offset {}", codes.offset))
+      layout(
+          fmt::format("the codes are taken as two's complement, but they have the offset {}", codes.offset))
           .codes.coding = Coding::twos_complement;
     }
     fields("the lowest bit of each code is lost", [](Block& block) {
@@ -88,15 +100,19 @@ class MistakeList {
     fields("every sub-block uses the scale of the block's first sub-block",
            [](Block& block) { block.sub_scales.fill(block.sub_scales[0]); });
     fields("each odd sub-block uses the scale of the sub-block before it", [](Block& block) {
-      for (size_t group = 1; group < block.sub_scales.size(); group += 2) block.sub_scales[group] = block.sub_scales[group - 1];
+      for (size_t group = 1; group < block.sub_scales.size(); group += 2)
+        block.sub_scales[group] = block.sub_scales[group - 1];
     });
     fields("neighbouring sub-blocks have each other's scales", [](Block& block) {
-      for (size_t group = 1; group < block.sub_scales.size(); group += 2) std::swap(block.sub_scales[group], block.sub_scales[group - 1]);
+      for (size_t group = 1; group < block.sub_scales.size(); group += 2)
+        std::swap(block.sub_scales[group], block.sub_scales[group - 1]);
     });
     if (scales.coding == Coding::twos_complement)
-      layout("the sub-block scales are taken as unsigned, but they have a sign").sub_scales.coding = Coding::offset;
+      layout("the sub-block scales are taken as unsigned, but they have a sign").sub_scales.coding =
+          Coding::offset;
     if (scales.offset != 0)
-      layout(fmt::format("the offset {} is not subtracted from the sub-block scales", scales.offset)).sub_scales.offset = 0;
+      layout(fmt::format("the offset {} is not subtracted from the sub-block scales", scales.offset))
+          .sub_scales.offset = 0;
     for (size_t run = 0; run < scales.runs.size(); ++run) {
       if (scales.runs[run].count == 0 || scales.runs[run].position == 0) continue;
       layout("the high bits of the sub-block scales are ignored").sub_scales.runs[run].count = 0;
@@ -145,8 +161,9 @@ std::vector<BlockMistake> mistakes_of(const BlockScheme& scheme) {
 
 std::string describe_positions(const std::vector<bool>& positions) {
   size_t period = positions.size();
-  while (period % 2 == 0 && std::equal(positions.begin(), positions.begin() + static_cast<int64_t>(period / 2),
-                                       positions.begin() + static_cast<int64_t>(period / 2))) {
+  while (period % 2 == 0 &&
+         std::equal(positions.begin(), positions.begin() + static_cast<int64_t>(period / 2),
+                    positions.begin() + static_cast<int64_t>(period / 2))) {
     period /= 2;
   }
   if (period <= 1) return "";

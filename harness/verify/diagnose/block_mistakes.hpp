@@ -22,8 +22,8 @@ struct BlockMistake {
 /// The common mistakes that are possible for a format.
 std::vector<BlockMistake> mistakes_of(const BlockScheme& scheme);
 
-/// Describes some positions of a block, which has an entry for each: "elements 16 to 31 of each block". Empty if
-/// all or none are set, or if they form no simple pattern.
+/// Describes some positions of a block, which has an entry for each: "elements 16 to 31 of each block". Empty
+/// if all or none are set, or if they form no simple pattern.
 std::string describe_positions(const std::vector<bool>& positions);
 
 }  // namespace opgate::diagnosis

@@ -1,4 +1,5 @@
-// A hypothesis about how a kernel writes an output in a block format. It compares the wrong blocks with right ones.
+// A hypothesis about how a kernel writes an output in a block format. It compares the wrong blocks with right
+// ones.
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -38,7 +39,8 @@ class WrongBlocks {
     return "";
   }
 
-  /// Whether most elements of the wrong blocks differ from their values by much more than a quantiser's error.
+  /// Whether most elements of the wrong blocks differ from their values by much more than a quantiser's
+  /// error.
   bool hold_other_values() const {
     return most([&](const Pair& pair) {
       std::array<double, kMaxBlockElements> got{};
@@ -46,13 +48,15 @@ class WrongBlocks {
       decode_block(scheme_, pair.got, got.data());
       decode_block(scheme_, pair.right, right.data());
       int far = 0;
-      for (int at = 0; at < scheme_.elements; ++at) far += std::abs(got[at] - right[at]) <= std::abs(right[at]) / 2 ? 0 : 1;
+      for (int at = 0; at < scheme_.elements; ++at)
+        far += std::abs(got[at] - right[at]) <= std::abs(right[at]) / 2 ? 0 : 1;
       return 2 * far > scheme_.elements;
     });
   }
 
   std::string wrong_field() const {
-    if (scheme_.rule == ScaleRule::search) return "the codes are not the nearest for their scales, or the scales fit badly";
+    if (scheme_.rule == ScaleRule::search)
+      return "the codes are not the nearest for their scales, or the scales fit badly";
     if (const std::string scale = wrong_scale(); !scale.empty()) return scale;
     if (most([](const Pair& pair) { return !is_close(pair.got.minimum, pair.right.minimum); }))
       return "the minimum of each wrong block is not its least element";
@@ -67,7 +71,9 @@ class WrongBlocks {
     Block right;
   };
 
-  static bool is_close(double got, double right) { return std::abs(got - right) <= std::abs(right) / 512 + 0x1p-23; }
+  static bool is_close(double got, double right) {
+    return std::abs(got - right) <= std::abs(right) / 512 + 0x1p-23;
+  }
 
   /// A tie has several right answers, so a few blocks may differ from the example for that reason.
   bool most(const std::function<bool(const Pair&)>& holds) const {
@@ -77,16 +83,19 @@ class WrongBlocks {
   std::string wrong_scale() const {
     const auto scale_of = [&](const Block& block) { return group_scale(scheme_, block, 0); };
     const auto has_ratio = [&](double ratio) {
-      return most([&](const Pair& pair) { return is_close(scale_of(pair.got), ratio * scale_of(pair.right)); });
+      return most(
+          [&](const Pair& pair) { return is_close(scale_of(pair.got), ratio * scale_of(pair.right)); });
     };
     if (has_ratio(1)) return "";
     if (has_ratio(-1)) return "the scale of each wrong block has the wrong sign";
-    const Pair& largest = *std::ranges::max_element(pairs_, {}, [&](const Pair& pair) { return std::abs(scale_of(pair.right)); });
+    const Pair& largest = *std::ranges::max_element(
+        pairs_, {}, [&](const Pair& pair) { return std::abs(scale_of(pair.right)); });
     const double ratio = scale_of(largest.got) / scale_of(largest.right);
     const auto has_size = [&](const Pair& pair) {
       return is_close(std::abs(scale_of(pair.got)), std::abs(ratio * scale_of(pair.right)));
     };
-    if (pairs_.size() > 1 && most(has_size)) return fmt::format("each scale is {:.4g} times the right one in size", std::abs(ratio));
+    if (pairs_.size() > 1 && most(has_size))
+      return fmt::format("each scale is {:.4g} times the right one in size", std::abs(ratio));
     return "the scale of each wrong block is not the one that its extreme elements give";
   }
 
@@ -135,7 +144,10 @@ Conclusion miswrites_blocks(const Failure& failure) {
   const WrongBlocks blocks(failure);
   std::string text = blocks.known_mistake();
   if (text.empty() && blocks.hold_other_values())
-    return conclude(Kind::addressing, "whole blocks of out{} are far from their values, as when they go to the wrong place or are not written", failure.output);
+    return conclude(Kind::addressing,
+                    "whole blocks of out{} are far from their values, as when they go to the wrong place or "
+                    "are not written",
+                    failure.output);
   if (text.empty()) text = blocks.wrong_field();
   if (text.empty()) return {};
   return conclude(Kind::block, "in the {} of out{}, {}", format.name, failure.output, text);

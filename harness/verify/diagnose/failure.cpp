@@ -6,9 +6,9 @@
 
 #include "harness/verify/judge.hpp"
 #include "harness/verify/weakness.hpp"
-#include "support/error.hpp"
 #include "ops/tensor/blocks.hpp"
 #include "ops/tensor/storage.hpp"
+#include "support/error.hpp"
 
 namespace opgate::diagnosis {
 
@@ -87,7 +87,8 @@ bool Failure::can_vary() const {
   const Graph& graph = attempt.graph;
   if (graph.nodes().size() != 1 || graph.nodes().front().outputs != graph.outputs()) return false;
   const auto affordable = [](const Value& value) {
-    // Each element of a quantised output depends on all the others of its block, which misleads the experiments.
+    // Each element of a quantised output depends on all the others of its block, which misleads the
+    // experiments.
     const bool is_quantised = value.kind == Value::Kind::computed && value.desc.format().block_elements > 1;
     return value.desc.format().encodes() && !is_quantised && value.desc.numel() <= 1 << 19;
   };
@@ -132,7 +133,8 @@ Variation Failure::with_ordinary_values() const {
     const Domain domain = input_domain(call(), input);
     Random random = Random(1).fork(input);
     if (const ElementFormat& format = call().in(input).format(); format.is_block() && domain.min < 0) {
-      tensor = random_blocks(format, tensor.shape(), random, ScaleSpread::even, std::max(-domain.min, domain.max));
+      tensor =
+          random_blocks(format, tensor.shape(), random, ScaleSpread::even, std::max(-domain.min, domain.max));
       continue;
     }
     for (int64_t index = 0; index < tensor.numel(); ++index) {

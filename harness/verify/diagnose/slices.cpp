@@ -41,7 +41,8 @@ std::vector<Slice> input_axes(const Failure& failure) {
     if (!call.has(input) || call.op->input(input).role == Role::index) continue;
     for (const Axis& axis : axes_of(call.in(input).shape)) {
       // Changing a part of a block changes its scale, and so the rest of it.
-      if (axis.stride >= call.in(input).format().block_elements) slices.push_back({input, axis, 0, axis.size});
+      if (axis.stride >= call.in(input).format().block_elements)
+        slices.push_back({input, axis, 0, axis.size});
     }
   }
   return slices;

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "ops/tensor/storage.hpp"
 #include "support/error.hpp"
 
 namespace opgate::shrinking {
@@ -11,7 +12,8 @@ namespace {
 
 /// Cuts a tensor down to a smaller shape, keeping its start or its end. The shape may have fewer leading
 /// dims.
-Tensor cropped(const Tensor& tensor, const Shape& shape, bool keeps_end) {
+Tensor cropped(const Tensor& tensor, const TensorDesc& desc, bool keeps_end) {
+  const Shape& shape = desc.shape;
   const Shape& from = tensor.shape();
   if (shape == from) return tensor;
   Shape corner(from.size() - shape.size(), 1);
@@ -21,6 +23,14 @@ Tensor cropped(const Tensor& tensor, const Shape& shape, bool keeps_end) {
   for (size_t dim = 0; dim < from.size(); ++dim) {
     if (corner[dim] > from[dim]) fail("given data can't grow");
     if (keeps_end) offset += (from[dim] - corner[dim]) * strides[dim];
+  }
+  if (!tensor.blocks().empty()) {
+    const TensorDesc view{desc.dtype,
+                          corner,
+                          {.kind = LayoutKind::strided, .strides = strides, .offset = offset},
+                          desc.block_format};
+    const Tensor part = gather(view, tensor.blocks());
+    return from_blocks(desc.format(), shape, {part.blocks().begin(), part.blocks().end()});
   }
   Tensor result(tensor.dtype(), shape);
   Walker walker(corner, strides, offset);
@@ -62,7 +72,7 @@ Case Draft::build() const {
     if (!needed[id]) continue;
     ids[id] = built.graph.add_input({old.value(id).name, inputs[index], old.value(id).kind});
     Source& source = built.sources.emplace_back(base.sources[index]);
-    if (source.data) source.data = cropped(*source.data, inputs[index].shape, keeps_end);
+    if (source.data) source.data = cropped(*source.data, inputs[index], keeps_end);
   }
   const auto renamed = [&](const Resize& resize) {
     Resize shapes;

@@ -77,7 +77,12 @@ class ShapeEdits {
     int64_t block = 1;
     for (const Place& place : places) {
       const TensorDesc& desc = graph_.value(graph_.inputs()[place.input]).desc;
-      if (place.dim + 1 == desc.shape.size()) block = std::max(block, desc.format().block_elements);
+      if (place.dim + 1 != desc.shape.size()) continue;
+      for (const Value& value : graph_.values()) {
+        const bool is_tied = &value.desc == &desc ||
+                             (value.kind == Value::Kind::computed && value.desc.size(-1) == desc.size(-1));
+        if (is_tied) block = std::max(block, value.desc.format().block_elements);
+      }
     }
     return block;
   }
