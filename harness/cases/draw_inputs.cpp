@@ -16,9 +16,10 @@ bool draws_any_exact_kind(const Source& source) {
 void keep_few_terms(const cases::Target& target, Tensor& tensor) {
   constexpr double kTermsKept = 16;
   const Call* call = target.use.call;
-  if (call == nullptr || target.use.operand != 0 || target.use.domain.required || call->out().numel() == 0 ||
-      target.desc.format().is_block())
-    return;
+  if (call == nullptr || target.use.domain.required || call->out().numel() == 0) return;
+  // Zeros among quantised weights would still have parts that round, so the other factor gets them.
+  const size_t operand = call->has(0) && call->in(0).format().is_block() ? 1 : 0;
+  if (target.use.operand != operand || target.desc.format().is_block()) return;
   const double terms = std::max(flop_count(*call) / 2, static_cast<double>(tensor.numel())) /
                        static_cast<double>(call->out().numel());
   const Random random = target.random.fork("sparse");

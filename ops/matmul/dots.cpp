@@ -33,26 +33,47 @@ void add_dots(std::span<const WideFloat> left, std::span<const WideFloat> right,
 }
 
 template <class R>
-Rows<R>::Rows(const Arithmetic<R>& math, const Input<R>& source, const Slab& place)
-    : input(&source),
-      slab(place),
+Rows<R>::Rows(const Slab& place)
+    : slab(place),
       values(slab.rows * slab.length),
       sizes(values.size()),
       quanta(slab.rows, INT_MAX),
-      irregular(slab.rows) {
+      nonzeros(slab.rows),
+      irregular(slab.rows),
+      has_nan(slab.rows) {}
+
+template <class R>
+Rows<R>::Rows(const Arithmetic<R>& math, const Input<R>& source, const Slab& place) : Rows(place) {
+  input = &source;
+  gather(math, [&](int64_t index) {
+    const Ball<R> element = source[index];
+    const bool has_bits = element.value != 0 && std::isfinite(element.value);
+    return Parts<R>{element, std::abs(element.value), has_bits ? lowest_bit(element.value) : INT_MAX};
+  });
+}
+
+template <class R>
+Rows<R>::Rows(const Arithmetic<R>& math, const PartsReader<R>& read, const Slab& place) : Rows(place) {
+  gather(math, read);
+}
+
+template <class R>
+template <class Read>
+void Rows<R>::gather(const Arithmetic<R>& math, const Read& read) {
   for (int64_t row = 0; row < slab.rows; ++row) {
     for (int64_t k = 0; k < slab.length; ++k) {
-      const Ball<R> element = at(row, k);
-      const R size = std::abs(element.value);
-      if (!(size + element.radius <= math.max())) {
+      const Parts<R> element = read(slab.index(row, k));
+      if (!(element.size + element.number.radius <= math.max())) {
         irregular[row] = 1;
+        if (std::isnan(element.number.value) && !element.number.is_unconstrained()) has_nan[row] = 1;
         continue;
       }
       const int64_t index = row * slab.length + k;
-      values[index] = element.value;
-      sizes[index] = size;
-      if (size != 0) quanta[row] = std::min(quanta[row], lowest_bit(element.value));
-      const R radius = math.operand(element).radius;
+      values[index] = element.number.value;
+      sizes[index] = element.size;
+      quanta[row] = std::min(quanta[row], element.quantum);
+      const R radius = math.operand(element.number).radius;
+      nonzeros[row] += element.size + radius != 0 ? 1 : 0;
       if (radius == 0) continue;
       radii.resize(values.size());
       radii[index] = radius;

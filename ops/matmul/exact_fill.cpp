@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ops/graph/exact.hpp"
+#include "ops/matmul/exact_blocks.hpp"
 #include "ops/matmul/product.hpp"
 #include "ops/numerics/sum.hpp"
 #include "support/os/parallel.hpp"
@@ -24,6 +25,10 @@ int bits_for_scales(const Attrs& attrs, bool has_addend) {
   const int lowest = lowest_bit(alpha);
   const int highest = std::ilogb(alpha) + (std::ilogb(alpha) == lowest ? 0 : 1);
   return highest - std::min(lowest, lowest_bit(beta));
+}
+
+bool has_blocks(const Matrices& factor) {
+  return factor.desc.format().is_block() && !factor.desc.format().is_opaque();
 }
 
 }  // namespace
@@ -53,12 +58,17 @@ void fill_factor(Tensor& tensor, int64_t length, int64_t step,
 }
 
 bool fill_product_exactly(const Call& call, ExactKind kind, Random random, std::span<Tensor> inputs) {
-  const Product product = product_of(row_major(call));
+  Product product =
+      call.op->name == "mul_mat_id" ? expert_product(row_major(call)) : product_of(row_major(call));
+  if (call.op->name == "mul_mat_id") product.c.reset();
   if (!is_float(product.accumulator)) return kind == ExactKind::small;
   const int spare_bits = bits_for_scales(call.attrs, product.c.has_value());
   const bool provable = spare_bits <= kMostSpareBits;
   const ExactFactors factors(kind, product.k, product.a.desc.dtype, product.b.desc.dtype, random,
                              provable ? spare_bits : 0);
+  if (has_blocks(product.a) || has_blocks(product.b))
+    return (provable || kind == ExactKind::small) &&
+           fill_block_product(product, kind, random, inputs, provable ? spare_bits : 0);
   if (!factors.suits() || (!provable && kind != ExactKind::small)) return false;
 
   fill_factor(inputs[product.a.holder.index], product.k, product.a.column,

@@ -13,7 +13,7 @@ namespace opgate::matmul {
 void fill_factor(Tensor& tensor, int64_t length, int64_t step,
                  const std::function<double(int64_t, int64_t)>& factor);
 
-/// `Op::exact_fill` for every op that `product_of` knows.
+/// `Op::exact_fill` for every op that `product_of` knows, and for mul_mat_id.
 bool fill_product_exactly(const Call& call, ExactKind kind, Random random, std::span<Tensor> inputs);
 
 }  // namespace opgate::matmul

@@ -2,7 +2,11 @@
 #include <algorithm>
 
 #include "ops/graph/registry.hpp"
+#include "ops/matmul/affine/affine.hpp"
+#include "ops/matmul/blocks/kernels.hpp"
+#include "ops/matmul/exact_blocks.hpp"
 #include "ops/matmul/exact_fill.hpp"
+#include "ops/matmul/experts.hpp"
 #include "ops/matmul/kernels.hpp"
 #include "ops/matmul/product.hpp"
 #include "ops/matmul/reference.hpp"
@@ -91,6 +95,29 @@ std::vector<TensorType> infer_linear(Call& call) {
   return with_addend(call, 2, infer_product(call, 0, false, true));
 }
 
+std::vector<TensorType> infer_mul_mat(Call& call) {
+  // Each batch dim counts twice in `Product`.
+  constexpr int64_t kMostDims = 2 + kMaxRank / 2;
+  const TensorDesc& weight = call.in(0);
+  const TensorDesc& input = call.in(1);
+  if (weight.rank() != input.rank() || weight.rank() < 2 || weight.rank() > kMostDims) {
+    fail("weight {} and input {} must have the same rank, from 2 to {}", to_string(weight.shape),
+         to_string(input.shape), kMostDims);
+  }
+  if (weight.size(-1) != input.size(-1))
+    fail("the rows of weight {} and input {} must have the same length", to_string(weight.shape),
+         to_string(input.shape));
+  for (int64_t dim = 0; dim + 2 < weight.rank(); ++dim) {
+    if (weight.shape[dim] == 0 ? input.shape[dim] != 0 : input.shape[dim] % weight.shape[dim] != 0) {
+      fail("dim {} of input has the size {}, which must be a multiple of the weight's {}", dim,
+           input.shape[dim], weight.shape[dim]);
+    }
+  }
+  Shape shape = input.shape;
+  shape.back() = weight.size(-2);
+  return {{call.data_dtype(), shape}};
+}
+
 std::vector<TensorType> infer_addmm(Call& call) {
   require_rank(call, 1, 2, 2);
   require_rank(call, 2, 2, 2);
@@ -170,8 +197,21 @@ Example draw_linear(Random& random, DType dtype) {
   const auto [m, n, k] = draw_product_sizes(random, !batch.empty());
   const Shape input = random.chance(0.15) ? Shape{k} : joined(batch, {m, k});
   if (random.chance(0.1)) return example_of(dtype, {input, {k}});
-  if (random.chance(0.4)) return example_of(dtype, {input, {n, k}});
-  return example_of(dtype, {input, {n, k}, draw_broadcastable(random, {n})});
+  Example example = example_of(dtype, {input, {n, k}});
+  if (!random.chance(0.4)) example.inputs.emplace_back(TensorType{dtype, draw_broadcastable(random, {n})});
+  matmul::maybe_quantise(random, example.inputs[1].value(), example.inputs[0].value());
+  return example;
+}
+
+Example draw_mul_mat(Random& random, DType dtype) {
+  const Shape matrices = draw_batch(random);
+  Shape batch = matrices;
+  for (int64_t& size : batch) size *= random.pick({1, 1, 2, 3});
+  const auto [m, n, k] = draw_product_sizes(random, !batch.empty());
+  Example example =
+      example_of(dtype, {joined(matrices, {n, k}), joined(batch, {std::min<int64_t>(m, 20), k})});
+  matmul::maybe_quantise(random, example.inputs[0].value(), example.inputs[1].value());
+  return example;
 }
 
 Example draw_addmm(Random& random, DType dtype) {
@@ -211,7 +251,13 @@ Op product_op(std::string name, std::vector<Operand> inputs, decltype(Op::infer)
   op.flops = [](const Call& call) {
     return 2 * static_cast<double>(call.out().numel()) * static_cast<double>(matmul::product_of(call).k);
   };
-  register_kernels(op, matmul::product_kernels());
+  op.stages = {"dot"};
+  std::vector<Kernel> kernels = matmul::product_kernels();
+  if (op.attrs.empty()) {
+    const std::vector<Kernel> first = matmul::block_kernels();
+    kernels.insert(kernels.begin(), first.begin(), first.end());
+  }
+  register_kernels(op, std::move(kernels));
   return op;
 }
 
@@ -220,7 +266,7 @@ Op product_op(std::string name, std::vector<Operand> inputs, decltype(Op::infer)
 std::vector<Op> matmul_ops() {
   const AttrSpec alpha{"alpha", AttrType::scalar, int64_t{1}};
   const AttrSpec beta{"beta", AttrType::scalar, int64_t{1}};
-  return {
+  std::vector<Op> ops{
       product_op("mm", {{"self"}, {"mat2"}}, infer_mm, draw_mm),
       product_op("bmm", {{"self"}, {"mat2"}}, infer_bmm, draw_bmm),
       product_op("matmul", {{"self"}, {"other"}}, infer_matmul, draw_matmul),
@@ -228,7 +274,15 @@ std::vector<Op> matmul_ops() {
       product_op("addmm", {{"self"}, {"mat1"}, {"mat2"}}, infer_addmm, draw_addmm, {beta, alpha}),
       product_op("gemm", {{"a"}, {"b"}, {"c", Role::data, true}}, infer_gemm, draw_gemm,
                  {alpha, beta, {"trans_a", AttrType::boolean, false}, {"trans_b", AttrType::boolean, false}}),
+      product_op("mul_mat", {{"weight"}, {"input"}}, infer_mul_mat, draw_mul_mat),
   };
+  ops.back().family = "quantised";
+  ops.back().dtypes = kFloats;
+  ops.back().bound =
+      "(K + 6)·ε·Σ|part·x| over the parts of each weight: its scaled code, its offset and its minimum";
+  ops.push_back(matmul::expert_op());
+  for (Op& op : matmul::affine_ops()) ops.push_back(std::move(op));
+  return ops;
 }
 
 }  // namespace opgate

@@ -34,6 +34,30 @@ bool flag(const Call& call, std::string_view name) {
   return call.attrs.has(name) && call.attrs.boolean(name);
 }
 
+/// Each batch dim becomes two: the matrices of weights, and the inputs that share each of them.
+Product grouped_product(const Call& call) {
+  const auto whole = [](Holder holder, const TensorDesc& desc) {
+    return Matrices::of(holder, desc, desc.shape);
+  };
+  const TensorDesc& weight = call.in(0);
+  Product product{.m = call.in(1).size(-2),
+                  .n = weight.size(-2),
+                  .k = weight.size(-1),
+                  .a = whole(Holder::input(1), call.in(1)),
+                  .b = whole(Holder::input(0), weight),
+                  .y = whole(Holder::output(), call.out()),
+                  .accumulator = accumulator_for(call.data_dtype())};
+  for (int64_t dim = weight.rank() - 2; dim-- > 0;) {
+    const int64_t matrices = weight.shape[dim];
+    const int64_t repeats = matrices == 0 ? 1 : call.in(1).shape[dim] / matrices;
+    product.batch.insert(product.batch.begin(), {matrices, repeats});
+    for (Strides* strides : {&product.a.batch, &product.y.batch})
+      strides->insert(strides->begin() + dim, (*strides)[dim] * repeats);
+    product.b.batch.insert(product.b.batch.begin() + dim + 1, 0);
+  }
+  return product;
+}
+
 }  // namespace
 
 Matrices Matrices::of(Holder holder, const TensorDesc& desc, const Shape& shape) {
@@ -94,6 +118,7 @@ Product Product::folded() const {
 }
 
 Product product_of(const Call& call) {
+  if (call.op->name == "mul_mat") return grouped_product(call);
   const bool addend_first = call.op->name == "addmm";
   const size_t a = addend_first ? 1 : 0;
   const size_t b = a + 1;
@@ -121,6 +146,30 @@ Product product_of(const Call& call) {
     product.c = like_output(Holder::input(c), call.in(c), y.shape, has_m, has_n);
   }
   return product;
+}
+
+Product expert_product(const Call& call) {
+  const Shape& batch = call.in(2).shape;
+  const auto rows_of = [&](Holder holder, const TensorDesc& desc) {
+    Strides strides = broadcast_strides(desc.shape, desc.strides(), {batch[0], batch[1], desc.size(-1)});
+    const int64_t column = strides.back();
+    strides.pop_back();
+    return Matrices{holder, desc, strides, 0, column};
+  };
+  const TensorDesc& weight = call.in(0);
+  return {.batch = batch,
+          .m = 1,
+          .n = weight.shape[1],
+          .k = weight.shape[2],
+          .a = rows_of(Holder::input(1), call.in(1)),
+          .b = {Holder::input(0), weight, {0, 0}, weight.strides()[1], weight.strides()[2]},
+          .c = Matrices{Holder::input(2), call.in(2), call.in(2).strides()},
+          .y = rows_of(Holder::output(), call.out())};
+}
+
+bool sums_along_last_dim(const Call& call, size_t input) {
+  const std::string& op = call.op->name;
+  return input == 0 || call.in(input).rank() == 1 || op == "linear" || op.starts_with("mul_mat");
 }
 
 Call row_major(Call call) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "ops/graph/call.hpp"
 
@@ -15,13 +16,21 @@ struct Slab {
   int64_t length = 0;
   int64_t row_stride = 0;
   int64_t step = 1;  ///< The stride along a row.
+  /// If it is not empty, it gives where each row starts, counted from `first`, in place of `row_stride`.
+  std::span<const int64_t> starts;
 
   /// The block that starts at a row and a column. It is smaller than asked for if the matrix ends first.
   Slab block(int64_t row, int64_t column, int64_t height, int64_t width) const {
-    return {index(row, column), std::min(height, rows - row), std::min(width, length - column), row_stride,
-            step};
+    return {first + row * row_stride + column * step,
+            std::min(height, rows - row),
+            std::min(width, length - column),
+            row_stride,
+            step,
+            starts.empty() ? starts : starts.subspan(row)};
   }
-  int64_t index(int64_t row, int64_t k) const { return first + row * row_stride + k * step; }
+  int64_t index(int64_t row, int64_t k) const {
+    return first + (starts.empty() ? row * row_stride : starts[row]) + k * step;
+  }
 };
 
 /// Which tensor holds some matrices: an operand of the call, or a kernel's scratch memory.
@@ -83,8 +92,15 @@ constexpr DType accumulator_for(DType data) {
   return data == DType::f16 || data == DType::bf16 ? DType::f32 : data;
 }
 
-/// The product that a call of mm, bmm, matmul, linear, addmm or gemm means.
+/// The product that a call of mm, bmm, matmul, linear, addmm, gemm or mul_mat means.
 Product product_of(const Call& call);
+
+/// A call of mul_mat_id, with a batch for each token and each of its experts. `b` is the weights of expert 0,
+/// and `c` holds each batch's expert.
+Product expert_product(const Call& call);
+
+/// Whether a factor of such a call is summed along its last dim.
+bool sums_along_last_dim(const Call& call, size_t input);
 
 /// The call with every operand row-major, as references and fills see them.
 Call row_major(Call call);

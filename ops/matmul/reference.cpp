@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/matmul/dots.hpp"
-#include "ops/matmul/product.hpp"
 #include "support/os/parallel.hpp"
 
 namespace opgate::matmul {
@@ -13,36 +11,11 @@ namespace {
 /// How many rows of a factor go to the CBLAS at once: enough for its full speed, but only a few megabytes.
 constexpr int64_t kBlockRows = 512;
 
-/// One block of one batch's output, and where its operands are stored.
-struct Block {
-  Slab a;
-  Slab b;
-  Slab c;
-  Slab y;
-};
-
-void for_each_block(const Product& product, const std::function<void(const Block&)>& body) {
-  const Matrices& c = product.c ? *product.c : product.y;
-  // A product with few rows gets narrower blocks, so that there are enough for every thread.
-  const int64_t width = std::clamp<int64_t>(product.m, 32, kBlockRows);
-  const int64_t down = ceil_div(product.m, kBlockRows);
-  const int64_t across = ceil_div(product.n, width);
-  const int64_t cost = (std::min(product.m, kBlockRows) + std::min(product.n, width)) * (product.k + width);
-  parallel_for(numel(product.batch) * down * across, cost, [&](int64_t begin, int64_t end) {
-    for (int64_t index = begin; index < end; ++index) {
-      const int64_t batch = index / (down * across);
-      const int64_t i = index / across % down * kBlockRows;
-      const int64_t j = index % across * width;
-      const auto whole = [&](const Matrices& operand, int64_t rows, int64_t columns) {
-        return operand.slab(product.batch, batch, rows, columns);
-      };
-      body({whole(product.a, product.m, product.k).block(i, 0, kBlockRows, product.k),
-            whole(product.b, product.n, product.k).block(j, 0, width, product.k),
-            whole(c, product.m, product.n).block(i, j, kBlockRows, width),
-            whole(product.y, product.m, product.n).block(i, j, kBlockRows, width)});
-    }
-  });
-}
+/// The roundings that a term of quantised factors may have beside those of the sum: two for each factor's
+/// scale, one to subtract an offset and one to subtract a minimum.
+constexpr int64_t kStepsOfParts = 6;
+/// A product of two scales that underflows is then multiplied by two codes of up to 8 bits each.
+constexpr double kUnderflowOfParts = 0x1p-126 * 0x1p16;
 
 /// Bounds `alpha * dot + beta * c` as one sum. A kernel may start its sum from c. It may apply alpha to a
 /// factor, to each term, to partial sums or to the total. If this sum is exact, all of those ways are exact
@@ -70,6 +43,8 @@ class Epilogue {
                                      terms.radius + last.radius, terms.count + last.count,
                                      std::min(terms.quantum, last.quantum)});
   }
+
+  R addend_size(Ball<R> addend) const { return addend.magnitude() * beta_.magnitude(); }
 
   /// Use this if some operand is NaN, infinite or unconstrained.
   Ball<R> irregular(Ball<R> dot, const std::optional<Ball<R>>& addend, bool already_scaled = false) const {
@@ -101,21 +76,19 @@ class Epilogue {
   Ball<R> beta_;
 };
 
+/// Adding zero never rounds. But each term that is not zero may have a matrix multiply-add of its own, and
+/// `bound_sum` counts one of those for eight terms.
 template <class R>
-void float_block(Evaluation<R>& e, const Product& product, const Block& block) {
-  const Epilogue<R> epilogue(e.math, e.call.attrs);
-  const Rows<R> a(e.math, e.in[product.a.holder.index], block.a);
-  const Rows<R> b(e.math, e.in[product.b.holder.index], block.b);
-  const Dots<R> dots(a, b);
-  for (int64_t i = 0; i < block.y.rows; ++i) {
-    for (int64_t j = 0; j < block.y.length; ++j) {
-      std::optional<Ball<R>> c;
-      if (product.c) c = e.math.operand(e.in[product.c->holder.index][block.c.index(i, j)]);
-      e.out[0].set(block.y.index(i, j), dots.is_regular(i, j)
-                                            ? epilogue.regular(dots.terms(i, j), c)
-                                            : epilogue.irregular(dots.irregular(e.math, i, j), c));
-    }
-  }
+Terms<R> counted_terms(const Arithmetic<R>& math, const Dots<R>& dots, int64_t i, int64_t j,
+                       bool from_parts) {
+  Terms<R> terms = dots.terms(i, j);
+  const int64_t weight_of_term = math.precision().cooperative_matrices ? 8 : 1;
+  terms.count = std::min(terms.count, weight_of_term * dots.nonzero_terms(i, j));
+  if (!from_parts || terms.count == 0) return terms;
+  if (terms.quantum < float_format(DType::f32).min_exponent)
+    terms.radius += static_cast<R>(terms.count) * kUnderflowOfParts;
+  terms.count += kStepsOfParts;
+  return terms;
 }
 
 std::vector<uint64_t> integer_rows(const Tensor& tensor, const Slab& slab) {
@@ -146,14 +119,72 @@ void integer_block(Evaluation<R>& e, const Product& product, const Block& block)
 
 }  // namespace
 
+void for_each_block(const Product& product, const std::function<void(const Block&)>& body) {
+  const Matrices& c = product.c ? *product.c : product.y;
+  // A product with few rows gets narrower blocks, so that there are enough for every thread.
+  const int64_t width = std::clamp<int64_t>(product.m, 32, kBlockRows);
+  const int64_t down = ceil_div(product.m, kBlockRows);
+  const int64_t across = ceil_div(product.n, width);
+  const int64_t cost = (std::min(product.m, kBlockRows) + std::min(product.n, width)) * (product.k + width);
+  parallel_for(numel(product.batch) * down * across, cost, [&](int64_t begin, int64_t end) {
+    for (int64_t index = begin; index < end; ++index) {
+      const int64_t batch = index / (down * across);
+      const int64_t i = index / across % down * kBlockRows;
+      const int64_t j = index % across * width;
+      const auto whole = [&](const Matrices& operand, int64_t rows, int64_t columns) {
+        return operand.slab(product.batch, batch, rows, columns);
+      };
+      body({whole(product.a, product.m, product.k).block(i, 0, kBlockRows, product.k),
+            whole(product.b, product.n, product.k).block(j, 0, width, product.k),
+            whole(c, product.m, product.n).block(i, j, kBlockRows, width),
+            whole(product.y, product.m, product.n).block(i, j, kBlockRows, width)});
+    }
+  });
+}
+
+template <class R>
+void expect_dots(Evaluation<R>& e, const Operands<R>& operands, const Block& block) {
+  const Arithmetic<R> math = e.stage("dot");
+  const Epilogue<R> epilogue(math, e.call.attrs);
+  const bool from_parts = static_cast<bool>(operands.a_parts);
+  const Rows<R> a =
+      from_parts ? Rows<R>(math, operands.a_parts, block.a) : Rows<R>(math, e.in[operands.a], block.a);
+  const Rows<R> b =
+      from_parts ? Rows<R>(math, operands.b_parts, block.b) : Rows<R>(math, e.in[operands.b], block.b);
+  const Dots<R> dots(a, b);
+  const auto irregular_dot = [&](int64_t i, int64_t j) {
+    if (!from_parts) return dots.irregular(math, i, j);
+    // An infinite term may give infinity or NaN, depending on how the kernel groups the parts.
+    return (a.has_nan[i] | b.has_nan[j]) != 0 ? Ball<R>{NAN} : Ball<R>::unconstrained();
+  };
+  for (int64_t i = 0; i < block.y.rows; ++i) {
+    for (int64_t j = 0; j < block.y.length; ++j) {
+      std::optional<Ball<R>> c;
+      if (operands.c) c = math.operand(e.in[*operands.c][block.c.index(i, j)]);
+      Ball<R> result = dots.is_regular(i, j)
+                           ? epilogue.regular(counted_terms(math, dots, i, j, from_parts), c)
+                           : epilogue.irregular(irregular_dot(i, j), c);
+      // The dot product may be wider than the steps after it: its conversion, two scales and the addend.
+      if (math.epsilon() < e.math.epsilon() && std::isfinite(result.value))
+        result.radius +=
+            e.math.rounded({result.magnitude() + (c ? 2 * epilogue.addend_size(*c) : 0)}, 4).radius;
+      e.out[0].set(block.y.index(i, j), result);
+    }
+  }
+}
+
+template void expect_dots(Evaluation<double>&, const Operands<double>&, const Block&);
+template void expect_dots(Evaluation<WideFloat>&, const Operands<WideFloat>&, const Block&);
+
 Reference product_reference() {
   return [](auto& e) {
     if (e.call.out().numel() == 0) return;
     const Product product = product_of(row_major(e.call)).folded();
-    const bool floats = is_float(product.accumulator);
-    for_each_block(product, [&](const Block& block) {
-      floats ? float_block(e, product, block) : integer_block(e, product, block);
-    });
+    if (!is_float(product.accumulator))
+      return for_each_block(product, [&](const Block& block) { integer_block(e, product, block); });
+    auto operands = operands_of(e, product.a.holder.index, product.b.holder.index);
+    if (product.c) operands.c = product.c->holder.index;
+    for_each_block(product, [&](const Block& block) { expect_dots(e, operands, block); });
   };
 }
 

@@ -103,7 +103,7 @@ class Chooser {
     Plan plan = kernel.plan(request);
     // The kernels of a composite op's steps have made their own promises.
     if (!choice_.user && kernel.name != kernel_of_steps().name)
-      plan.contract.precision.flushes_f16_inputs = computes_on_f16(inner);
+      plan.contract.precision.flushes_f16_inputs |= computes_on_f16(inner);
     if (inner.inputs != call_.inputs || inner.outputs != call_.outputs) {
       plan = with_conversions(std::move(plan), inner, call_, device_);
     }

@@ -65,13 +65,13 @@ float level_half_ue4m3(uint code) { return code == 0x7fu ? 0.0 : block_f16((code
   PASTE(BLOCK_WORDS_, x##_word)(x)                                                                         \
   uint run_##x(uint block, uint index, BLOCK_RUN) {                                                        \
     uvec2 place = place_in_run(index, block + byte, bits, lanes);                                          \
-    uint raw = byte_##x(place.x);                                                                          \
+    uint raw = byte_##x(place[0]);                                                                          \
     return bits == 0u ? digit_of_three(raw, place.y) : raw >> shift + place.y * uint(step) & (1u << bits) - 1u; \
   }                                                                                                        \
   uint run4_##x(uint block, uint index, BLOCK_RUN) {                                                       \
     if (lanes >= 4u && bits != 0u) {                                                                       \
       uvec2 place = place_in_run(index, block + byte, bits, lanes);                                        \
-      return word_##x(place.x) >> shift + place.y * uint(step) & ((1u << bits) - 1u) * 0x01010101u;        \
+      return word_##x(place[0]) >> shift + place.y * uint(step) & ((1u << bits) - 1u) * 0x01010101u;        \
     }                                                                                                      \
     uint codes = 0u;                                                                                       \
     [[unroll]] for (uint lane = 0u; lane < 4u; ++lane) {                                                   \
