@@ -45,7 +45,10 @@ class InputDrawer {
       return *source.data;
     Tensor tensor = generate(input);
     const Use& use = uses_[input];
-    if (use.domain.arrange != nullptr) use.domain.arrange(*use.call, tensor);
+    // Values that the case asks for are changed only if the op would forbid them.
+    const bool is_default = source.fill.kind == Fill::Kind::uniform && !source.fill.min && !source.fill.max;
+    const bool is_free = is_default || source.fill.kind == Fill::Kind::exact || draw_.substitute != Substitute::none;
+    if (use.domain.arrange != nullptr && (use.domain.required || is_free)) use.domain.arrange(*use.call, tensor);
     return tensor;
   }
 

@@ -67,7 +67,7 @@ struct Rows {
 /// The rows that the call's attributes name, for its first input.
 std::optional<Rows> rows_of(const Call& call) {
   const Shape& shape = call.in(0).shape;
-  const auto* groups = std::get_if<int64_t>(&call.attrs.get("num_groups"));
+  const auto* groups = std::get_if<int64_t>(&call.attrs.get(call.attrs.has("group") ? "group" : "num_groups"));
   if (groups != nullptr) {
     const int64_t length = numel(shape) / (shape[0] * *groups);
     return Rows{{shape[0] * *groups}, {length}, {length}, {1}};
@@ -188,7 +188,7 @@ void sprinkle(const Call& call, const EdgeBits& edges, Random random, Tensor& te
 }
 
 bool mixes_elements(const Op& op) {
-  constexpr std::array<std::string_view, 6> kPointwise{"unary", "activations", "binary",
+  constexpr std::array<std::string_view, 7> kPointwise{"unary", "activations", "binary", "creation",
                                                        "casts", "movement",    "custom"};
   return std::ranges::count(kPointwise, op.family) == 0;
 }

@@ -16,6 +16,8 @@ bool has_attr(const Op& op, std::string_view name) {
   return std::ranges::count(op.attrs, name, &AttrSpec::name) > 0;
 }
 
+bool moves_elements(const Op& op) { return op.family == "movement" || op.family == "indexing"; }
+
 Conventions product_conventions(const Op& op) {
   const bool is_addmm = op.name == "addmm";
   const std::string m = op.name == "linear" ? "out0.numel / out0.shape[-1]" : "out0.shape[-2]";
@@ -56,7 +58,7 @@ Conventions attention_conventions() {
 }
 
 Conventions window_conventions(const Op& op) {
-  const int channels = op.name == "conv1d" ? -2 : -3;
+  const int channels = op.name.find("1d") != std::string::npos ? -2 : op.name.find("3d") != std::string::npos ? -4 : -3;
   Conventions usual{
       .parameters = {{"n b batch batches batchsize", fmt::format("in0.shape[{}]", channels - 1)},
                      {"c ci ic cin inc channels inchannels", fmt::format("in0.shape[{}]", channels)},
@@ -135,13 +137,14 @@ Conventions conventions_of(const Op& op) {
     usual = window_conventions(op);
   } else if (op.family == "reductions" || op.family == "norms") {
     usual = row_conventions(op);
-  } else if (op.family != "movement") {
+  } else if (!moves_elements(op)) {
     for (size_t input = 0; op.inputs.size() > 1 && input < op.inputs.size(); ++input)
       usual.terms.push_back(fmt::format("in{}.shape == out0.shape", input));
   }
+  const char* first = op.inputs.empty() ? "out0" : "in0";
   usual.parameters.insert(usual.parameters.end(),
-                          {{"k d dim cols ncols numcols columns width", "in0.shape[-1]"},
-                           {"m rows nrows numrows", "in0.numel / in0.shape[-1]"},
+                          {{"k d dim cols ncols numcols columns width", fmt::format("{}.shape[-1]", first)},
+                           {"m rows nrows numrows", fmt::format("{0}.numel / {0}.shape[-1]", first)},
                            {"n size len length numel ne count total elements numelements", "out0.numel"},
                            {"hasbias usebias", op.inputs.size() > 2 ? "in2.present" : "0"}});
   return usual;
@@ -154,7 +157,7 @@ std::vector<std::string> assumed_attr_terms(const Op& op, const AttrSpec& attr, 
       "scale_grad_by_freq half_to_float unbiased end_padding";
   if (attr.type == AttrType::dtype || is_listed(attr.name, kIrrelevant)) return {};
   if (attr.name == "normalized_shape") return {"len(attrs.normalized_shape) == 1"};
-  if (attr.name == "dim" && (op.family != "movement" || op.name == "gather"))
+  if (attr.name == "dim" && (!moves_elements(op) || op.name == "gather" || op.name.starts_with("scatter")))
     return {"attrs.dim == in0.rank - 1"};
   if (attr.name == "dim") return {"attrs.dim == 0"};
   if (attr.name == "stride" && has_attr(op, "kernel_size")) return {"attrs.stride == attrs.kernel_size"};

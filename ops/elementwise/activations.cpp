@@ -101,6 +101,18 @@ Ball<R> hardsigmoid_of(const Arithmetic<R>& math, R x) {
   return within(math, std::clamp<R>(x + 3, 0, 6) / 6, kStrictUlps, cancels ? 2 * math.epsilon() : 0);
 }
 
+/// `rounded` is the threshold, rounded up to the input's dtype, as PyTorch may round it.
+constexpr auto kHardshrink = []<class R>(const Arithmetic<R>& math, R x, R threshold, R rounded) -> Answer<R> {
+  const Ball<R> limit = math.constant(threshold);
+  const bool kept = !(std::abs(x) <= threshold);
+  const bool unsure = std::abs(x) > limit.lower() && std::abs(x) <= std::max(limit.upper(), rounded);
+  return {Ball<R>{kept ? x : 0}, unsure ? std::optional(Ball<R>{kept ? 0 : x}) : std::nullopt};
+};
+
+void add_rounded_threshold(const Call& call, Formula& formula) {
+  formula.scalars.emplace_back(round_to(call.data_dtype(), call.attrs.real("lambd"), Rounding::up));
+}
+
 constexpr auto kClamp = []<class R>(const Arithmetic<R>& math, R x, R lowest, R highest) {
   if (std::isnan(lowest) || std::isnan(highest)) return Ball<R>{lowest + highest};
   const R value = std::min(std::max(x, lowest), highest);
@@ -208,6 +220,17 @@ std::vector<Row> ramp_rows() {
        .domains = {{-3, 3}},
        .attrs = {scalar_attr("min_val", int64_t{-1}), scalar_attr("max_val", int64_t{1})},
        .adapt = complete_bounds},
+      {.name = "relu6",
+       .dtypes = kNumbers,
+       .formula = {.floats = kClamp, .integers = kClampIntegers, .function = "clamp", .scalars = {int64_t{0}, int64_t{6}}},
+       .bound = kExact},
+      {.name = "hardshrink",
+       .dtypes = kFloats,
+       .formula = {.floats = kHardshrink, .trend = Trend::steps},
+       .bound = "exact; where rounding `lambd` decides, both results pass",
+       .domains = {{-2, 2}},
+       .attrs = {scalar_attr("lambd", 0.5)},
+       .adapt = add_rounded_threshold},
       {.name = "clamp",
        .dtypes = kNumbers,
        .formula = {kClamp, kClampIntegers},

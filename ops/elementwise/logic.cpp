@@ -59,11 +59,20 @@ Row shift_row(std::string name, IntegerRule rule, std::string alias) {
           .integer_domain = counts_within_width};
 }
 
-void check_condition(const Call& call, Formula& /*formula*/) {
-  const DType dtype = call.in(0).dtype;
+void check_flag(const Call& call, size_t input) {
+  const DType dtype = call.in(input).dtype;
   if (dtype != DType::boolean && dtype != DType::u8) {
-    fail("input 0 (condition) is {}, but must be bool; use cast first", name(dtype));
+    fail("input {} ({}) is {}, but must be bool; use cast first", input, call.op->input(input).name, name(dtype));
   }
+}
+
+void check_condition(const Call& call, Formula& /*formula*/) { check_flag(call, 0); }
+
+void check_masked_fill(const Call& call, Formula& formula) {
+  check_flag(call, 1);
+  if (call.has(2) == call.attrs.has("value")) fail("it needs value, either as an attribute or as an input");
+  if (!call.has(2) && call.data_dtype() == DType::boolean)
+    formula.scalars[2] = int64_t{call.attrs.real("value") != 0 ? 1 : 0};
 }
 
 }  // namespace
@@ -94,6 +103,14 @@ std::vector<Row> logic_rows() {
        .bound = kExact,
        .adapt = check_condition,
        .inputs = {{"condition", Role::flag}, {"self"}, {"other"}}},
+      {.name = "masked_fill",
+       .dtypes = kAllDTypes,
+       .formula = {[]<class R>(const Arithmetic<R>& math, R x, R mask, R value) { return mask != 0 ? math.constant(value) : Ball<R>{x}; },
+                   [](const Integers& n) { return n.y != 0 ? n.z : n.x; }},
+       .bound = "exact, except that `value` may be rounded",
+       .attrs = {{"value", AttrType::scalar, kNone}},
+       .adapt = check_masked_fill,
+       .inputs = {{"self"}, {"mask", Role::flag}, {"value", Role::data, true}}},
   };
 }
 

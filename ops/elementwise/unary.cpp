@@ -77,6 +77,35 @@ Answer<R> hyperbolic(const Arithmetic<R>& math, R x, R value) {
   return answer;
 }
 
+/// asinh, acosh or atanh. `formula` is the result of the precision table's formula for it.
+template <class R>
+Ball<R> inverse_hyperbolic(const Arithmetic<R>& math, R value, Ball<R> formula) {
+  if (math.strict()) return within(math, value, 2 * kStrictUlps);
+  if (!same_value(value, formula.value) && !(std::isfinite(value) && std::isfinite(formula.value)))
+    return Ball<R>::unconstrained(value);
+  const R distance = std::isfinite(value) ? std::abs(formula.value - value) : 0;
+  return formula.is_unconstrained() ? Ball<R>::unconstrained(value) : within(math, value, 2 * kStrictUlps, formula.radius + distance);
+}
+
+/// log(x + sqrt(x * x + shift))
+template <class R>
+Ball<R> log_of_hypotenuse(const Arithmetic<R>& math, R x, R shift) {
+  return math.log(math.add({x}, math.sqrt(math.add(math.mul({x}, {x}), {shift}))));
+}
+
+constexpr auto kAsinh = []<class R>(const Arithmetic<R>& math, R x) {
+  return inverse_hyperbolic(math, std::asinh(x), log_of_hypotenuse(math, x, R{1}));
+};
+
+constexpr auto kAcosh = []<class R>(const Arithmetic<R>& math, R x) {
+  return inverse_hyperbolic(math, std::acosh(x), log_of_hypotenuse(math, x, R{-1}));
+};
+
+constexpr auto kAtanh = []<class R>(const Arithmetic<R>& math, R x) {
+  const Ball<R> ratio = math.div(math.add({1}, {x}), math.sub({1}, {x}));
+  return inverse_hyperbolic(math, std::atanh(x), math.mul({R{0.5}}, math.log(ratio)));
+};
+
 constexpr auto kErf = []<class R>(const Arithmetic<R>& math, R x) {
   return math.strict() ? within(math, std::erf(x), kStrictUlps)
                        : within(math, std::erf(x), 0, erf_error(math));
@@ -186,6 +215,9 @@ std::vector<Row> exponential_rows() {
        {[](auto& math, auto x) { return tanh_of(math, x); }},
        "4 ULP; vulkan: the error of sinh / cosh, which stops growing at |x| = 15",
        {{-5, 5}}},
+      {"asinh", kAllDTypes, {kAsinh}, "8 ULP; vulkan: plus the error of log(x + sqrt(x^2 + 1))", {{-10, 10}}, {"arcsinh"}},
+      {"acosh", kAllDTypes, {kAcosh}, "8 ULP; vulkan: plus the error of log(x + sqrt(x^2 - 1))", {{1, 10}}, {"arccosh"}},
+      {"atanh", kAllDTypes, {kAtanh}, "8 ULP; vulkan: plus the error of log((1 + x) / (1 - x)) / 2", {{-1, 1}}, {"arctanh"}},
       {"erf",
        kAllDTypes,
        {kErf},

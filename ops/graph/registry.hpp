@@ -27,5 +27,6 @@ std::vector<Op> matmul_ops();
 std::vector<Op> attention_ops();
 std::vector<Op> window_ops();
 std::vector<Op> movement_ops();
+std::vector<Op> indexed_ops();
 
 }  // namespace opgate

@@ -10,8 +10,6 @@
 namespace opgate::movement {
 namespace {
 
-constexpr int64_t kCopyLanes = 128;  // As in each_element.glsl.
-
 /// PyTorch ignores an input of shape [0], whatever the rank of the other inputs is.
 bool is_legacy_empty(const Shape& shape) { return shape.size() == 1 && shape[0] == 0; }
 
@@ -66,8 +64,7 @@ Plan plan_cat(const Request& request) {
   const std::vector<View> parts = cat_parts(call, View::of(call.out()));
   Plan plan;
   for (size_t i = 0; i < parts.size(); ++i) {
-    plan.dispatches.push_back(strided_copy("cat", call, i, View::of(call.in(i)), parts[i])
-                                  .workgroups(ceil_div(call.in(i).numel(), kCopyLanes)));
+    plan.dispatches.push_back(copy_view("cat", Viewed::input(call, i), {Binding::output(), call.out(), parts[i]}));
   }
   return plan;
 }

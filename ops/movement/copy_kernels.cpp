@@ -177,6 +177,13 @@ DispatchBuilder strided_copy(std::string kernel, const Call& call, size_t input,
   return builder;
 }
 
+Dispatch copy_view(std::string kernel, const Viewed& from, const Viewed& to) {
+  return DispatchBuilder(std::move(kernel), "ops/plan/repack.comp")
+      .tensor("x", from.binding, as_bits(from.desc), from.view)
+      .tensor("y", to.binding, as_bits(to.desc), to.view)
+      .each_element({to.desc.dtype, to.view.sizes});
+}
+
 std::vector<Kernel> copy_kernels(const SourceView& source) {
   return {dense_copy_kernel(source), tiled_copy_kernel(source), strided_copy_kernel(source)};
 }

@@ -53,6 +53,18 @@ std::vector<int64_t> resolve_dims(Call& call, std::string_view attr, int64_t ran
   return dims;
 }
 
+void check_broadcasts_to(std::string_view operand, const Shape& shape, const Shape& target) {
+  const auto fits = [](int64_t size, int64_t wanted) { return size == 1 || size == wanted; };
+  if (shape.size() > target.size() || !std::equal(shape.rbegin(), shape.rend(), target.rbegin(), fits))
+    fail("{} is {}, which does not broadcast to {}", operand, to_string(shape), to_string(target));
+}
+
+int64_t checked_size(const Call& call, std::string_view attr, int64_t min) {
+  const int64_t value = call.attrs.integer(attr);
+  if (value < min || value > kMaxElements) fail("{} is {}, but must be from {} to {}", attr, value, min, kMaxElements);
+  return value;
+}
+
 const std::vector<int64_t>& checked_sizes(const Call& call, std::string_view attr, int64_t min) {
   const std::vector<int64_t>& values = call.attrs.integers(attr);
   for (const int64_t value : values) {
@@ -68,8 +80,7 @@ const std::vector<int64_t>& checked_sizes(const Call& call, std::string_view att
 std::vector<Op> movement_ops() {
   using namespace movement;
   std::vector<Op> ops;
-  for (const auto& group :
-       {rearranging_ops(), slicing_ops(), placing_ops(), {cat_op()}, indexing_ops(), row_writing_ops()}) {
+  for (const auto& group : {creation_ops(), rearranging_ops(), restriding_ops(), slicing_ops(), placing_ops(), {cat_op(), split_op(), copy_op()}, indexing_ops(), row_writing_ops()}) {
     ops.insert(ops.end(), group.begin(), group.end());
   }
   return ops;

@@ -1,8 +1,8 @@
 // The ops that pad, repeat or mask their input.
 #include <algorithm>
-#include <limits>
 #include <utility>
 
+#include "ops/movement/fill.hpp"
 #include "ops/movement/placement.hpp"
 #include "ops/movement/records.hpp"
 #include "ops/tensor/draw.hpp"
@@ -37,11 +37,15 @@ Shape constant_pad_shape(Call& call) {
   return shape;
 }
 
+Shape padding_shifts(const Call& call, std::string_view attr) {
+  const std::vector<int64_t>& pad = call.attrs.integers(attr);
+  Shape shifts(call.out().shape.size());
+  for (size_t i = 0; i < pad.size(); i += 2) shifts.rbegin()[i / 2] = pad[i];
+  return shifts;
+}
+
 Placement constant_padding(const Call& call) {
-  const std::vector<int64_t>& pad = call.attrs.integers("pad");
-  Placement placement{.shifts = Shape(call.out().shape.size()), .fill = call.attrs.get("value")};
-  for (size_t i = 0; i < pad.size(); i += 2) placement.shifts.rbegin()[i / 2] = pad[i];
-  return placement;
+  return {.shifts = padding_shifts(call, "pad"), .fill = call.attrs.get("value")};
 }
 
 Example draw_constant_pad(Random& random, DType dtype) {
@@ -51,10 +55,7 @@ Example draw_constant_pad(Random& random, DType dtype) {
        ++i) {
     pad.push_back(random.chance(0.25) ? -random.between(0, shape.rbegin()[i / 2] / 2) : random.between(0, 3));
   }
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  const AttrValue value = is_float(dtype) ? AttrValue(random.pick({0.0, 0.1, -2.5, -kInfinity}))
-                                          : AttrValue(random.between(-100, 100));
-  return {{{"pad", pad}, {"value", value}}, {TensorType{dtype, shape}}};
+  return {{{"pad", pad}, {"value", draw_fill_value(random, dtype)}}, {TensorType{dtype, shape}}};
 }
 
 Op constant_pad_op() {
@@ -63,6 +64,42 @@ Op constant_pad_op() {
   op.bound = "exact; `vulkan` may round `value` to the dtype either way";
   define_placement(op, constant_pad_shape, constant_padding);
   op.generate = draw_constant_pad;
+  return op;
+}
+
+Shape edge_pad_shape(Call& call, Outside outside, int64_t dims) {
+  Shape shape = call.in(0).shape;
+  if (std::ssize(shape) != dims + 1 && std::ssize(shape) != dims + 2)
+    fail("the input {} must have {} or {} dims", to_string(shape), dims + 1, dims + 2);
+  const std::vector<int64_t>& pad = checked_sizes(call, "padding", -kMaxElements);
+  if (std::ssize(pad) != 2 * dims) fail("padding {} must hold {} sizes, last dim first", to_string(pad), 2 * dims);
+  for (size_t i = 0; i < pad.size(); i += 2) {
+    int64_t& size = shape.rbegin()[i / 2];
+    if (outside == Outside::reflect && std::max(pad[i], pad[i + 1]) >= size)
+      fail("padding {} must be less than the sizes that it pads in {}", to_string(pad), to_string(call.in(0).shape));
+    if (size == 0 || size + pad[i] + pad[i + 1] < 1)
+      fail("padding {} leaves no element in a dim of {}", to_string(pad), to_string(call.in(0).shape));
+    size += pad[i] + pad[i + 1];
+  }
+  return shape;
+}
+
+Op edge_pad_op(Outside outside, int64_t dims) {
+  const bool reflects = outside == Outside::reflect;
+  Op op = movement_op(fmt::format("{}_pad{}d", reflects ? "reflection" : "replication", dims), {},
+                      {{"padding", AttrType::integers}});
+  define_placement(op, [=](Call& call) { return edge_pad_shape(call, outside, dims); },
+                   [=](const Call& call) { return Placement{padding_shifts(call, "padding"), outside}; });
+  op.generate = [=](Random& random, DType dtype) {
+    Shape shape(dims + random.between(1, 2));
+    for (int64_t& size : shape) size = draw_size(random, 1, &size == &shape.back() ? 65 : 4);
+    std::vector<int64_t> pad;
+    for (int64_t i = 0; i < 2 * dims; ++i) {
+      const int64_t size = shape.rbegin()[i / 2];
+      pad.push_back(random.chance(0.15) ? -random.between(0, (size - 1) / 2) : draw_size(random, 0, reflects ? size - 1 : 5));
+    }
+    return Example{{{"padding", pad}}, {TensorType{dtype, shape}}};
+  };
   return op;
 }
 
@@ -98,7 +135,7 @@ Shape repeat_shape(Call& call) {
 
 Op repeat_op() {
   Op op = movement_op("repeat", {}, {{"repeats", AttrType::integers}});
-  define_placement(op, repeat_shape, [](const Call&) { return Placement{.repeats = true}; });
+  define_placement(op, repeat_shape, [](const Call&) { return Placement{.outside = Outside::repeat}; });
   op.generate = [](Random& random, DType dtype) {
     const Shape shape = draw_shape(random, 0, 6);
     Shape repeats(shape.size() + random.between(0, 2), 1);
@@ -130,8 +167,12 @@ Op triangle_op(std::string name, int64_t Placement::* limit) {
 }  // namespace
 
 std::vector<Op> placing_ops() {
-  return {constant_pad_op(), pad_round_op(), repeat_op(), triangle_op("tril", &Placement::highest_diagonal),
+  std::vector<Op> ops{constant_pad_op(), pad_round_op(), repeat_op(), triangle_op("tril", &Placement::highest_diagonal),
           triangle_op("triu", &Placement::lowest_diagonal)};
+  for (const Outside outside : {Outside::reflect, Outside::replicate}) {
+    for (const int64_t dims : {1, 2, 3}) ops.push_back(edge_pad_op(outside, dims));
+  }
+  return ops;
 }
 
 }  // namespace opgate::movement

@@ -1,6 +1,10 @@
-// Copies a tensor into another: shifted, repeated or cut along a diagonal. All other elements get one value.
+// Copies a tensor into another: shifted, repeated, mirrored or cut along a diagonal. All other elements get one value.
 #version 460
 #include "ops/plan/glsl/tensor.glsl"
+
+const uint kRepeat = 1u;
+const uint kReflect = 2u;
+const uint kReplicate = 3u;
 
 struct Dim {
   uint size;    // The size of this dim in the output.
@@ -13,7 +17,7 @@ layout(binding = 0) uniform Params {
   Tensor y;
   uint rank;  // At least 2.
   uint x_offset;
-  uint repeats;
+  uint outside;
   int lowest_diagonal;
   int highest_diagonal;
   VALUE(y_dtype) fill;
@@ -31,7 +35,10 @@ VALUE(y_dtype) compute(uint index) {
     uint outer = index / params.dims[dim].size;
     // A coordinate before the start of the input wraps around to a large number, which is past its end.
     uint at = index - outer * params.dims[dim].size - uint(params.dims[dim].shift);
-    if (params.repeats != 0u) at %= params.dims[dim].extent;
+    int last = int(params.dims[dim].extent) - 1;
+    if (params.outside == kRepeat) at %= params.dims[dim].extent;
+    if (params.outside == kReflect) at = uint(last - abs(last - abs(int(at))));
+    if (params.outside == kReplicate) at = uint(clamp(int(at), 0, last));
     inside = inside && at < params.dims[dim].extent;
     address += at * params.dims[dim].stride;
     index = outer;

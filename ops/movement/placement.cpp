@@ -1,14 +1,13 @@
 #include "ops/movement/placement.hpp"
 
-#include <cmath>
+#include <algorithm>
+#include <cstdlib>
 #include <optional>
-#include <variant>
 
+#include "ops/movement/fill.hpp"
 #include "ops/movement/walk.hpp"
 #include "ops/plan/dispatch_builder.hpp"
 #include "ops/plan/kernel_table.hpp"
-#include "ops/tensor/float_format.hpp"
-#include "support/error.hpp"
 
 namespace opgate::movement {
 namespace {
@@ -40,7 +39,9 @@ std::optional<int64_t> placed_address(const Placement& placement, const std::vec
   int64_t address = 0;
   for (const PlacedDim& dim : dims) {
     int64_t at = index % dim.size - dim.shift;
-    if (placement.repeats) at %= dim.extent;
+    if (placement.outside == Outside::repeat) at %= dim.extent;
+    if (placement.outside == Outside::reflect) at = dim.extent - 1 - std::abs(dim.extent - 1 - std::abs(at));
+    if (placement.outside == Outside::replicate) at = std::clamp<int64_t>(at, 0, dim.extent - 1);
     if (at < 0 || at >= dim.extent) return std::nullopt;
     address += at * dim.stride;
     index /= dim.size;
@@ -48,24 +49,12 @@ std::optional<int64_t> placed_address(const Placement& placement, const std::vec
   return address;
 }
 
-int64_t fill_as_integer(const AttrValue& fill, DType dtype) {
-  if (dtype == DType::boolean) return scalar_real(fill) != 0 ? 1 : 0;
-  return wrap_integer(dtype, scalar_integer(fill));
-}
-
-uint64_t fill_bits(const AttrValue& fill, DType dtype) {
-  return is_float(dtype) ? encode_float(dtype, scalar_real(fill)) : fill_as_integer(fill, dtype);
-}
-
 template <class R>
 void expect_placed(Evaluation<R>& e, const Placement& placement) {
   Expected& y = e.out[0];
   const DType dtype = e.in[0].dtype();
   const std::vector<PlacedDim> dims = placed_dims(placement, dense_view(e.in[0].shape()), y.shape());
-  // An ordinary shader converts the value itself, and Vulkan lets it round either way.
-  const double real = scalar_real(placement.fill);
-  const Ball<R> real_fill{is_float(dtype) && e.math.strict() ? round_to(wider_float(dtype, y.dtype()), real)
-                                                             : real};
+  const Ball<R> real_fill = is_float(dtype) ? fill_as_number(e.math, placement.fill, wider_float(dtype, y.dtype())) : Ball<R>{};
   const int64_t integer_fill = is_float(dtype) ? 0 : fill_as_integer(placement.fill, dtype);
   parallel_for(y.numel(), std::ssize(dims), [&](int64_t begin, int64_t end) {
     for (int64_t index = begin; index < end; ++index) {
@@ -89,24 +78,13 @@ Dispatch placing_dispatch(const Call& call, const Placement& placement) {
       .tensor("y", Binding::output(), y)
       .u32(std::ssize(dims))
       .u32(x.layout.offset)
-      .u32(placement.repeats ? 1 : 0)
+      .u32(static_cast<int64_t>(placement.outside))
       .i32(placement.lowest_diagonal)
       .i32(placement.highest_diagonal)
       .scalar(y.dtype, static_cast<int64_t>(fill_bits(placement.fill, call.out().dtype)));
   dims.resize(kMaxRank);
   for (const PlacedDim& dim : dims) builder.u32(dim.size).i32(dim.shift).u32(dim.extent).u32(dim.stride);
   return builder.each_element(y);
-}
-
-bool holds_fill(const AttrValue& fill, DType dtype) {
-  const double real = scalar_real(fill);
-  if (dtype == DType::boolean) return true;
-  if (is_float(dtype)) return !std::isfinite(real) || std::isfinite(round_to(dtype, real));
-  if (std::holds_alternative<uint64_t>(fill)) return dtype == DType::u64;
-  if (std::holds_alternative<double>(fill) && !(real >= -0x1p63 && real < 0x1p63)) return false;
-  const int64_t whole = scalar_integer(fill);
-  if (is_signed_integer(dtype)) return wrap_integer(dtype, whole) == whole;
-  return (whole < 0 ? -static_cast<uint64_t>(whole) : static_cast<uint64_t>(whole)) <= highest_integer(dtype);
 }
 
 }  // namespace
@@ -119,10 +97,6 @@ void define_placement(Op& op, const std::function<Shape(Call&)>& shape,
     return Plan{.dispatches = {placing_dispatch(request.call, placement(request.call))}};
   };
   register_kernels(op, {{.name = "place", .plan = plan}});
-}
-
-void check_fill(const AttrValue& fill, DType dtype) {
-  if (!holds_fill(fill, dtype)) fail("value {} is out of the range of {}", scalar_real(fill), name(dtype));
 }
 
 }  // namespace opgate::movement

@@ -8,12 +8,19 @@
 
 namespace opgate::movement {
 
+/// What an output holds outside its input. place.comp has the same numbers.
+enum class Outside : uint8_t {
+  fill,
+  repeat,     ///< The input, again and again.
+  reflect,    ///< The input, mirrored at its first and its last element.
+  replicate,  ///< The nearest element of the input.
+};
+
 /// Where an input goes in an output of the same or a higher rank, and what the other elements hold.
 struct Placement {
   /// For each of the output's dims, the coordinate of the input's first element. Empty means all zeros.
   std::vector<int64_t> shifts;
-  /// The input repeats along every dim, so that nothing is left to fill.
-  bool repeats = false;
+  Outside outside = Outside::fill;
   /// An element is kept only if its column minus its row is between these limits.
   int64_t lowest_diagonal = -kMaxElements;
   int64_t highest_diagonal = kMaxElements;
@@ -24,9 +31,5 @@ struct Placement {
 /// attributes.
 void define_placement(Op& op, const std::function<Shape(Call&)>& shape,
                       const std::function<Placement(const Call&)>& placement);
-
-/// Throws Error if the dtype can't hold the value. As in PyTorch, an integer dtype truncates a float, and an
-/// unsigned dtype wraps a negative number.
-void check_fill(const AttrValue& fill, DType dtype);
 
 }  // namespace opgate::movement

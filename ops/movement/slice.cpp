@@ -1,4 +1,4 @@
-// The ops that keep an evenly spaced part of their input.
+// The ops that keep an evenly spaced part of their input, or replace it.
 #include <algorithm>
 #include <limits>
 
@@ -22,20 +22,25 @@ int64_t resolve_position(Call& call, std::string_view attr, int64_t fallback, in
   return position;
 }
 
+int64_t slice_length(const Attrs& attrs) {
+  const int64_t span = attrs.integer("end") - attrs.integer("start");
+  return span > 0 ? (span - 1) / attrs.integer("step") + 1 : 0;
+}
+
 Shape slice_shape(Call& call) {
   Shape shape = call.in(0).shape;
   int64_t& size = shape[sliced_dim(call)];
   const int64_t step = call.attrs.integer("step");
   if (step <= 0) fail("step is {}, but must be positive; `flip` reverses a dim", step);
   const int64_t start = resolve_position(call, "start", 0, 0, size);
-  const int64_t end = resolve_position(call, "end", size, start, size);
-  size = end > start ? (end - start - 1) / step + 1 : 0;
+  resolve_position(call, "end", size, start, size);
+  size = slice_length(call.attrs);
   return shape;
 }
 
 View sliced(const Call& call, View x) {
   const int64_t dim = call.attrs.integer("dim");
-  x.sizes = call.out().shape;
+  x.sizes[dim] = slice_length(call.attrs);
   // A start or a step that is never used may be larger than any address.
   if (x.sizes[dim] > 0) x.offset += call.attrs.integer("start") * x.strides[dim];
   if (x.sizes[dim] > 1) x.strides[dim] *= call.attrs.integer("step");
@@ -80,7 +85,7 @@ Shape select_shape(Call& call) {
 
 View selected(const Call& call, View x) {
   const int64_t dim = call.attrs.integer("dim");
-  x.sizes = call.out().shape;
+  x.sizes.erase(x.sizes.begin() + dim);
   x.offset += call.attrs.integer("index") * x.strides[dim];
   x.strides.erase(x.strides.begin() + dim);
   return x;
@@ -95,6 +100,19 @@ Op select_op() {
     int64_t& size = shape[normalize_dim(dim, std::ssize(shape))];
     size = std::max<int64_t>(size, 1);
     return Example{{{"dim", dim}, {"index", random.between(-size, size - 1)}}, {TensorType{dtype, shape}}};
+  };
+  return op;
+}
+
+/// The op that replaces the part that `view` reads.
+Op scattering_op(const Op& view, Shape (*shape)(Call&), const ViewRule& rule) {
+  Op op = movement_op(view.name + "_scatter", {}, view.attrs);
+  define_overwrite(op, shape, rule);
+  op.generate = [view](Random& random, DType dtype) {
+    Example example = view.generate(random, dtype);
+    const TensorDesc self{dtype, example.inputs[0]->shape};
+    example.inputs.emplace_back(TensorType{dtype, make_call(view, example.attrs, {self}).out().shape});
+    return example;
   };
   return op;
 }
@@ -123,6 +141,10 @@ Op crop_op() {
 
 }  // namespace
 
-std::vector<Op> slicing_ops() { return {slice_op(), select_op(), crop_op()}; }
+std::vector<Op> slicing_ops() {
+  const Op slice = slice_op();
+  const Op select = select_op();
+  return {slice, select, crop_op(), scattering_op(slice, slice_shape, sliced), scattering_op(select, select_shape, selected)};
+}
 
 }  // namespace opgate::movement

@@ -39,6 +39,8 @@ void add_parameter(DispatchBuilder& builder, const std::string& name, const Call
   View view = View::of(desc);
   if (call.has(input) && along == Along::trailing_dims) {
     view = View::of(desc, x.shape);
+  } else if (call.has(input) && along == Along::channel_rows) {
+    view = {{x.size(1), x.size(0) * channel_size(call)}, {view.strides[0], 0}, view.offset};
   } else if (call.has(input)) {
     view = {{x.size(0), x.size(1), channel_size(call)}, {0, view.strides[0], 0}, view.offset};
   }

@@ -16,6 +16,7 @@ constexpr size_t kBias = 2;
 enum class Along : uint8_t {
   trailing_dims,  ///< One value for each element of `normalized_shape`.
   channels,       ///< One value for each index of dim 1.
+  channel_rows,   ///< The same, where the elements of one channel, in all batches, form a row.
 };
 
 /// Throws Error unless every parameter that is present has this shape. `source` says in the message where the

@@ -1,4 +1,4 @@
-// layer_norm and group_norm; rms_norm if RMS is defined, and native_layer_norm if STATISTICS is.
+// layer_norm and group_norm; rms_norm if RMS is defined, and the norms that also give their statistics if STATISTICS is.
 #version 460
 #ifdef STATISTICS
 #define EXTRA_PARAMS Tensor weight; Tensor bias; Tensor mean; Tensor rstd; Real eps;

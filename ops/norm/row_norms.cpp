@@ -17,7 +17,9 @@ namespace {
 
 using reduce::Rows;
 
-/// The differences between layer_norm, native_layer_norm, rms_norm and group_norm.
+int64_t group_count(const Call& call) { return call.attrs.integer(call.attrs.has("group") ? "group" : "num_groups"); }
+
+/// The differences between the norms that compute the statistics of rows.
 struct RowNorm {
   Along along = Along::trailing_dims;
   bool rms = false;         ///< It has no mean and no bias.
@@ -25,8 +27,13 @@ struct RowNorm {
 
   Rows rows(const Call& call) const {
     const Shape& shape = call.in(0).shape;
+    if (along == Along::channel_rows) {
+      std::vector<int64_t> dims{0};
+      for (int64_t dim = 2; dim < std::ssize(shape); ++dim) dims.push_back(dim);
+      return {shape, dims};
+    }
     if (along == Along::channels) {
-      const int64_t groups = call.attrs.integer("num_groups");
+      const int64_t groups = group_count(call);
       return Rows::runs(shape[0] * groups, shape[1] / groups * channel_size(call));
     }
     const Shape& inner = call.attrs.integers("normalized_shape");
@@ -55,12 +62,31 @@ std::vector<TensorType> infer_layer_norm(Call& call, RowNorm norm) {
 
 std::vector<TensorType> infer_group_norm(Call& call) {
   check_channel_parameters(call);
-  const int64_t groups = call.attrs.integer("num_groups");
+  const int64_t groups = group_count(call);
   const int64_t channels = call.in(0).size(1);
   if (groups < 1 || groups > std::max<int64_t>(channels, 1) || channels % groups != 0) {
-    fail("num_groups is {}, but it must be a positive divisor of the {} channels", groups, channels);
+    fail("{} is {}, but it must be a positive divisor of the {} channels", call.attrs.has("group") ? "group" : "num_groups", groups, channels);
   }
   return {{call.data_dtype(), call.in(0).shape}};
+}
+
+std::vector<TensorType> infer_native_group_norm(Call& call) {
+  const TensorType out = infer_group_norm(call)[0];
+  for (const auto& [attr, size] : {std::pair("N", out.shape[0]), std::pair("C", out.shape[1]), std::pair("HxW", channel_size(call))}) {
+    if (call.attrs.has(attr) && call.attrs.integer(attr) != size)
+      fail("{} is {}, but the input {} gives {}", attr, call.attrs.integer(attr), to_string(out.shape), size);
+    call.attrs.set(attr, size);
+  }
+  const TensorType statistic{out.dtype, {out.shape[0], group_count(call)}};
+  return {out, statistic, statistic};
+}
+
+std::vector<TensorType> infer_native_batch_norm(Call& call) {
+  if (!call.attrs.boolean("training"))
+    fail("training is false, but this op computes the statistics of its input; batch_norm takes running statistics");
+  check_channel_parameters(call);
+  const TensorType statistic{call.data_dtype(), {call.in(0).size(1)}};
+  return {{statistic.dtype, call.in(0).shape}, statistic, statistic};
 }
 
 template <class R>
@@ -74,7 +100,7 @@ reduce::Moments<R> moments_about_zero(const Arithmetic<R>& math, std::span<const
 template <class R>
 void expect_row_norm(Evaluation<R>& e, RowNorm norm) {
   const double eps = e.call.attrs.real("eps");
-  const bool by_channel = norm.along == Along::channels;
+  const bool by_channel = norm.along != Along::trailing_dims;
   const int64_t run = by_channel ? channel_size(e.call) : 1;
   const int64_t channels = by_channel ? e.call.in(0).size(1) : 1;
   norm.rows(e.call).for_each([&](int64_t row, reduce::Indices indices) {
@@ -103,11 +129,12 @@ Example draw_layer_norm(Random& random, DType dtype, RowNorm norm) {
   return example;
 }
 
-Example draw_group_norm(Random& random, DType dtype) {
+Example draw_channel_norm(Random& random, DType dtype, RowNorm norm) {
   const Shape shape = draw_shape(random, 2, 5);
   int64_t groups = random.between(1, std::max<int64_t>(shape[1], 1));
   while (shape[1] % groups != 0) --groups;
-  Example example{{{"num_groups", groups}}, {TensorType{dtype, shape}}};
+  Example example{{{norm.statistics ? "group" : "num_groups", groups}}, {TensorType{dtype, shape}}};
+  if (norm.along == Along::channel_rows) example.attrs = {{"momentum", random.pick({0.1, 0.0})}};
   draw_parameters(random, example, {shape[1]}, 2);
   return example;
 }
@@ -152,9 +179,10 @@ Op row_norm_op(const std::string& op_name, RowNorm norm, std::vector<AttrSpec> a
   reduce::RowOp row_op{.rows = [norm](const Call& call) { return norm.rows(call); },
                        .maps = true,
                        .general = shader("ops/norm/row_norm.comp", false)};
-  if (norm.along == Along::channels) {
-    op.infer = infer_group_norm;
-    op.generate = draw_group_norm;
+  if (norm.along != Along::trailing_dims) {
+    op.infer = norm.statistics ? infer_native_group_norm : infer_group_norm;
+    if (norm.along == Along::channel_rows) op.infer = infer_native_batch_norm;
+    op.generate = [norm](Random& random, DType dtype) { return draw_channel_norm(random, dtype, norm); };
   } else {
     op.infer = [norm](Call& call) { return infer_layer_norm(call, norm); };
     op.generate = [norm](Random& random, DType dtype) { return draw_layer_norm(random, dtype, norm); };
@@ -170,11 +198,18 @@ Op row_norm_op(const std::string& op_name, RowNorm norm, std::vector<AttrSpec> a
 std::vector<Op> row_norm_ops() {
   const AttrSpec shape{"normalized_shape", AttrType::integers};
   const AttrSpec eps{"eps", AttrType::real, 1e-5};
+  Op batch = row_norm_op("native_batch_norm", {.along = Along::channel_rows, .statistics = true},
+                         {{"training", AttrType::boolean, true}, {"momentum", AttrType::real, 0.1}, eps});
+  batch.aliases = {"_native_batch_norm_legit"};
+  const auto size = [](const char* attr) { return AttrSpec{attr, AttrType::integer, kNone}; };
   return {row_norm_op("layer_norm", {}, {shape, eps, {"cudnn_enable", AttrType::boolean, true}}),
           row_norm_op("native_layer_norm", {.statistics = true}, {shape, eps}),
           row_norm_op("rms_norm", {.rms = true}, {shape, {"eps", AttrType::real, kNone}}),
           row_norm_op("group_norm", {.along = Along::channels},
-                      {{"num_groups", AttrType::integer}, eps, {"cudnn_enabled", AttrType::boolean, true}})};
+                      {{"num_groups", AttrType::integer}, eps, {"cudnn_enabled", AttrType::boolean, true}}),
+          row_norm_op("native_group_norm", {.along = Along::channels, .statistics = true},
+                      {size("N"), size("C"), size("HxW"), {"group", AttrType::integer}, eps}),
+          batch};
 }
 
 }  // namespace opgate::norm

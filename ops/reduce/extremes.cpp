@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "ops/graph/steps.hpp"
 #include "ops/plan/dispatch_builder.hpp"
 #include "ops/plan/kernel_table.hpp"
 #include "ops/reduce/order.hpp"
@@ -8,6 +9,7 @@
 #include "ops/rows/fills.hpp"
 #include "ops/rows/reduction.hpp"
 #include "ops/rows/row_kernels.hpp"
+#include "support/error.hpp"
 
 namespace opgate::reduce {
 namespace {
@@ -133,11 +135,41 @@ Op extreme_op(const std::string& op_name, Extreme extreme) {
   return op;
 }
 
+/// max or min along a dim: the extreme, and its index.
+Op extreme_with_index_op(const std::string& op_name, const Op& values, const Op& indices) {
+  Op op = values;
+  op.name = op_name;
+  op.outputs = {{"values"}, {"indices", Role::index}};
+  op.attrs = indices.attrs;
+  op.bound = fmt::format("as for `{}` and `{}`", values.name, indices.name);
+  op.jumps = true;
+  op.infer = [infer = indices.infer, whole = values.name](Call& call) {
+    if (!call.attrs.has("dim")) fail("it needs dim; {} reduces all dims", whole);
+    const TensorType index = infer(call)[0];
+    return std::vector<TensorType>{{call.in(0).dtype, index.shape}, index};
+  };
+  op.reference = {};
+  op.generate = [](Random& random, DType dtype) {
+    Example example = draw_along_dim(random, dtype, 1);
+    example.attrs.set("keepdim", random.chance(0.5));
+    return example;
+  };
+  define_by_steps(op, [value_op = values.name, index_op = indices.name](Steps& s) -> std::vector<ValueId> {
+    const bool is_bool = s.dtype(s.in(0)) == DType::boolean;
+    const ValueId numbers = is_bool ? s.add("cast", {s.in(0)}, {{"dtype", std::string("u8")}}) : s.in(0);
+    return {s.add(value_op, {s.in(0)}, s.attrs()), s.add(index_op, {numbers}, s.attrs())};
+  });
+  return op;
+}
+
 }  // namespace
 
 std::vector<Op> extreme_ops() {
-  return {extreme_op("amax", {}), extreme_op("amin", {.smallest = true}),
-          extreme_op("argmax", {.index = true}), extreme_op("argmin", {.smallest = true, .index = true})};
+  const Op amax = extreme_op("amax", {});
+  const Op amin = extreme_op("amin", {.smallest = true});
+  const Op argmax = extreme_op("argmax", {.index = true});
+  const Op argmin = extreme_op("argmin", {.smallest = true, .index = true});
+  return {amax, amin, argmax, argmin, extreme_with_index_op("max", amax, argmax), extreme_with_index_op("min", amin, argmin)};
 }
 
 }  // namespace opgate::reduce

@@ -24,6 +24,9 @@ NUMBER finish(Place place, Partial sum, uvec2 counts) {
   if (params.counts_padding != 0u) {
     counts = uvec2(padded_count(params.frame.columns, place.column), padded_count(params.frame.rows, place.row));
   }
+#ifdef VOLUME
+  counts.y *= params.counts_padding != 0u ? padded_count(params.frame.layers, place.layer) : place.layer_span.z;
+#endif
   NUMBER divisor = params.divisor != 0 ? NUMBER(params.divisor) : NUMBER(counts.x) * NUMBER(counts.y);
 #if x_float
   return strict_div(sum, divisor);

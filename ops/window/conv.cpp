@@ -85,7 +85,7 @@ int64_t transposed_size(const Axis& axis, int64_t extra) {
 std::vector<TensorType> infer_convolution(Call& call, int64_t dims) {
   const TensorDesc& weight = call.in(1);
   check_spatial(call.in(0), dims);
-  if (weight.rank() != dims + 2 || weight.size(-1) == 0 || weight.size(-dims) == 0) {
+  if (weight.rank() != dims + 2 || numel(std::span(weight.shape).last(dims)) == 0) {
     fail("the weight {} must have {} dims, and a kernel that is not empty", to_string(weight.shape),
          dims + 2);
   }
@@ -126,8 +126,8 @@ Axis draw_axis(Random& random, bool transposed, int64_t longest) {
 
 Example draw_convolution(Random& random, DType dtype, int64_t dims, bool transposed) {
   const auto groups = random.pick<int64_t>({1, 1, 1, 2, 3, 5});
-  const int64_t depth = draw_size(random, 1, groups == 1 ? 33 : 5);
-  const int64_t filters = draw_size(random, 1, groups == 1 ? 17 : 4);
+  const int64_t depth = draw_size(random, 1, groups == 1 && dims < 3 ? 33 : 5);
+  const int64_t filters = draw_size(random, 1, groups == 1 && dims < 3 ? 17 : 4);
   Shape x{groups * depth};
   if (random.chance(0.8)) x.insert(x.begin(), draw_size(random, 0, 2));
   Shape weight = transposed ? Shape{groups * depth, filters} : Shape{groups * filters, depth};
@@ -136,7 +136,7 @@ Example draw_convolution(Random& random, DType dtype, int64_t dims, bool transpo
   Shape dilation;
   Shape extra;
   for (int64_t dim = 0; dim < dims; ++dim) {
-    const Axis axis = draw_axis(random, transposed, dims == 1 ? 130 : 12);
+    const Axis axis = draw_axis(random, transposed, dims == 1 ? 130 : dims == 2 ? 12 : 4);
     x.push_back(axis.input);
     weight.push_back(axis.kernel);
     stride.push_back(axis.stride);
@@ -184,7 +184,7 @@ Op convolution_op(std::string name, int64_t dims, bool transposed) {
     return draw_convolution(random, dtype, dims, transposed);
   };
   op.flops = [](const Call& call) { return 2 * tap_count(convolution_geometry(call)); };
-  register_kernels(op, convolution_kernels());
+  register_kernels(op, dims == 3 ? volume_convolution_kernels() : convolution_kernels());
   return op;
 }
 
@@ -197,19 +197,17 @@ Geometry convolution_geometry(const Call& call) {
                     .batch = call.in(0).size(-dims - 2),
                     .groups = groups,
                     .depth = call.in(0).size(-dims - 1) / groups,
-                    .filters = call.out().size(-dims - 1) / groups,
-                    .columns = convolution_axis(call, dims - 1)};
-  geometry.columns.output = call.out().size(-1);
-  if (dims == 2) {
-    geometry.rows = convolution_axis(call, 0);
-    geometry.rows.output = call.out().size(-2);
+                    .filters = call.out().size(-dims - 1) / groups};
+  for (int64_t dim = 0; dim < dims; ++dim) {
+    geometry.from_last(dim) = convolution_axis(call, dims - 1 - dim);
+    geometry.from_last(dim).output = call.out().size(-1 - dim);
   }
   return geometry;
 }
 
 std::vector<Op> convolution_ops() {
   return {convolution_op("conv1d", 1, false), convolution_op("conv2d", 2, false),
-          convolution_op("conv_transpose2d", 2, true)};
+          convolution_op("conv3d", 3, false), convolution_op("conv_transpose1d", 1, true), convolution_op("conv_transpose2d", 2, true), convolution_op("conv_transpose3d", 3, true)};
 }
 
 }  // namespace opgate::window

@@ -22,7 +22,7 @@ void each_weight(const Geometry& geometry, const WeightStrides& strides, const V
     const int64_t first =
         filter / geometry.filters * strides.group + filter % geometry.filters * strides.filter;
     for (int64_t channel = 0; channel < geometry.depth; ++channel) {
-      for (int64_t tap = 0; tap < geometry.rows.kernel * geometry.columns.kernel; ++tap) {
+      for (int64_t tap = 0; tap < geometry.kernel_taps(); ++tap) {
         visit(first + channel * strides.channel + tap, filter, channel, tap);
       }
     }
@@ -67,7 +67,7 @@ class FloatConvolution {
     const int64_t filter = place.group * geometry_.filters + place.filter;
     const int64_t count = windows_.count(place);
     // A kernel may skip the padding or multiply it as zeros. The results differ if a weight is not finite.
-    const bool padded = count < geometry_.depth * geometry_.rows.kernel * geometry_.columns.kernel;
+    const bool padded = count < geometry_.depth * geometry_.kernel_taps();
     if (padded && !finite_filters_[filter]) return Ball<R>::unconstrained(carefully(place, filter).value);
 
     const R bias = bias_.values.empty() ? 0 : bias_.values[filter];
@@ -135,8 +135,8 @@ void expect_convolution(Evaluation<R>& e) {
 /// has only one tap that is not zero, because one tap's terms already use the accumulator's whole exact
 /// range.
 void fill_along_channels(const Geometry& geometry, const ExactFactors& factors, std::span<Tensor> inputs) {
-  const int64_t plane = geometry.rows.input * geometry.columns.input;
-  const int64_t taps = geometry.rows.kernel * geometry.columns.kernel;
+  const int64_t plane = geometry.plane();
+  const int64_t taps = geometry.kernel_taps();
   for (int64_t index = 0; index < inputs[0].numel(); ++index) {
     const int64_t pixel = index / plane / geometry.depth * plane + index % plane;
     inputs[0].set_real(index, factors.left(pixel, index / plane % geometry.depth));
@@ -150,7 +150,7 @@ void fill_along_channels(const Geometry& geometry, const ExactFactors& factors, 
 
 /// With few channels, each filter holds the terms themselves, and the input is all ones.
 void fill_along_filters(const Geometry& geometry, const ExactFactors& terms, std::span<Tensor> inputs) {
-  const int64_t taps = geometry.rows.kernel * geometry.columns.kernel;
+  const int64_t taps = geometry.kernel_taps();
   for (int64_t index = 0; index < inputs[0].numel(); ++index) inputs[0].set_real(index, 1);
   each_weight(geometry, dense_weight_strides(geometry, inputs[1].shape()),
               [&](int64_t index, int64_t filter, int64_t channel, int64_t tap) {
@@ -167,7 +167,7 @@ Reference convolution_reference() {
 bool fill_convolution_exactly(const Call& call, ExactKind kind, Random random, std::span<Tensor> inputs) {
   if (kind == ExactKind::small) return true;
   const Geometry geometry = convolution_geometry(call);
-  const int64_t taps = geometry.rows.kernel * geometry.columns.kernel;
+  const int64_t taps = geometry.kernel_taps();
   const ExactFactors factors(kind, geometry.depth, inputs[0].dtype(), inputs[1].dtype(), random);
   const ExactFactors terms = ExactFactors::terms(kind, geometry.depth * taps, inputs[1].dtype(), random);
   if (factors.suits()) {

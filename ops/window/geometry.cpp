@@ -44,33 +44,36 @@ std::vector<Span> spans_of(const Geometry& geometry, const Axis& axis) {
 }  // namespace
 
 int64_t Geometry::most_taps() const {
-  return depth * std::min(rows.kernel, rows.input) * std::min(columns.kernel, columns.input);
+  return depth * std::min(layers.kernel, layers.input) * std::min(rows.kernel, rows.input) * std::min(columns.kernel, columns.input);
 }
 
 double tap_count(const Geometry& geometry) {
   double count = static_cast<double>(geometry.batch * geometry.groups * geometry.filters) *
                  static_cast<double>(geometry.depth);
-  for (const Axis& axis : {geometry.rows, geometry.columns}) {
+  for (const Axis& axis : {geometry.layers, geometry.rows, geometry.columns}) {
     count *= static_cast<double>(axis.kernel *
                                  (geometry.sliding == Sliding::transposed ? axis.input : axis.output));
   }
   return count;
 }
 
-Geometry planes_of(const TensorDesc& x) {
-  return {.batch = x.size(-4), .groups = x.size(-3), .rows = {x.size(-2)}, .columns = {x.size(-1)}};
+Geometry planes_of(const TensorDesc& x, int64_t spatial_dims) {
+  Geometry geometry{.batch = x.size(-spatial_dims - 2), .groups = x.size(-spatial_dims - 1)};
+  for (int64_t dim = 0; dim < spatial_dims; ++dim) geometry.from_last(dim).input = x.size(-1 - dim);
+  return geometry;
 }
 
 std::array<int64_t, 4> plane_strides(const Strides& strides, int64_t spatial_dims) {
   const int64_t channel = std::ssize(strides) - spatial_dims - 1;
-  return {channel > 0 ? strides[0] : 0, strides[channel], spatial_dims == 2 ? strides[channel + 1] : 0,
+  return {channel > 0 ? strides[0] : 0, strides[channel], spatial_dims > 1 ? strides.rbegin()[1] : 0,
           strides.back()};
 }
 
 WeightStrides WeightStrides::of(const Geometry& geometry, const Strides& strides) {
   const auto [outer, inner, row, column] = plane_strides(strides, std::ssize(strides) - 2);
-  if (geometry.sliding == Sliding::transposed) return {geometry.depth * outer, inner, outer, row, column};
-  return {geometry.filters * outer, outer, inner, row, column};
+  const int64_t layer = strides.size() == 5 ? strides[2] : 0;
+  if (geometry.sliding == Sliding::transposed) return {geometry.depth * outer, inner, outer, row, column, layer};
+  return {geometry.filters * outer, outer, inner, row, column, layer};
 }
 
 Step Step::of(Sliding sliding, const Axis& axis) {
@@ -81,10 +84,11 @@ Step Step::of(Sliding sliding, const Axis& axis) {
 
 Place Place::of(const Geometry& geometry, int64_t index) {
   const int64_t row = index / geometry.columns.output;
-  const int64_t channel = row / geometry.rows.output;
+  const int64_t layer = row / geometry.rows.output;
+  const int64_t channel = layer / geometry.layers.output;
   const int64_t group = channel / geometry.filters;
   return {group * geometry.depth, group % geometry.groups, channel % geometry.filters,
-          row % geometry.rows.output, index % geometry.columns.output};
+          row % geometry.rows.output, index % geometry.columns.output, layer % geometry.layers.output};
 }
 
 Windows::Windows(const Geometry& geometry, const WeightStrides& weight)
@@ -92,7 +96,9 @@ Windows::Windows(const Geometry& geometry, const WeightStrides& weight)
       weight_(weight),
       down_(Step::of(geometry.sliding, geometry.rows)),
       across_(Step::of(geometry.sliding, geometry.columns)),
+      through_(Step::of(geometry.sliding, geometry.layers)),
       rows_(spans_of(geometry, geometry.rows)),
-      columns_(spans_of(geometry, geometry.columns)) {}
+      columns_(spans_of(geometry, geometry.columns)),
+      layers_(spans_of(geometry, geometry.layers)) {}
 
 }  // namespace opgate::window

@@ -15,7 +15,7 @@ enum class Sliding : uint8_t {
   adaptive,    ///< The output's part of the input, rounded outward. `kernel` is at least the largest part.
 };
 
-/// One spatial dim. A convolution in one dim has a row axis of size 1.
+/// One spatial dim. An op with fewer than three has axes of size 1 for the others.
 struct Axis {
   int64_t input = 1;
   int64_t output = 1;
@@ -39,17 +39,23 @@ struct Geometry {
   int64_t filters = 1;  ///< The output channels of a group.
   Axis rows;
   Axis columns;
+  Axis layers;  ///< The dim before the rows.
 
+  int64_t kernel_taps() const { return layers.kernel * rows.kernel * columns.kernel; }
+  /// The elements of one channel of the input.
+  int64_t plane() const { return layers.input * rows.input * columns.input; }
+  /// The axis of a spatial dim, counted from the last.
+  Axis& from_last(int64_t dim) { return dim == 0 ? columns : dim == 1 ? rows : layers; }
   /// No window reads more input elements than this.
   int64_t most_taps() const;
-  int64_t outputs() const { return batch * groups * filters * rows.output * columns.output; }
+  int64_t outputs() const { return batch * groups * filters * layers.output * rows.output * columns.output; }
 };
 
 /// The total number of taps in all windows. It is used to count operations.
 double tap_count(const Geometry& geometry);
 
 /// The geometry of an op that works on each plane of (C, H, W) or (N, C, H, W), with the axes' input sizes.
-Geometry planes_of(const TensorDesc& x);
+Geometry planes_of(const TensorDesc& x, int64_t spatial_dims = 2);
 
 /// A tensor's strides for batch, channel, row and column. A dim that it does not have gets zero.
 std::array<int64_t, 4> plane_strides(const Strides& strides, int64_t spatial_dims);
@@ -61,8 +67,9 @@ struct WeightStrides {
   int64_t channel = 0;
   int64_t row = 0;
   int64_t column = 0;
+  int64_t layer = 0;
 
-  /// From the strides of a weight of rank 3 or 4.
+  /// From the strides of a weight of rank 3 to 5.
   static WeightStrides of(const Geometry& geometry, const Strides& strides);
 };
 
@@ -88,6 +95,7 @@ struct Place {
   int64_t filter = 0;  ///< The filter's number within its group.
   int64_t row = 0;
   int64_t column = 0;
+  int64_t layer = 0;
 
   static Place of(const Geometry& geometry, int64_t index);
 };
@@ -100,34 +108,45 @@ class Windows {
 
   /// The input elements that a window reads.
   int64_t count(const Place& place) const {
-    return geometry_.depth * rows_[place.row].count * columns_[place.column].count;
+    return geometry_.depth * layers_[place.layer].count * rows_[place.row].count * columns_[place.column].count;
   }
 
   /// Calls `visit(input index, weight index)` for each, in row-major order of the kernel.
   template <class Visit>
   void each_tap(const Place& place, const Visit& visit) const {
-    const Span& rows = rows_[place.row];
-    const Span& columns = columns_[place.column];
+    const Span& layers = layers_[place.layer];
     const int64_t filter = place.group * weight_.group + place.filter * weight_.filter;
     for (int64_t channel = 0; channel < geometry_.depth; ++channel) {
-      for (int64_t i = 0; i < rows.count; ++i) {
-        const int64_t row = (place.plane + channel) * geometry_.rows.input + rows.input + i * down_.input;
-        const int64_t x = row * geometry_.columns.input + columns.input;
-        const int64_t w = filter + channel * weight_.channel + (rows.tap + i * down_.tap) * weight_.row;
-        for (int64_t j = 0; j < columns.count; ++j) {
-          visit(x + j * across_.input, w + (columns.tap + j * across_.tap) * weight_.column);
-        }
+      for (int64_t k = 0; k < layers.count; ++k) {
+        each_tap_of_layer(place, (place.plane + channel) * geometry_.layers.input + layers.input + k * through_.input,
+                          filter + channel * weight_.channel + (layers.tap + k * through_.tap) * weight_.layer, visit);
       }
     }
   }
 
  private:
+  template <class Visit>
+  void each_tap_of_layer(const Place& place, int64_t layer, int64_t weight, const Visit& visit) const {
+    const Span& rows = rows_[place.row];
+    const Span& columns = columns_[place.column];
+    for (int64_t i = 0; i < rows.count; ++i) {
+      const int64_t row = layer * geometry_.rows.input + rows.input + i * down_.input;
+      const int64_t x = row * geometry_.columns.input + columns.input;
+      const int64_t w = weight + (rows.tap + i * down_.tap) * weight_.row;
+      for (int64_t j = 0; j < columns.count; ++j) {
+        visit(x + j * across_.input, w + (columns.tap + j * across_.tap) * weight_.column);
+      }
+    }
+  }
+
   Geometry geometry_;
   WeightStrides weight_;
   Step down_;
   Step across_;
+  Step through_;
   std::vector<Span> rows_;
   std::vector<Span> columns_;
+  std::vector<Span> layers_;
 };
 
 }  // namespace opgate::window

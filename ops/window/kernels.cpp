@@ -44,11 +44,16 @@ void add_frame(DispatchBuilder& builder, const Geometry& geometry, const TensorD
   builder.tensor("x", Binding::input(0), x).tensor("y", Binding::output(output), y);
   for (const int64_t stride : plane_strides(x.strides(), spatial_dims)) builder.u32(stride);
   builder.u32(geometry.groups).u32(geometry.depth).u32(geometry.filters);
-  for (const Axis& axis : {geometry.rows, geometry.columns}) {
+  const auto add_axis = [&](const Axis& axis) {
     const Step step = Step::of(geometry.sliding, axis);
     builder.u32(axis.input).u32(axis.output).u32(axis.kernel).u32(axis.stride).u32(axis.padding);
     builder.u32(axis.dilation).u32(step.input).u32(step.tap);
-  }
+  };
+  add_axis(geometry.rows);
+  add_axis(geometry.columns);
+  if (spatial_dims < 3) return;
+  add_axis(geometry.layers);
+  builder.define("VOLUME").u32(x.strides().rbegin()[2]);
 }
 
 std::vector<Kernel> fold_kernels(const Fold& fold) {

@@ -27,7 +27,11 @@ struct Partial {
 Partial nothing() { return Partial(params.lowest, 0xffffffffu); }
 
 Partial take(Place place, uvec3 at, uvec2 tap) {
-  return Partial(input_at(place.origin, at), at.y * params.frame.columns.inputs + at.x);
+  uint row = at.y;
+#ifdef VOLUME
+  row += place.tap_layer.x * params.frame.rows.inputs;
+#endif
+  return Partial(input_at(place.origin, at), row * params.frame.columns.inputs + at.x);
 }
 
 Partial merge(Partial a, Partial b) {

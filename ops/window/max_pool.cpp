@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -43,7 +45,7 @@ class MaxPool {
 
  private:
   bool may_flush(R value) const { return value != 0 && std::abs(value) < flushed_below_; }
-  int64_t in_plane(int64_t at) const { return at % (geometry_.rows.input * geometry_.columns.input); }
+  int64_t in_plane(int64_t at) const { return at % geometry_.plane(); }
 
   /// Sets PyTorch's answer: the first of equal elements, or the last NaN. Returns whether other answers may
   /// be right too.
@@ -115,7 +117,7 @@ class MaxPool {
 
 void describe_max_pool(DispatchBuilder& builder, const Call& call, size_t output) {
   const TensorDesc& x = call.in(0);
-  add_frame(builder, pool_geometry(call), x, call.out(output), 2, output);
+  add_frame(builder, pool_geometry(call), x, call.out(output), pool_dims(call), output);
   builder.scalar(x.dtype, lowest_of(x.dtype));
   if (output == 1) {
     builder.define("ONLY_INDICES");
@@ -124,8 +126,8 @@ void describe_max_pool(DispatchBuilder& builder, const Call& call, size_t output
   }
 }
 
-Op max_pool_op(bool with_indices) {
-  Op op = window_op(with_indices ? "max_pool2d_with_indices" : "max_pool2d", kNumbers, pool_attrs());
+Op max_pool_op(int64_t dims, bool with_indices) {
+  Op op = window_op(fmt::format("max_pool{}d{}", dims, with_indices ? "_with_indices" : ""), kNumbers, pool_attrs());
   op.attrs.insert(op.attrs.end() - 1, {"dilation", AttrType::integers, Shape{1}});
   op.bound = "exact, NaN included; subnormals may be flushed";
   if (with_indices) {
@@ -134,13 +136,13 @@ Op max_pool_op(bool with_indices) {
   }
   op.jumps = with_indices;
   op.subnormals = Subnormals::listed;
-  op.infer = [with_indices](Call& call) {
-    std::vector<TensorType> outputs{{call.in(0).dtype, pooled_shape(call)}};
+  op.infer = [dims, with_indices](Call& call) {
+    std::vector<TensorType> outputs{{call.in(0).dtype, pooled_shape(call, dims)}};
     if (with_indices) outputs.push_back({DType::i64, outputs[0].shape});
     return outputs;
   };
   op.reference = [](auto& e) { MaxPool(e).run(); };
-  op.generate = [](Random& random, DType dtype) { return draw_pool(random, dtype, true); };
+  op.generate = [dims](Random& random, DType dtype) { return draw_pool(random, dtype, dims, true); };
   op.flops = [](const Call& call) { return tap_count(pool_geometry(call)); };
   register_kernels(
       op, fold_kernels({"max_pool", "ops/window/max_pool.comp", pool_geometry, describe_max_pool, true}));
@@ -149,6 +151,10 @@ Op max_pool_op(bool with_indices) {
 
 }  // namespace
 
-std::vector<Op> max_pool_ops() { return {max_pool_op(false), max_pool_op(true)}; }
+std::vector<Op> max_pool_ops() {
+  std::vector<Op> ops;
+  for (const int64_t dims : {1, 2, 3}) ops.insert(ops.end(), {max_pool_op(dims, false), max_pool_op(dims, true)});
+  return ops;
+}
 
 }  // namespace opgate::window

@@ -10,7 +10,7 @@ namespace {
 
 Axis pool_axis(const Call& call, int64_t dim) {
   const auto attr = [&](std::string_view name) { return call.attrs.integers(name)[dim]; };
-  Axis axis{.input = call.in(0).size(dim - 2),
+  Axis axis{.input = call.in(0).size(dim - pool_dims(call)),
             .kernel = attr("kernel_size"),
             .stride = attr("stride"),
             .padding = attr("padding"),
@@ -31,43 +31,49 @@ std::vector<AttrSpec> pool_attrs() {
           {"ceil_mode", AttrType::boolean, false}};
 }
 
-Shape pooled_shape(Call& call) {
-  check_spatial(call.in(0), 2);
-  const std::vector<int64_t> kernel = resolve_spatial(call, "kernel_size", 2, 1);
+Shape pooled_shape(Call& call, int64_t dims) {
+  check_spatial(call.in(0), dims);
+  const std::vector<int64_t> kernel = resolve_spatial(call, "kernel_size", dims, 1);
   if (call.attrs.integers("stride").empty()) call.attrs.set("stride", kernel);
-  resolve_spatial(call, "stride", 2, 1);
-  resolve_spatial(call, "padding", 2, 0);
-  if (call.attrs.has("dilation")) resolve_spatial(call, "dilation", 2, 1);
-  return with_plane(call.in(0).shape, pool_axis(call, 0).output, pool_axis(call, 1).output);
+  resolve_spatial(call, "stride", dims, 1);
+  resolve_spatial(call, "padding", dims, 0);
+  if (call.attrs.has("dilation")) resolve_spatial(call, "dilation", dims, 1);
+  Shape plane(dims);
+  for (int64_t dim = 0; dim < dims; ++dim) plane[dim] = pool_axis(call, dim).output;
+  return with_plane(call.in(0).shape, plane);
+}
+
+int64_t pool_dims(const Call& call) {
+  return std::ssize(call.attrs.integers(call.attrs.has("kernel_size") ? "kernel_size" : "output_size"));
 }
 
 Geometry pool_geometry(const Call& call) {
-  Geometry geometry = planes_of(call.in(0));
-  geometry.rows = pool_axis(call, 0);
-  geometry.columns = pool_axis(call, 1);
+  const int64_t dims = pool_dims(call);
+  Geometry geometry = planes_of(call.in(0), dims);
+  for (int64_t dim = 0; dim < dims; ++dim) geometry.from_last(dims - 1 - dim) = pool_axis(call, dim);
   return geometry;
 }
 
-Example draw_pool(Random& random, DType dtype, bool dilated) {
+Example draw_pool(Random& random, DType dtype, int64_t dims, bool dilated) {
   Shape sizes;
   Shape kernel;
   Shape stride;
   Shape padding;
   Shape dilation;
-  const int64_t largest = random.chance(0.1) ? 33 : 4;
-  for (int dim = 0; dim < 2; ++dim) {
+  const int64_t largest = random.chance(0.1) ? (dims == 3 ? 9 : 33) : 4;
+  for (int64_t dim = 0; dim < dims; ++dim) {
     const Axis axis{.kernel = random.between(1, largest),
                     .dilation = dilated && random.chance(0.3) ? random.between(2, 3) : 1};
     kernel.push_back(axis.kernel);
     dilation.push_back(axis.dilation);
     stride.push_back(random.between(1, 4));
     padding.push_back(random.between(0, axis.kernel / 2));
-    sizes.push_back(std::max<int64_t>(axis.reach() - 2 * padding.back(), 1) + draw_size(random, 0, 33));
+    sizes.push_back(std::max<int64_t>(axis.reach() - 2 * padding.back(), 1) + draw_size(random, 0, dims == 3 ? 9 : 33));
   }
   Attrs attrs{{"kernel_size", kernel}, {"padding", padding}, {"ceil_mode", random.chance(0.5)}};
   if (random.chance(0.8)) attrs.set("stride", stride);
   if (dilated) attrs.set("dilation", dilation);
-  return {attrs, {TensorType{dtype, draw_planes(random, sizes[0], sizes[1])}}};
+  return {attrs, {TensorType{dtype, draw_planes(random, sizes)}}};
 }
 
 }  // namespace opgate::window

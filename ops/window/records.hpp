@@ -14,6 +14,8 @@ std::vector<Op> convolution_ops();
 std::vector<Op> max_pool_ops();
 std::vector<Op> average_pool_ops();
 std::vector<Op> upsample_ops();
+Op grid_sampler_op();
+Op col2im_op();
 
 /// What all ops of this family share: one input `self`.
 Op window_op(std::string name, DTypeSet dtypes, std::vector<AttrSpec> attrs);
@@ -33,19 +35,21 @@ void check_reach(const Axis& axis);
 /// window may extend past the end, if it starts before the trailing padding.
 int64_t window_count(const Axis& axis, bool ceil_mode);
 
-/// The input's shape with other sizes in its last two dims.
-Shape with_plane(Shape shape, int64_t rows, int64_t columns);
+/// The input's shape with other sizes in its last dims.
+Shape with_plane(Shape shape, const Shape& plane);
 
 // What the max and average pools share. An average pool has no dilation.
 
 /// `kernel_size`, `stride`, `padding` and `ceil_mode`.
 std::vector<AttrSpec> pool_attrs();
 /// Checks those attributes and `dilation`, if the op has it. Returns the output's shape.
-Shape pooled_shape(Call& call);
+Shape pooled_shape(Call& call, int64_t dims);
+/// The number of spatial dims of a checked call of any pool.
+int64_t pool_dims(const Call& call);
 Geometry pool_geometry(const Call& call);
-Example draw_pool(Random& random, DType dtype, bool dilated);
+Example draw_pool(Random& random, DType dtype, int64_t dims, bool dilated);
 
-/// Draws (C, H, W) or (N, C, H, W) with a plane of these sizes.
-Shape draw_planes(Random& random, int64_t rows, int64_t columns);
+/// Draws (C, ...) or (N, C, ...) with these spatial sizes.
+Shape draw_planes(Random& random, Shape shape);
 
 }  // namespace opgate::window

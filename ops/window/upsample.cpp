@@ -51,7 +51,7 @@ std::vector<TensorType> infer_upsample(Call& call) {
   if (call.attrs.has("scale_factors")) resolve_scale_factors(call);
   if (!call.attrs.has("output_size")) fail("give output_size or scale_factors");
   const Shape size = resolve_spatial(call, "output_size", 2, 1);
-  return {{x.dtype, with_plane(x.shape, size[0], size[1])}};
+  return {{x.dtype, with_plane(x.shape, size)}};
 }
 
 Scale scale_of(const Call& call, const Axis& axis, const char* attr, bool aligned) {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "ops/graph/registry.hpp"
@@ -21,7 +22,7 @@ Op window_op(std::string name, DTypeSet dtypes, std::vector<AttrSpec> attrs) {
 std::vector<int64_t> resolve_spatial(Call& call, std::string_view attr, size_t dims, int64_t min) {
   std::vector<int64_t> values = call.attrs.integers(attr);
   if (values.size() != 1 && values.size() != dims) {
-    fail("{} is {}, but must hold one value{}", attr, to_string(values), dims == 2 ? " or two" : "");
+    fail("{} is {}, but must hold one value{}", attr, to_string(values), dims == 1 ? "" : dims == 2 ? " or two" : " or three");
   }
   for (const int64_t value : values) {
     if (value < min || value > kMaxElements) {
@@ -35,9 +36,9 @@ std::vector<int64_t> resolve_spatial(Call& call, std::string_view attr, size_t d
 
 void check_spatial(const TensorDesc& x, int64_t dims) {
   if (x.rank() != dims + 1 && x.rank() != dims + 2) {
-    fail("the input {0} must be (C, {1}) or (N, C, {1})", to_string(x.shape), dims == 2 ? "H, W" : "L");
+    fail("the input {0} must be (C, {1}) or (N, C, {1})", to_string(x.shape), dims == 1 ? "L" : dims == 2 ? "H, W" : "D, H, W");
   }
-  if (x.size(-1) == 0 || x.size(-dims) == 0)
+  if (numel(std::span(x.shape).last(dims)) == 0)
     fail("the input {} has an empty spatial dim", to_string(x.shape));
 }
 
@@ -59,16 +60,15 @@ int64_t window_count(const Axis& axis, bool ceil_mode) {
   return ceil_mode && last * axis.stride >= axis.input + axis.padding ? last : last + 1;
 }
 
-Shape with_plane(Shape shape, int64_t rows, int64_t columns) {
-  shape.rbegin()[1] = rows;
-  shape.back() = columns;
+Shape with_plane(Shape shape, const Shape& plane) {
+  std::copy(plane.rbegin(), plane.rend(), shape.rbegin());
   return shape;
 }
 
-Shape draw_planes(Random& random, int64_t rows, int64_t columns) {
-  const int64_t channels = draw_size(random, 1, rows * columns > 200 ? 5 : 17);
-  if (random.chance(0.2)) return {channels, rows, columns};
-  return {draw_size(random, 0, 3), channels, rows, columns};
+Shape draw_planes(Random& random, Shape shape) {
+  shape.insert(shape.begin(), draw_size(random, 1, numel(shape) > 200 ? 5 : 17));
+  if (!random.chance(0.2)) shape.insert(shape.begin(), draw_size(random, 0, 3));
+  return shape;
 }
 
 }  // namespace window
@@ -76,7 +76,7 @@ Shape draw_planes(Random& random, int64_t rows, int64_t columns) {
 std::vector<Op> window_ops() {
   using namespace window;
   std::vector<Op> ops;
-  for (const auto& group : {convolution_ops(), max_pool_ops(), average_pool_ops(), upsample_ops()}) {
+  for (const auto& group : {convolution_ops(), max_pool_ops(), average_pool_ops(), upsample_ops(), {grid_sampler_op(), col2im_op()}}) {
     ops.insert(ops.end(), group.begin(), group.end());
   }
   return ops;

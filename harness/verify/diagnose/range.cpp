@@ -72,6 +72,7 @@ Conclusion mishandles_nan(const Failure& failure) {
 }
 
 Conclusion starts_at_zero(const Failure& failure) {
+  if (failure.attempt.inputs.empty()) return {};
   const auto selected = [&] {
     const Tensor& input = failure.attempt.inputs.front();
     const double want = true_value(failure.wanted(), failure.wrong.front());

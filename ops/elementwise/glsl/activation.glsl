@@ -86,6 +86,8 @@ bool is_positive(fp x) { return !is_nan(x) && x > fp(0); }
 
 fp op_leaky_relu(fp x, fp slope) { return is_positive(x) ? x : x * slope; }
 
+fp op_hardshrink(fp x, fp threshold, fp rounded) { return !is_nan(x) && abs(x) <= threshold ? fp(0) : x; }
+
 fp op_elu(fp x, fp alpha, fp scale, fp input_scale) {
   precise fp value = is_positive(x) ? x * scale : op_expm1(x * input_scale) * (alpha * scale);
   return value;

@@ -71,6 +71,32 @@ fp op_tanh(fp x) {
   return odd(x, strict_div(t, t + fp(2)));
 }
 
+// Above this, 1 is negligible compared with x^2, even in a double. Then asinh and acosh are log(2x).
+#define FAR_FROM_ONE fp(268435456)
+
+fp op_asinh(fp x) {
+  fp a = min(abs(x), FAR_FROM_ONE);
+  precise fp rest = strict_div(a * a, fp(1) + strict_sqrt(fp(1) + a * a));
+  bool far = !(abs(x) < FAR_FROM_ONE);
+  precise fp logarithm = op_log1p(far ? abs(x) - fp(1) : a + rest) + (far ? fp(0.6931471805599453lf) : fp(0));
+  return odd(x, is_inf(x) ? fp(FLOAT_INFINITY) : logarithm);
+}
+
+fp op_acosh(fp x) {
+  precise fp t = clamp(x, fp(1), FAR_FROM_ONE) - fp(1);
+  precise fp near = t + strict_sqrt(t * (t + fp(2)));
+  bool far = x >= FAR_FROM_ONE;
+  precise fp logarithm = op_log1p(far ? x - fp(1) : near) + (far ? fp(0.6931471805599453lf) : fp(0));
+  return is_nan(x) || x < fp(1) ? fp(FLOAT_NAN) : is_inf(x) ? x : logarithm;
+}
+
+// log((1 + a) / (1 - a)) is log1p(2a / (1 - a)).
+fp op_atanh(fp x) {
+  fp a = min(abs(x), fp(1));
+  precise fp size = fp(0.5) * op_log1p(strict_div(a + a, fp(1) - a));
+  return abs(x) > fp(1) ? fp(FLOAT_NAN) : odd(x, a == fp(1) ? fp(FLOAT_INFINITY) : size);
+}
+
 // log(x) for a positive normal x, with the dozen extra bits that a power needs: 2s (1 + z / 3 + z^2 / 5 ...),
 // where s = f / (2 + f) and z = s^2.
 fp2 pair_log(fp x) {

@@ -30,6 +30,7 @@ layout(binding = 0) uniform Params {
 // The functions that are the same for floats and integers.
 work op_cast(work x) { return x; }
 work op_where(work condition, work a, work b) { return is_true(condition) ? a : b; }
+work op_masked_fill(work x, work mask, work value) { return is_true(mask) ? value : x; }
 bool op_logical_not(work x) { return !is_true(x); }
 // Bit 2a + b of `table` is the result.
 bool op_logic(work a, work b, work table) {

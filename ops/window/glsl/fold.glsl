@@ -56,17 +56,21 @@ uvec3 span_of(Axis axis, uint at) {
 
 #endif
 
-// In a window, x counts columns, y rows and z channels.
+// In a window, x counts columns, y rows and z channels. In a volume, z counts the layers of all channels.
 struct Window {
   uvec2 first;
   uvec2 first_tap;
   uvec3 counts;
 };
 
-Window window_of(Place place) {
+Window window_of(inout Place place) {
   uvec3 columns = span_of(params.frame.columns, place.column);
   uvec3 rows = span_of(params.frame.rows, place.row);
   uint depth = min(columns.z, rows.z) == 0u ? 0u : params.frame.depth;
+#ifdef VOLUME
+  place.layer_span = span_of(params.frame.layers, place.layer);
+  depth *= place.layer_span.z;
+#endif
   return Window(uvec2(columns.x, rows.x), uvec2(columns.y, rows.y), uvec3(columns.z, rows.z, depth));
 }
 
@@ -74,7 +78,15 @@ Window window_of(Place place) {
 void fold_tap(Place place, Window window, uvec3 step, inout uvec3 position, inout Partial partial) {
   uvec2 at = window.first + position.xy * uvec2(params.frame.columns.input_step, params.frame.rows.input_step);
   uvec2 tap = window.first_tap + position.xy * uvec2(params.frame.columns.tap_step, params.frame.rows.tap_step);
-  partial = merge(partial, take(place, uvec3(at, position.z), tap));
+#ifdef VOLUME
+  uint channel = position.z / place.layer_span.z;
+  uvec2 layer_step = uvec2(params.frame.layers.input_step, params.frame.layers.tap_step);
+  place.tap_layer = place.layer_span.xy + (position.z - channel * place.layer_span.z) * layer_step;
+  place.origin += place.tap_layer.x * params.frame.layer_stride;
+#else
+  uint channel = position.z;
+#endif
+  partial = merge(partial, take(place, uvec3(at, channel), tap));
   position += step;
   position += position.x >= window.counts.x ? uvec3(-window.counts.x, 1u, 0u) : uvec3(0u);
   position += position.y >= window.counts.y ? uvec3(0u, -window.counts.y, 1u) : uvec3(0u);

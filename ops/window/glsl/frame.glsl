@@ -23,6 +23,10 @@ struct Frame {
   uint filters;  // The output channels of a group.
   Axis rows;
   Axis columns;
+#ifdef VOLUME  // There are three spatial dims.
+  Axis layers;
+  uint layer_stride;
+#endif
 };
 
 #define FRAME_MEMBERS Tensor x; Tensor y; Frame frame;

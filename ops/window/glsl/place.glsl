@@ -10,18 +10,31 @@ struct Place {
   uint member;  // The filter's number within its group.
   uint row;
   uint column;
+#ifdef VOLUME
+  uint layer;
+  // fold.glsl sets these. For one tap, it also moves `origin` to that tap's layer.
+  uvec3 layer_span;
+  uvec2 tap_layer;  // In the input, and in the kernel.
+#endif
 };
 
 Place place_of(uint index) {
   uint row = index / params.frame.columns.outputs;
-  uint channel = row / params.frame.rows.outputs;
+  uint layer = row / params.frame.rows.outputs;
+#ifdef VOLUME
+  uint channel = layer / params.frame.layers.outputs;
+#define PLACE_IN_VOLUME , layer - channel * params.frame.layers.outputs, uvec3(0u), uvec2(0u)
+#else
+  uint channel = layer;
+#define PLACE_IN_VOLUME
+#endif
   uint batch_group = channel / params.frame.filters;
   uint batch = batch_group / params.frame.groups;
   uint group = batch_group - batch * params.frame.groups;
   uint origin = params.x.offset + batch * params.frame.batch_stride +
                 group * params.frame.depth * params.frame.channel_stride;
   return Place(index, origin, group, channel - batch_group * params.frame.filters,
-               row - channel * params.frame.rows.outputs, index - row * params.frame.columns.outputs);
+               row - layer * params.frame.rows.outputs, index - row * params.frame.columns.outputs PLACE_IN_VOLUME);
 }
 
 // The input element at a column, a row and a channel of the group.
