@@ -2,7 +2,9 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
+from opgate_goldens.models import import_model, read_array
 from opgate_goldens.samples import write_goldens
 
 
@@ -15,11 +17,44 @@ def main() -> None:
     ):
         command = commands.add_parser(name, help=purpose, epilog=f"example: opgate-goldens {name} out")
         command.add_argument("folder", type=Path, help="where the case files go")
+    _add_import_command(commands)
     options = parser.parse_args()
     try:
-        print(_import_onnx(options.folder) if options.command == "onnx" else _make(options.folder))
-    except (OSError, ModuleNotFoundError) as error:
+        if options.command == "import":
+            print(_import_model(options))
+        else:
+            print(_import_onnx(options.folder) if options.command == "onnx" else _make(options.folder))
+    except (OSError, ModuleNotFoundError, ValueError) as error:
         parser.exit(2, f"{parser.prog}: {error}\n")
+
+
+def _add_import_command(commands: Any) -> None:
+    command = commands.add_parser(
+        "import",
+        help="import an ONNX model or an exported PyTorch program",
+        epilog="example: opgate-goldens import model.onnx --out cases --input x.npy",
+    )
+    command.add_argument("model", type=Path, help="a .onnx file, or a .pt2 file from torch.export.save")
+    command.add_argument("--out", type=Path, required=True, metavar="DIR", help="where the case files go")
+    for flag, kind, metavar, purpose in (
+        ("--input", Path, "X.npy", "the next input (default: the program's examples, or random values)"),
+        ("--golden", Path, "Y.npy", "the next expected output (default: PyTorch computes it)"),
+        ("--dim", _named_size, "NAME=SIZE", "the size of a named dim of an ONNX model's inputs (default: 1)"),
+    ):
+        command.add_argument(flag, type=kind, action="append", default=[], metavar=metavar, help=purpose)
+
+
+def _named_size(text: str) -> tuple[str, int]:
+    name, _, size = text.rpartition("=")
+    if not name or not size.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=SIZE")
+    return name, int(size)
+
+
+def _import_model(options: argparse.Namespace) -> str:
+    inputs, goldens = ([read_array(path) for path in paths] for paths in (options.input, options.golden))
+    files = import_model(options.model, options.out, inputs, goldens, dict(options.dim))
+    return f"wrote the model to {files[0]}, and its distinct ops to {files[1]}"
 
 
 def _make(folder: Path) -> str:
@@ -27,6 +62,8 @@ def _make(folder: Path) -> str:
 
 
 def _import_onnx(folder: Path) -> str:
+    if folder.is_file():
+        raise ValueError(f"{folder} is a file; to import a model, use: opgate-goldens import MODEL --out DIR")
     # The onnx package is optional.
     from opgate_goldens.onnx_cases import import_tests
 

@@ -23,21 +23,48 @@ FAMILIES = _read_families()
 FAMILY_OF = {op: family for family, ops in FAMILIES.items() for op in ops}
 
 #: ATen names that Python's operators and methods dispatch to, and opgate's name for each.
-_ALIASES = {
+ALIASES = {
     "__and__": "bitwise_and",
     "__or__": "bitwise_or",
     "__xor__": "bitwise_xor",
     "__lshift__": "bitwise_left_shift",
     "__rshift__": "bitwise_right_shift",
+    "_adaptive_avg_pool2d": "adaptive_avg_pool2d",
+    "_adaptive_avg_pool3d": "adaptive_avg_pool3d",
+    "_cdist_forward": "cdist",
+    "_embedding_bag": "embedding_bag",
+    "_embedding_bag_forward_only": "embedding_bag",
+    "_pdist_forward": "pdist",
+    "_unsafe_index": "index",
+    "_unsafe_index_put": "index_put",
     "_softmax": "softmax",
     "_log_softmax": "log_softmax",
     "clip": "clamp",
     "contiguous": "clone",
+    "nonzero_static": "nonzero",
+    "t_copy": "t",
     "true_divide": "div",
+    "unsafe_split_with_sizes": "split_with_sizes",
 }
 
 #: Arguments that do not affect the values.
 _IGNORED = {"memory_format", "cudnn_enable", "cudnn_enabled", "half_to_float", "implicit"}
+_IGNORED |= {"layout", "device", "pin_memory", "non_blocking"}
+
+#: Overloads that have an op's name, and mean something that the op does not.
+_OTHER_MEANINGS = {
+    "fill.Tensor",
+    "max.default",
+    "max.other",
+    "min.default",
+    "min.other",
+    "round.decimals",
+    "view.dtype",
+}
+_OTHER_MEANINGS |= {"repeat_interleave.Tensor", "repeat_interleave.self_Tensor", "where.default"}
+
+#: The other results of these ops are for training.
+ONE_OUTPUT = {"embedding_bag"}
 
 
 @dataclass(frozen=True)
@@ -49,7 +76,11 @@ class Call:
 
     def operands(self) -> list[Tensor | None]:
         operands: list[Tensor | None] = []
-        for argument in self.overload._schema.arguments:
+        arguments = list(self.overload._schema.arguments)
+        if self.op == "index_put":
+            # opgate takes the list of indices last.
+            arguments[1], arguments[2] = arguments[2], arguments[1]
+        for argument in arguments:
             value = self.arguments.get(argument.name)
             if isinstance(value, Tensor) or "Tensor" in str(argument.type):
                 operands.extend(value if isinstance(value, list | tuple) else [value])
@@ -64,13 +95,24 @@ class Call:
         }
 
 
+def name_of(overload: Any) -> str:
+    return str(overload.overloadpacket.__name__)
+
+
+def named_arguments(overload: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    return dict(zip((argument.name for argument in overload._schema.arguments), args, strict=False)) | kwargs
+
+
 def bind(overload: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call | None:
     """Returns the call in opgate's terms, or None if opgate does not have the op."""
-    name = overload.overloadpacket.__name__
-    arguments = (
-        dict(zip((argument.name for argument in overload._schema.arguments), args, strict=False)) | kwargs
-    )
-    if name in ("to", "_to_copy") and arguments.get("dtype") is not None:
+    name = name_of(overload)
+    if overload.namespace == "prims" or f"{name}.{overload._overloadname}" in _OTHER_MEANINGS:
+        return None
+    arguments = named_arguments(overload, args, kwargs)
+    arguments.pop("device", None)
+    if name == "_to_copy" and arguments.get("dtype") is None:
+        return Call("clone", torch.ops.aten.clone.default, {"self": args[0]})
+    if name == "_to_copy":
         return Call("cast", torch.ops.opgate.cast.default, {"x": args[0], "dtype": arguments["dtype"]})
     if name in ("view", "_unsafe_view") and "size" in arguments:
         return Call("reshape", torch.ops.aten.reshape.default, {"self": args[0], "shape": arguments["size"]})
@@ -81,10 +123,21 @@ def bind(overload: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call |
         return bind(torch.ops.aten.transpose.int, (args[0], 0, -1), {})
     if name == "rsub":
         return bind(torch.ops.aten.sub.Tensor, (args[1], args[0]), {"alpha": arguments.get("alpha", 1)})
-    op = _ALIASES.get(name, name)
-    if op not in FAMILY_OF or "out" in arguments:
+    op = ALIASES.get(name, name)
+    if op not in FAMILY_OF or "out" in arguments or _is_training(op, arguments):
         return None
-    return Call(op, overload, _with_tensor_operands(arguments) if FAMILY_OF[op] == "binary" else arguments)
+    return Call(op, overload, _with_tensor_operands(arguments) if has_two_operands(op) else arguments)
+
+
+def has_two_operands(op: str) -> bool:
+    """Whether the op's two operands have the same role, so that PyTorch takes a scalar for either."""
+    return FAMILY_OF.get(op) == "binary" and op != "masked_fill"
+
+
+def _is_training(op: str, arguments: dict[str, Any]) -> bool:
+    if op == "native_batch_norm":
+        return arguments.get("running_mean") is not None
+    return bool(arguments.get("training") if op == "batch_norm" else arguments.get("dropout_p"))
 
 
 def _with_tensor_operands(arguments: dict[str, Any]) -> dict[str, Any]:

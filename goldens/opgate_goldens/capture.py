@@ -1,112 +1,111 @@
 """Turns a PyTorch call into a case."""
 
+import dataclasses
 from collections.abc import Callable
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_map_only
+from torch.export import ExportedProgram
+from torch.utils._pytree import tree_leaves, tree_map_only
 
+from opgate_goldens import distinct
 from opgate_goldens.builder import CaseBuilder, write_cases
-from opgate_goldens.calls import bind
-from opgate_goldens.oracle import as_outputs, evaluate, widened
-from opgate_goldens.tensors import Json, layout_of, round_to
+from opgate_goldens.modules import run_model
+from opgate_goldens.oracle import as_outputs, widened
+from opgate_goldens.recorder import Recorder, output_layout
+from opgate_goldens.tensors import Json, round_to
 
 PROVENANCE = f"Goldens computed in f64 by PyTorch {torch.__version__}, and rounded to their dtype."
+_ADVICE = "give custom=NAME to make the call a custom op"
 
 
 def write_case(
     path: str | PathLike[str],
-    function: Callable[..., Any],
+    function: Callable[..., Any] | ExportedProgram,
     /,
     *args: Any,
     name: str | None = None,
     custom: str | None = None,
     tolerance: Json | str | None = None,
+    distinct_ops: str | PathLike[str] | None = None,
     **kwargs: Any,
 ) -> None:
     """Writes `function(*args, **kwargs)` as a case file, with its inputs, their strides, and goldens.
 
+    The function may be a module, or an exported program, which by default gets its example inputs.
     A call that runs one of opgate's ops becomes a case of that op, and one that runs several a graph. With
     `custom`, any function becomes the op `custom.NAME`, which needs a `tolerance`: its tensor arguments are
     the inputs, and its other keyword arguments the attributes. The id is `name`, or else the file's stem.
 
-    Raises ValueError for a call that a case file can't express.
+    `distinct_ops` names a second file, for one case of each distinct op in the graph.
+
+    Raises ValueError for a call that a case file can't express. It lists every op that opgate does not have.
+    The distinct ops are written even then.
     """
-    if custom is not None and tolerance is None:
+    name = name or Path(path).stem
+    if distinct_ops is not None and (
+        custom is not None or Path(distinct_ops).resolve() == Path(path).resolve()
+    ):
+        raise ValueError("distinct_ops needs a file of its own, and can't be used with custom")
+    if custom is None:
+        recorder = record(function, args, kwargs)
+        if distinct_ops is not None:
+            write_distinct_ops(Path(distinct_ops), recorder, name)
+        builder = _supported_graph(recorder)
+    elif tolerance is None:
         raise ValueError('a custom op has no derived bound: give a tolerance, such as {"ulp": 4}')
-    builder = (
-        trace(function, args, kwargs) if custom is None else _call_custom(custom, function, args, kwargs)
-    )
-    write_cases(Path(path), PROVENANCE, [builder.case(name or Path(path).stem, tolerance)])
+    else:
+        builder = _call_custom(
+            custom, function.module() if isinstance(function, ExportedProgram) else function, args, kwargs
+        )
+    write_cases(Path(path), PROVENANCE, [builder.case(name, tolerance)])
+
+
+def write_distinct_ops(path: Path, recorder: Recorder, prefix: str) -> int:
+    """Returns the number of cases. If there is none, it writes no file."""
+    cases = distinct.distinct_cases(recorder.graph, prefix)
+    if cases:
+        write_cases(path, distinct.DESCRIPTION, cases)
+    return len(cases)
 
 
 def trace(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> CaseBuilder:
     """Records the ATen ops that a call runs, and computes goldens for its results."""
-    recorder = _Recorder()
-    # Without autograd, composite ops such as `linear` are not split before the recorder sees them.
-    with torch.inference_mode(), recorder:
-        result = function(*args, **kwargs)
-    for output in as_outputs(result):
-        recorder.add_output(output)
-    return recorder.builder
+    return _supported_graph(record(function, args, kwargs))
 
 
-class _Recorder(TorchDispatchMode):
-    def __init__(self) -> None:
-        super().__init__()
-        self.builder = CaseBuilder()
-        # Tensors hash by identity.
-        self._names: dict[Tensor, str] = {}
-        self._goldens: dict[Tensor, Tensor] = {}
-
-    def __torch_dispatch__(
-        self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
-    ) -> Any:
-        call = bind(func, args, kwargs or {})
-        if call is None:
-            return self._record_parts(func, args, kwargs or {})
-        inputs = [None if operand is None else self._name(operand) for operand in call.operands()]
-        # Each node's golden is computed from the goldens of the earlier nodes.
-        exact = tree_map_only(Tensor, self._golden, call.arguments)
-        result = func(*args, **(kwargs or {}))
-        outputs = as_outputs(result)
-        goldens = evaluate(replace(call, arguments=exact), [output.dtype for output in outputs])
-        names = self.builder.add_node(call.op, inputs, call.attrs(), len(outputs))
-        self._names.update(zip(outputs, names, strict=True))
-        self._goldens.update(zip(outputs, goldens, strict=True))
-        return result
-
-    def _record_parts(self, func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """Records an op that PyTorch builds from other ops, as it builds `square` from `pow`."""
-        with self:
-            result = func.decompose(*args, **kwargs)
-        if result is NotImplemented:
-            raise ValueError(f"opgate does not have {func}; give custom=NAME to make the call a custom op")
-        return result
-
-    def _golden(self, tensor: Tensor) -> Tensor:
-        return self._goldens.get(tensor, tensor).cpu()
-
-    def _name(self, tensor: Tensor) -> str:
-        if tensor not in self._names:
-            self._names[tensor] = self.builder.add_input(tensor)
-        return self._names[tensor]
-
-    def add_output(self, output: Tensor) -> None:
-        if output not in self._goldens:
-            raise ValueError("the call returns a tensor that none of its ops computed")
-        self.builder.add_output(self._names[output], self._goldens[output], _output_layout(output))
+def record(
+    function: Callable[..., Any] | ExportedProgram, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Recorder:
+    if isinstance(function, ExportedProgram) and not args and not kwargs:
+        if function.example_inputs is None:
+            raise ValueError("the program has no example inputs, so give its inputs")
+        args, kwargs = tree_map_only(Tensor, Tensor.clone, function.example_inputs)
+    recorder = Recorder()
+    results = _tensors_in(run_model(recorder, function, args, kwargs))
+    recorder.finish(results, _tensors_in((args, kwargs)))
+    return recorder
 
 
-def _output_layout(output: Tensor) -> Json:
-    """A dense result keeps its order of dims. A view with gaps or repeated elements becomes contiguous."""
-    is_dense = torch.empty_like(output).stride() == output.stride() and output.storage_offset() == 0
-    return layout_of(output) if is_dense else {}
+def _tensors_in(value: Any) -> list[Tensor]:
+    """A model may return its tensors in tuples, dicts and data classes, among other things."""
+    if isinstance(value, Tensor):
+        return [value]
+    if dataclasses.is_dataclass(value):
+        return _tensors_in(list(vars(value).values()))
+    leaves = list(value) if isinstance(value, list | tuple) else tree_leaves(value)
+    return [tensor for leaf in leaves if leaf is not value for tensor in _tensors_in(leaf)]
+
+
+def _supported_graph(recorder: Recorder) -> CaseBuilder:
+    if recorder.unsupported:
+        raise recorder.unsupported.error(_ADVICE)
+    if not recorder.graph.builder.outputs:
+        raise ValueError("the call must return a tensor, or a sequence of tensors")
+    return recorder.graph.builder
 
 
 def _call_custom(
@@ -124,5 +123,5 @@ def _call_custom(
         outputs = as_outputs(function(*args, **kwargs))
     names = builder.add_node("custom." + name.removeprefix("custom."), inputs, attrs, len(outputs))
     for output_name, output, golden in zip(names, outputs, wide, strict=True):
-        builder.add_output(output_name, round_to(golden, output.dtype), _output_layout(output))
+        builder.add_output(output_name, round_to(golden, output.dtype), output_layout(output))
     return builder

@@ -7,9 +7,12 @@ from typing import Any
 import mpmath
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_leaves, tree_map_only
 
-from opgate_goldens.calls import FAMILY_OF, Call
+from opgate_goldens.calls import FAMILY_OF, Call, has_two_operands
 from opgate_goldens.tensors import round_to
+
+_WIDE_UNSIGNED = (torch.uint16, torch.uint32, torch.uint64)
 
 
 def gelu(x: Tensor, approximate: str = "none") -> Tensor:
@@ -71,11 +74,15 @@ def evaluate(call: Call, dtypes: Sequence[torch.dtype]) -> list[Tensor]:
     if dtypes[0].is_floating_point and call.op != "cast":
         if FAMILY_OF[call.op] in ("unary", "activations", "binary"):
             arguments |= {name: arguments[name].double() for name in ("self", "other") if name in arguments}
-        if arguments.get("dtype") is not None:
+        if FAMILY_OF[call.op] == "creation" and call.op != "fill":
+            arguments["dtype"] = torch.float64
+        elif arguments.get("dtype") is not None and "self" in arguments:
             arguments |= {"self": round_to(arguments["self"], dtypes[0]).double(), "dtype": torch.float64}
     if call.op == "rms_norm" and arguments.get("eps") is None:
         arguments["eps"] = torch.finfo(torch.promote_types(dtypes[0], torch.float32)).eps
-    outputs = as_outputs(_run(call, arguments, dtypes[0]))
+    if call.op == "as_strided":
+        arguments["self"] = arguments["self"].clone(memory_format=torch.contiguous_format)
+    outputs = as_outputs(_run(call, arguments, dtypes[0]))[: len(dtypes)]
     return [round_to(output, dtype) for output, dtype in zip(outputs, dtypes, strict=True)]
 
 
@@ -84,5 +91,23 @@ def _run(call: Call, arguments: dict[str, Any], dtype: torch.dtype) -> Any:
         formula = precise_gelu if dtype == torch.float64 else gelu
         return formula(arguments["self"], arguments.get("approximate", "none"))
     # A binary op's scalars have become tensors, so PyTorch must choose its overload again.
-    function = call.overload.overloadpacket if FAMILY_OF[call.op] == "binary" else call.overload
-    return function(**arguments)
+    function = call.overload.overloadpacket if has_two_operands(call.op) else call.overload
+    return run_aten(function, (), arguments)
+
+
+def run_aten(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """PyTorch has little arithmetic for u16, u32 and u64, so a call on those may have to run in i64."""
+    try:
+        return function(*args, **kwargs)
+    except RuntimeError:
+        tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, Tensor)]
+        dtype = next((tensor.dtype for tensor in tensors if tensor.dtype in _WIDE_UNSIGNED), None)
+        if dtype is None or any((tensor.long() < 0).any() for tensor in tensors if tensor.dtype == dtype):
+            raise
+    args, kwargs = tree_map_only(Tensor, lambda x: x.long() if x.dtype == dtype else x, (args, kwargs))
+    result = function(*args, **kwargs)
+    # A second result holds indices.
+    values, *others = as_outputs(result)
+    if values.dtype == torch.int64 and "arg" not in str(function):
+        values = values.to(dtype)
+    return (values, *others) if others else values

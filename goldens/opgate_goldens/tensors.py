@@ -46,6 +46,18 @@ def round_to(values: Tensor, dtype: torch.dtype) -> Tensor:
     return odd.view(torch.float32).to(dtype)
 
 
+def converted(given: Tensor, dtype: torch.dtype, title: str) -> Tensor:
+    """Converts a user's tensor to the dtype that a model has there. Only a float may be rounded."""
+    result = round_to(given, dtype)
+    if given.is_floating_point() != dtype.is_floating_point or not (
+        dtype.is_floating_point or result.tolist() == given.tolist()
+    ):
+        raise ValueError(
+            f"{title} is {dtype_name(dtype)}, but the given {dtype_name(given.dtype)} values are not"
+        )
+    return result
+
+
 def json_value(value: Any) -> Any:
     """Converts an attribute or an element to a JSON value."""
     if isinstance(value, float) and not math.isfinite(value):

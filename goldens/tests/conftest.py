@@ -1,11 +1,16 @@
+import io
 import json
 import os
 import subprocess
 from collections.abc import Callable
+from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import pytest
+
+from opgate_goldens.__main__ import main
 
 ROOT = Path(__file__).parents[2]
 
@@ -18,8 +23,23 @@ def opgate(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
     return subprocess.run([program, *arguments], capture_output=True, text=True, check=False)
 
 
+def run_command(*arguments: str | Path) -> tuple[int, str]:
+    """Runs `opgate-goldens` in this process, and returns its exit status and its errors."""
+    errors = io.StringIO()
+    with mock.patch("sys.argv", ["opgate-goldens", *map(str, arguments)]), redirect_stderr(errors):
+        try:
+            main()
+        except SystemExit as stop:
+            return int(stop.code or 0), errors.getvalue()
+    return 0, errors.getvalue()
+
+
+def all_cases(path: Path) -> Any:
+    return json.loads(path.read_text())["cases"]
+
+
 def only_case(path: Path) -> Any:
-    (case,) = json.loads(path.read_text())["cases"]
+    (case,) = all_cases(path)
     return case
 
 

@@ -47,8 +47,10 @@ class InputDrawer {
     const Use& use = uses_[input];
     // Values that the case asks for are changed only if the op would forbid them.
     const bool is_default = source.fill.kind == Fill::Kind::uniform && !source.fill.min && !source.fill.max;
-    const bool is_free = is_default || source.fill.kind == Fill::Kind::exact || draw_.substitute != Substitute::none;
-    if (use.domain.arrange != nullptr && (use.domain.required || is_free)) use.domain.arrange(*use.call, tensor);
+    const bool is_free =
+        is_default || source.fill.kind == Fill::Kind::exact || draw_.substitute != Substitute::none;
+    if (use.domain.arrange != nullptr && (use.domain.required || is_free))
+      use.domain.arrange(*use.call, tensor);
     return tensor;
   }
 

@@ -67,7 +67,8 @@ struct Rows {
 /// The rows that the call's attributes name, for its first input.
 std::optional<Rows> rows_of(const Call& call) {
   const Shape& shape = call.in(0).shape;
-  const auto* groups = std::get_if<int64_t>(&call.attrs.get(call.attrs.has("group") ? "group" : "num_groups"));
+  const auto* groups =
+      std::get_if<int64_t>(&call.attrs.get(call.attrs.has("group") ? "group" : "num_groups"));
   if (groups != nullptr) {
     const int64_t length = numel(shape) / (shape[0] * *groups);
     return Rows{{shape[0] * *groups}, {length}, {length}, {1}};

@@ -58,7 +58,9 @@ Conventions attention_conventions() {
 }
 
 Conventions window_conventions(const Op& op) {
-  const int channels = op.name.find("1d") != std::string::npos ? -2 : op.name.find("3d") != std::string::npos ? -4 : -3;
+  const int channels = op.name.find("1d") != std::string::npos   ? -2
+                       : op.name.find("3d") != std::string::npos ? -4
+                                                                 : -3;
   Conventions usual{
       .parameters = {{"n b batch batches batchsize", fmt::format("in0.shape[{}]", channels - 1)},
                      {"c ci ic cin inc channels inchannels", fmt::format("in0.shape[{}]", channels)},

@@ -174,7 +174,8 @@ std::vector<std::string> Guesser::operand_terms() const {
   if (op_.variadic || inputs < op_.inputs.size()) terms.push_back(fmt::format("inputs == {}", inputs));
   if (!on_images_) terms.emplace_back("contiguous");
   terms.emplace_back(op_.inputs.empty() ? "out0.numel > 0" : "in0.numel > 0");
-  if (op_.family == "matrices" || op_.family == "windows" || op_.family == "movement" || op_.family == "indexing" || op_.name == "topk")
+  if (op_.family == "matrices" || op_.family == "windows" || op_.family == "movement" ||
+      op_.family == "indexing" || op_.name == "topk")
     terms.emplace_back("out0.numel > 0");
   for (const std::string& term : usual_.terms) {
     if (!term.starts_with("in") || binds(term.substr(0, term.find('.')))) terms.push_back(term);

@@ -102,7 +102,8 @@ Ball<R> hardsigmoid_of(const Arithmetic<R>& math, R x) {
 }
 
 /// `rounded` is the threshold, rounded up to the input's dtype, as PyTorch may round it.
-constexpr auto kHardshrink = []<class R>(const Arithmetic<R>& math, R x, R threshold, R rounded) -> Answer<R> {
+constexpr auto kHardshrink = []<class R>(const Arithmetic<R>& math, R x, R threshold,
+                                         R rounded) -> Answer<R> {
   const Ball<R> limit = math.constant(threshold);
   const bool kept = !(std::abs(x) <= threshold);
   const bool unsure = std::abs(x) > limit.lower() && std::abs(x) <= std::max(limit.upper(), rounded);
@@ -222,7 +223,10 @@ std::vector<Row> ramp_rows() {
        .adapt = complete_bounds},
       {.name = "relu6",
        .dtypes = kNumbers,
-       .formula = {.floats = kClamp, .integers = kClampIntegers, .function = "clamp", .scalars = {int64_t{0}, int64_t{6}}},
+       .formula = {.floats = kClamp,
+                   .integers = kClampIntegers,
+                   .function = "clamp",
+                   .scalars = {int64_t{0}, int64_t{6}}},
        .bound = kExact},
       {.name = "hardshrink",
        .dtypes = kFloats,

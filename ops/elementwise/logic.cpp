@@ -62,7 +62,8 @@ Row shift_row(std::string name, IntegerRule rule, std::string alias) {
 void check_flag(const Call& call, size_t input) {
   const DType dtype = call.in(input).dtype;
   if (dtype != DType::boolean && dtype != DType::u8) {
-    fail("input {} ({}) is {}, but must be bool; use cast first", input, call.op->input(input).name, name(dtype));
+    fail("input {} ({}) is {}, but must be bool; use cast first", input, call.op->input(input).name,
+         name(dtype));
   }
 }
 
@@ -105,7 +106,9 @@ std::vector<Row> logic_rows() {
        .inputs = {{"condition", Role::flag}, {"self"}, {"other"}}},
       {.name = "masked_fill",
        .dtypes = kAllDTypes,
-       .formula = {[]<class R>(const Arithmetic<R>& math, R x, R mask, R value) { return mask != 0 ? math.constant(value) : Ball<R>{x}; },
+       .formula = {[]<class R>(const Arithmetic<R>& math, R x, R mask, R value) {
+                     return mask != 0 ? math.constant(value) : Ball<R>{x};
+                   },
                    [](const Integers& n) { return n.y != 0 ? n.z : n.x; }},
        .bound = "exact, except that `value` may be rounded",
        .attrs = {{"value", AttrType::scalar, kNone}},

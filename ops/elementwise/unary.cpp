@@ -84,7 +84,8 @@ Ball<R> inverse_hyperbolic(const Arithmetic<R>& math, R value, Ball<R> formula) 
   if (!same_value(value, formula.value) && !(std::isfinite(value) && std::isfinite(formula.value)))
     return Ball<R>::unconstrained(value);
   const R distance = std::isfinite(value) ? std::abs(formula.value - value) : 0;
-  return formula.is_unconstrained() ? Ball<R>::unconstrained(value) : within(math, value, 2 * kStrictUlps, formula.radius + distance);
+  return formula.is_unconstrained() ? Ball<R>::unconstrained(value)
+                                    : within(math, value, 2 * kStrictUlps, formula.radius + distance);
 }
 
 /// log(x + sqrt(x * x + shift))
@@ -215,9 +216,24 @@ std::vector<Row> exponential_rows() {
        {[](auto& math, auto x) { return tanh_of(math, x); }},
        "4 ULP; vulkan: the error of sinh / cosh, which stops growing at |x| = 15",
        {{-5, 5}}},
-      {"asinh", kAllDTypes, {kAsinh}, "8 ULP; vulkan: plus the error of log(x + sqrt(x^2 + 1))", {{-10, 10}}, {"arcsinh"}},
-      {"acosh", kAllDTypes, {kAcosh}, "8 ULP; vulkan: plus the error of log(x + sqrt(x^2 - 1))", {{1, 10}}, {"arccosh"}},
-      {"atanh", kAllDTypes, {kAtanh}, "8 ULP; vulkan: plus the error of log((1 + x) / (1 - x)) / 2", {{-1, 1}}, {"arctanh"}},
+      {"asinh",
+       kAllDTypes,
+       {kAsinh},
+       "8 ULP; vulkan: plus the error of log(x + sqrt(x^2 + 1))",
+       {{-10, 10}},
+       {"arcsinh"}},
+      {"acosh",
+       kAllDTypes,
+       {kAcosh},
+       "8 ULP; vulkan: plus the error of log(x + sqrt(x^2 - 1))",
+       {{1, 10}},
+       {"arccosh"}},
+      {"atanh",
+       kAllDTypes,
+       {kAtanh},
+       "8 ULP; vulkan: plus the error of log((1 + x) / (1 - x)) / 2",
+       {{-1, 1}},
+       {"arctanh"}},
       {"erf",
        kAllDTypes,
        {kErf},

@@ -19,7 +19,8 @@ struct AtenOverloads {
 /// the installed PyTorch.
 constexpr auto kAtenOverloads = std::to_array<AtenOverloads>({
     {"__and__ __or__ __xor__ multiply subtract true_divide", "Scalar Tensor"},
-    {"__lshift__ __rshift__ fill masked_fill fmod ge greater greater_equal gt le less less_equal lt not_equal",
+    {"__lshift__ __rshift__ fill masked_fill fmod ge greater greater_equal gt le less less_equal lt "
+     "not_equal",
      "Scalar Scalar_out Tensor Tensor_out"},
     {"_native_batch_norm_legit", "no_stats no_stats_out"},
     {"add mul sub", "Scalar Scalar_out Tensor"},
@@ -50,7 +51,8 @@ constexpr auto kAtenOverloads = std::to_array<AtenOverloads>({
     {"prod", "Dimname_out dim_Dimname dim_int int_out"},
     {"repeat_interleave", "Tensor Tensor_out self_Tensor self_int"},
     {"round", "decimals decimals_out"},
-    {"scatter", "dimname_src dimname_value reduce reduce_out src src_out value value_out value_reduce value_reduce_out"},
+    {"scatter",
+     "dimname_src dimname_value reduce reduce_out src src_out value value_out value_reduce value_reduce_out"},
     {"scatter_reduce", "two two_out"},
     {"select transpose", "Dimname int"},
     {"select_copy transpose_copy", "int int_out"},

@@ -67,7 +67,8 @@ void expect_indexed(Evaluation<R>& e) {
   const std::vector<int64_t> offsets = indices.offsets(e.call, e.arguments);
   const Selection selection = selection_of(indices, movement::dense_view(e.in[0].shape()));
   movement::walk(selection.rest, [&](int64_t index, int64_t address) {
-    movement::copy_element(e.in[0], address + offsets[movement::address_of(selection.offsets, index)], e.out[0], index);
+    movement::copy_element(e.in[0], address + offsets[movement::address_of(selection.offsets, index)],
+                           e.out[0], index);
   });
 }
 
@@ -77,13 +78,14 @@ Plan plan_index(const Request& request) {
   const Selection selection = selection_of(indices, View::of(call.in(0)));
   Plan plan = indices.plan_offsets(call, call.in(0).strides());
   // To that shader, the offsets are indices into a dim of stride 1.
-  plan.dispatches.push_back(DispatchBuilder("index", "ops/movement/gather.comp")
-                                .tensor("x", Binding::input(0), as_bits(call.in(0)), selection.rest)
-                                .tensor("indices", Binding::scratch(0, Access::read), indices.scratch(), selection.offsets)
-                                .tensor("y", Binding::output(), as_bits(call.out()))
-                                .u32(kMaxElements)
-                                .u32(1)
-                                .each_element(call.out()));
+  plan.dispatches.push_back(
+      DispatchBuilder("index", "ops/movement/gather.comp")
+          .tensor("x", Binding::input(0), as_bits(call.in(0)), selection.rest)
+          .tensor("indices", Binding::scratch(0, Access::read), indices.scratch(), selection.offsets)
+          .tensor("y", Binding::output(), as_bits(call.out()))
+          .u32(kMaxElements)
+          .u32(1)
+          .each_element(call.out()));
   return plan;
 }
 
@@ -95,7 +97,8 @@ Example draw_indexed(Random& random, DType dtype) {
   Example example{{}, {TensorType{dtype, shape}}};
   for (int64_t left = random.between(1, std::ssize(shape)); left > 0; --left) {
     example.inputs.emplace_back();
-    if (left == 1 || random.chance(0.6)) example.inputs.back() = draw_index_type(random, draw_broadcastable(random, together));
+    if (left == 1 || random.chance(0.6))
+      example.inputs.back() = draw_index_type(random, draw_broadcastable(random, together));
   }
   return example;
 }
@@ -116,7 +119,9 @@ Updates::Views put_views(const Call& call, View target, const View& values) {
   const Indices indices = listed_indices(call);
   const Selection selection = selection_of(indices, std::move(target));
   const Shape& sizes = selection.rest.sizes;
-  Updates::Views views{selection.rest, selection.offsets, {sizes, broadcast_strides(values.sizes, values.strides, sizes), values.offset}};
+  Updates::Views views{selection.rest,
+                       selection.offsets,
+                       {sizes, broadcast_strides(values.sizes, values.strides, sizes), values.offset}};
   views.step_along(selection.first, std::ssize(indices.shape));
   return views;
 }
@@ -129,10 +134,12 @@ Updates put_updates(const Call& call) {
 }
 
 Op index_put_op(const Op& index) {
-  Op op = family_op("index_put", {{"self"}, {"values"}, {"indices", Role::index, true}}, {{"accumulate", AttrType::boolean, false}});
+  Op op = family_op("index_put", {{"self"}, {"values"}, {"indices", Role::index, true}},
+                    {{"accumulate", AttrType::boolean, false}});
   op.aliases = {"_unsafe_index_put"};
   op.variadic = true;
-  op.bound = "exact; of several values for one element, any may stay. With `accumulate`, as for `scatter_add`";
+  op.bound =
+      "exact; of several values for one element, any may stay. With `accumulate`, as for `scatter_add`";
   op.infer = [](Call& call) {
     movement::check_broadcasts_to("values", call.in(1).shape, selected_shape(call));
     return std::vector<TensorType>{{call.in(0).dtype, call.in(0).shape}};

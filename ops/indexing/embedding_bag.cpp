@@ -30,7 +30,8 @@ std::vector<TensorType> infer_embedding_bag(Call& call) {
   const TensorDesc& weight = call.in(0);
   if (weight.rank() != 2) fail("the weight {} must have 2 dims", to_string(weight.shape));
   for (const size_t input : {kBagIndices, kBagOffsets}) {
-    if (call.in(input).rank() != 1) fail("the {} {} must have 1 dim", call.op->input(input).name, to_string(call.in(input).shape));
+    if (call.in(input).rank() != 1)
+      fail("the {} {} must have 1 dim", call.op->input(input).name, to_string(call.in(input).shape));
   }
   const int64_t mode = call.attrs.integer("mode");
   if (mode < kBagSum || mode > kBagMax) fail("mode is {}, but must be 0 (sum), 1 (mean) or 2 (max)", mode);
@@ -48,8 +49,12 @@ std::vector<int64_t> bag_limits(const Call& call, const Tensor& offsets) {
   std::vector<int64_t> limits(offsets.numel());
   for (int64_t i = 0; i < offsets.numel(); ++i) limits[i] = offsets.integer(i);
   if (!call.attrs.boolean("include_last_offset")) limits.push_back(count);
-  if (limits.size() > 1 && (limits.front() != 0 || limits.back() != count || !std::ranges::is_sorted(limits))) {
-    fail("the offsets must start at 0, and ascend to at most the {} indices; include_last_offset must end there", count);
+  if (limits.size() > 1 &&
+      (limits.front() != 0 || limits.back() != count || !std::ranges::is_sorted(limits))) {
+    fail(
+        "the offsets must start at 0, and ascend to at most the {} indices; include_last_offset must end "
+        "there",
+        count);
   }
   return limits;
 }
@@ -66,7 +71,8 @@ void sort_offsets(const Call& call, Tensor& offsets) {
 
 /// Combines one column of the rows that the indices from `first` to `end` name.
 template <class R>
-Ball<R> bag_element(const Evaluation<R>& e, std::span<const int64_t> rows, int64_t first, int64_t end, int64_t column) {
+Ball<R> bag_element(const Evaluation<R>& e, std::span<const int64_t> rows, int64_t first, int64_t end,
+                    int64_t column) {
   const int64_t mode = e.call.attrs.integer("mode");
   const int64_t padding = e.call.attrs.integer("padding_idx");
   Sum<R> sum(e.math);
@@ -92,7 +98,8 @@ void expect_bags(Evaluation<R>& e) {
   const int64_t width = e.call.out().size(1);
   parallel_for(e.out[0].numel(), 8, [&](int64_t begin, int64_t end) {
     for (int64_t index = begin; index < end; ++index)
-      e.out[0].set(index, bag_element(e, rows, limits[index / width], limits[index / width + 1], index % width));
+      e.out[0].set(index,
+                   bag_element(e, rows, limits[index / width], limits[index / width + 1], index % width));
   });
 }
 
@@ -119,12 +126,13 @@ Example draw_embedding_bag(Random& random, DType dtype) {
   const Shape weight{draw_size(random, 1, 40), draw_size(random, 1, 70)};
   const TensorType indices = draw_index_type(random, {draw_size(random, 0, 130)});
   const int64_t mode = random.between(kBagSum, kBagMax);
-  Example example{{{"mode", mode},
-                   {"include_last_offset", random.chance(0.3)},
-                   {"padding_idx", random.chance(0.3) ? random.between(0, weight[0] - 1) : -1},
-                   {"scale_grad_by_freq", random.chance(0.1)},
-                   {"sparse", random.chance(0.1)}},
-                  {TensorType{dtype, weight}, indices, TensorType{indices.dtype, {draw_size(random, 1, 17)}}}};
+  Example example{
+      {{"mode", mode},
+       {"include_last_offset", random.chance(0.3)},
+       {"padding_idx", random.chance(0.3) ? random.between(0, weight[0] - 1) : -1},
+       {"scale_grad_by_freq", random.chance(0.1)},
+       {"sparse", random.chance(0.1)}},
+      {TensorType{dtype, weight}, indices, TensorType{indices.dtype, {draw_size(random, 1, 17)}}}};
   if (mode == kBagSum && random.chance(0.5)) example.inputs.emplace_back(TensorType{dtype, indices.shape});
   return example;
 }
@@ -133,7 +141,10 @@ Example draw_embedding_bag(Random& random, DType dtype) {
 
 Op embedding_bag_op() {
   Op op = family_op("embedding_bag",
-                    {{"weight"}, {"indices", Role::index}, {"offsets", Role::index}, {"per_sample_weights", Role::data, true}},
+                    {{"weight"},
+                     {"indices", Role::index},
+                     {"offsets", Role::index},
+                     {"per_sample_weights", Role::data, true}},
                     {{"scale_grad_by_freq", AttrType::boolean, false},
                      {"mode", AttrType::integer, kBagSum},
                      {"sparse", AttrType::boolean, false},
@@ -150,7 +161,9 @@ Op embedding_bag_op() {
     return std::optional(Domain{0, static_cast<double>(call.in(kBagIndices).numel()), true, sort_offsets});
   };
   op.generate = draw_embedding_bag;
-  op.flops = [](const Call& call) { return static_cast<double>(call.in(kBagIndices).numel() * call.in(0).size(1)); };
+  op.flops = [](const Call& call) {
+    return static_cast<double>(call.in(kBagIndices).numel() * call.in(0).size(1));
+  };
   const auto refusal = [](const Request& request) -> std::optional<std::string> {
     // Some software drivers end an invocation's loops after 65,535 steps, and each step takes 4 indices.
     constexpr int64_t kMostSoftwareIndices = 260'000;

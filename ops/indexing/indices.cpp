@@ -10,7 +10,9 @@ namespace opgate::indexing {
 namespace {
 
 /// An input of rank 0 counts as one element in dim 0.
-int64_t size_along(const Call& call, int64_t dim) { return call.in(0).rank() == 0 ? 1 : call.in(0).shape[dim]; }
+int64_t size_along(const Call& call, int64_t dim) {
+  return call.in(0).rank() == 0 ? 1 : call.in(0).shape[dim];
+}
 
 }  // namespace
 

@@ -21,7 +21,8 @@ Plan plan_ranks(const Call& call, size_t input, const Shape& shape) {
   const TensorDesc& x = call.in(input);
   const int64_t count = numel(shape);
   // An invocation loops over one part and over the totals of the parts, so both are about equally long.
-  const int64_t span = std::max(kShortestRankPart, static_cast<int64_t>(std::sqrt(static_cast<double>(count))));
+  const int64_t span =
+      std::max(kShortestRankPart, static_cast<int64_t>(std::sqrt(static_cast<double>(count))));
   const TensorDesc totals{DType::u32, {count / span + 1}};
   Plan plan{.scratch = {{DType::u32, {count + 1}}, totals}};
   for (const int64_t numbers : {0, 1}) {
@@ -39,7 +40,8 @@ Plan plan_ranks(const Call& call, size_t input, const Shape& shape) {
 
 std::vector<TensorType> infer_nonzero(Call& call) {
   if (!call.attrs.has("size")) call.attrs.set("size", call.in(0).numel());
-  if (std::abs(call.attrs.real("fill_value")) > kMaxElements) fail("fill_value must be within ±{}", kMaxElements);
+  if (std::abs(call.attrs.real("fill_value")) > kMaxElements)
+    fail("fill_value must be within ±{}", kMaxElements);
   return {{DType::i64, {movement::checked_size(call, "size", 0), call.in(0).rank()}}};
 }
 
@@ -60,8 +62,8 @@ void expect_nonzero(Evaluation<R>& e) {
   const Input<R>& x = e.in[0];
   const R limit = flush_limit(e.math, x.dtype());
   const std::vector<int64_t> kept = nonzero_rows(e.call, [&](int64_t index) { return x[index].value != 0; });
-  const std::vector<int64_t> flushed =
-      nonzero_rows(e.call, [&](int64_t index) { return x[index].value != 0 && !(std::abs(x[index].value) < limit); });
+  const std::vector<int64_t> flushed = nonzero_rows(
+      e.call, [&](int64_t index) { return x[index].value != 0 && !(std::abs(x[index].value) < limit); });
   for (int64_t index = 0; index < std::ssize(kept); ++index) {
     e.out[0].set_integer(index, kept[index]);
     if (flushed[index] != kept[index]) e.out[0].allow_integer(index, flushed[index]);
@@ -95,7 +97,8 @@ void zero_some(const Call& /*call*/, Tensor& x) {
 }
 
 Op nonzero_op() {
-  Op op = family_op("nonzero", {{"self"}}, {{"size", AttrType::integer, kNone}, {"fill_value", AttrType::scalar, int64_t{-1}}});
+  Op op = family_op("nonzero", {{"self"}},
+                    {{"size", AttrType::integer, kNone}, {"fill_value", AttrType::scalar, int64_t{-1}}});
   op.aliases = {"nonzero_static"};
   op.outputs = {{"out", Role::index}};
   op.rows_attr = "size";
@@ -155,12 +158,13 @@ Plan plan_masked_scatter(const Request& request) {
   const Call& call = request.call;
   const TensorDesc& y = call.out();
   Plan plan = plan_ranks(call, 1, y.shape);
-  plan.dispatches.push_back(DispatchBuilder("masked_scatter", "ops/indexing/masked_scatter.comp")
-                                .tensor("x", Binding::input(0), as_bits(call.in(0)), View::of(call.in(0), y.shape))
-                                .tensor("source", Binding::input(2), as_bits(call.in(2)))
-                                .tensor("y", Binding::output(), as_bits(y))
-                                .bind("ranks", Binding::scratch(0, Access::read), plan.scratch[0])
-                                .each_element(y));
+  plan.dispatches.push_back(
+      DispatchBuilder("masked_scatter", "ops/indexing/masked_scatter.comp")
+          .tensor("x", Binding::input(0), as_bits(call.in(0)), View::of(call.in(0), y.shape))
+          .tensor("source", Binding::input(2), as_bits(call.in(2)))
+          .tensor("y", Binding::output(), as_bits(y))
+          .bind("ranks", Binding::scratch(0, Access::read), plan.scratch[0])
+          .each_element(y));
   return plan;
 }
 
@@ -174,7 +178,9 @@ Op masked_scatter_op() {
   op.generate = [](Random& random, DType dtype) {
     const Shape shape = draw_shape(random);
     const Shape source = random.chance(0.5) ? shape : Shape{numel(shape) + random.between(0, 3)};
-    return Example{{}, {TensorType{dtype, shape}, TensorType{DType::boolean, draw_broadcastable(random, shape)}, TensorType{dtype, source}}};
+    return Example{{},
+                   {TensorType{dtype, shape}, TensorType{DType::boolean, draw_broadcastable(random, shape)},
+                    TensorType{dtype, source}}};
   };
   register_kernels(op, {{.name = "masked_scatter", .plan = plan_masked_scatter}});
   return op;

@@ -35,12 +35,12 @@ Updates::Views scatter_views(const Call& call, View target, const View& source) 
 
 Combine scatter_combine(const Call& call) {
   constexpr std::array<std::pair<std::string_view, Combine>, 7> kWords{{{"sum", Combine::sum},
-                                                                         {"add", Combine::sum},
-                                                                         {"prod", Combine::prod},
-                                                                         {"multiply", Combine::prod},
-                                                                         {"mean", Combine::mean},
-                                                                         {"amax", Combine::amax},
-                                                                         {"amin", Combine::amin}}};
+                                                                        {"add", Combine::sum},
+                                                                        {"prod", Combine::prod},
+                                                                        {"multiply", Combine::prod},
+                                                                        {"mean", Combine::mean},
+                                                                        {"amax", Combine::amax},
+                                                                        {"amin", Combine::amin}}};
   for (const auto& [word, combine] : kWords) {
     if (call.attrs.has("reduce") && call.attrs.text("reduce") == word) return combine;
   }
@@ -57,19 +57,23 @@ Updates scatter_updates(const Call& call) {
 
 /// Throws Error unless the index fits within an input, in every dim but `free_dim`.
 void check_index_fits(const Call& call, size_t input, int64_t free_dim) {
-  const auto sizes_of = [&](size_t each) { return call.in(each).rank() == 0 ? Shape{1} : call.in(each).shape; };
+  const auto sizes_of = [&](size_t each) {
+    return call.in(each).rank() == 0 ? Shape{1} : call.in(each).shape;
+  };
   const Shape index = sizes_of(kScatterIndex);
   Shape room = sizes_of(input);
   if (free_dim >= 0) room[free_dim] = kMaxElements;
   if (std::ranges::equal(index, room, std::less_equal{})) return;
-  fail("the index {} must have the rank of {} {}, and be no larger{}", to_string(call.in(kScatterIndex).shape),
-       call.op->input(input).name, to_string(call.in(input).shape), free_dim < 0 ? "" : " except in the scattered dim");
+  fail("the index {} must have the rank of {} {}, and be no larger{}",
+       to_string(call.in(kScatterIndex).shape), call.op->input(input).name, to_string(call.in(input).shape),
+       free_dim < 0 ? "" : " except in the scattered dim");
 }
 
 std::vector<TensorType> infer_scatter(Call& call) {
   const TensorDesc& x = call.in(0);
   const int64_t dim = movement::resolve_dim(call, "dim", x.rank());
-  if (call.has(kScatterSource) == call.attrs.has("value")) fail("give either the input src or the attribute value");
+  if (call.has(kScatterSource) == call.attrs.has("value"))
+    fail("give either the input src or the attribute value");
   if (call.attrs.has("value")) movement::check_fill(call.attrs.get("value"), x.dtype);
   if (call.in(kScatterIndex).numel() > 0) {
     check_index_fits(call, 0, dim);
@@ -92,7 +96,8 @@ Example draw_scatter(Random& random, DType dtype) {
   }
   Shape source = index;
   for (int64_t& size : source) size += random.chance(0.15) ? 1 : 0;
-  return {{{"dim", dim}}, {TensorType{dtype, shape}, draw_index_type(random, index), TensorType{dtype, source}}};
+  return {{{"dim", dim}},
+          {TensorType{dtype, shape}, draw_index_type(random, index), TensorType{dtype, source}}};
 }
 
 Op scatter_family_op(std::string name, std::vector<AttrSpec> attrs) {
@@ -101,14 +106,16 @@ Op scatter_family_op(std::string name, std::vector<AttrSpec> attrs) {
   op.infer = infer_scatter;
   op.generate = draw_scatter;
   op.flops = [](const Call& call) {
-    return scatter_combine(call) == Combine::replace ? 0 : static_cast<double>(call.in(kScatterIndex).numel());
+    return scatter_combine(call) == Combine::replace ? 0
+                                                     : static_cast<double>(call.in(kScatterIndex).numel());
   };
   define_updates(op, scatter_updates);
   return op;
 }
 
 Op plain_scatter_op() {
-  Op op = scatter_family_op("scatter", {{"value", AttrType::scalar, kNone}, {"reduce", AttrType::text, kNone, {"add", "multiply"}}});
+  Op op = scatter_family_op("scatter", {{"value", AttrType::scalar, kNone},
+                                        {"reduce", AttrType::text, kNone, {"add", "multiply"}}});
   op.inputs[kScatterSource].optional = true;
   op.bound = "exact; of several values for one element, any may stay. With `reduce`, as for `scatter_reduce`";
   op.generate = [](Random& random, DType dtype) {
@@ -131,7 +138,8 @@ Op scatter_add_op() {
 
 Op scatter_reduce_op() {
   const std::vector<std::string> words{"sum", "prod", "amax", "amin", "mean"};
-  Op op = scatter_family_op("scatter_reduce", {{"reduce", AttrType::text, std::nullopt, words}, {"include_self", AttrType::boolean, true}});
+  Op op = scatter_family_op("scatter_reduce", {{"reduce", AttrType::text, std::nullopt, words},
+                                               {"include_self", AttrType::boolean, true}});
   op.bound = "that of `sum`, `prod`, `mean`, `amax` or `amin` over the values that reach an element";
   op.generate = [words](Random& random, DType dtype) {
     Example example = draw_scatter(random, dtype);

@@ -46,7 +46,9 @@ std::vector<StepRange> step_ranges(int64_t steps) {
   return ranges;
 }
 
-int64_t lanes_of(const Updates::Views& views) { return views.steps == 0 ? 0 : numel(views.target.sizes) / views.steps; }
+int64_t lanes_of(const Updates::Views& views) {
+  return views.steps == 0 ? 0 : numel(views.target.sizes) / views.steps;
+}
 
 /// Adds the bindings and the members that updates.glsl expects first.
 void add_updates(DispatchBuilder& builder, const Updates& updates, const Updates::Views& views,
@@ -69,7 +71,8 @@ Plan plan_replacing(const Call& call, const Updates& updates) {
   for (const StepRange range : step_ranges(views.steps)) {
     DispatchBuilder builder("scatter", "ops/indexing/replace.comp");
     add_updates(builder, updates, views, values, range);
-    plan.dispatches.push_back(builder.bind("y", Binding::output(), y).each_element({y.dtype, {lanes_of(views)}}));
+    plan.dispatches.push_back(
+        builder.bind("y", Binding::output(), y).each_element({y.dtype, {lanes_of(views)}}));
   }
   return plan;
 }
@@ -99,7 +102,8 @@ Plan plan_combining(const Call& call, const Updates& updates) {
         .u32(static_cast<int64_t>(stage))
         .u32(static_cast<int64_t>(updates.combine))
         .u32(updates.includes_self ? 1 : 0);
-    plan.dispatches.push_back(builder.each_element({y.dtype, {stage == Stage::update ? lanes_of(views) : y.numel()}}));
+    plan.dispatches.push_back(
+        builder.each_element({y.dtype, {stage == Stage::update ? lanes_of(views) : y.numel()}}));
   };
   add_stage(Stage::start, {});
   for (const StepRange range : step_ranges(views.steps)) add_stage(Stage::update, range);

@@ -22,26 +22,33 @@ struct Update {
   int64_t value = 0;
 };
 
-/// All updates, sorted by target. Those of one target stay in the order in which PyTorch's CPU code applies them.
-std::vector<Update> sorted_updates(const Call& call, std::span<const Argument> arguments, const Updates& updates) {
+/// All updates, sorted by target. Those of one target stay in the order in which PyTorch's CPU code applies
+/// them.
+std::vector<Update> sorted_updates(const Call& call, std::span<const Argument> arguments,
+                                   const Updates& updates) {
   const std::vector<int64_t> offsets = updates.indices.offsets(call, arguments);
   const Shape source = updates.source ? call.in(*updates.source).shape : Shape{};
-  const Updates::Views views = updates.views(call, movement::dense_view(call.in(0).shape), movement::dense_view(source));
+  const Updates::Views views =
+      updates.views(call, movement::dense_view(call.in(0).shape), movement::dense_view(source));
   std::vector<Update> list(numel(views.target.sizes));
   movement::walk(views.target, [&](int64_t index, int64_t address) {
-    list[index] = {address + offsets[movement::address_of(views.offsets, index)], movement::address_of(views.values, index)};
+    list[index] = {address + offsets[movement::address_of(views.offsets, index)],
+                   movement::address_of(views.values, index)};
   });
   std::ranges::stable_sort(list, {}, &Update::target);
   return list;
 }
 
 int64_t combined_integers(Combine combine, DType dtype, std::span<const int64_t> terms) {
-  const auto value_of = [&](int64_t n) { return dtype == DType::u64 ? WideInteger{static_cast<uint64_t>(n)} : WideInteger{n}; };
+  const auto value_of = [&](int64_t n) {
+    return dtype == DType::u64 ? WideInteger{static_cast<uint64_t>(n)} : WideInteger{n};
+  };
   if (combine == Combine::amax) return std::ranges::max(terms, {}, value_of);
   if (combine == Combine::amin) return std::ranges::min(terms, {}, value_of);
   uint64_t total = combine == Combine::prod ? 1 : 0;
   for (const int64_t term : terms)
-    total = combine == Combine::prod ? total * static_cast<uint64_t>(term) : total + static_cast<uint64_t>(term);
+    total =
+        combine == Combine::prod ? total * static_cast<uint64_t>(term) : total + static_cast<uint64_t>(term);
   if (combine != Combine::mean) return static_cast<int64_t>(total);
   const WideInteger sum = value_of(wrap_integer(dtype, static_cast<int64_t>(total)));
   const WideInteger count = std::ssize(terms);
@@ -51,7 +58,8 @@ int64_t combined_integers(Combine combine, DType dtype, std::span<const int64_t>
 template <class R>
 Ball<R> combined_numbers(const Arithmetic<R>& math, Combine combine, std::span<const Ball<R>> terms) {
   if (combine == Combine::prod) return reduce::bound_product(math, terms);
-  if (combine == Combine::amax || combine == Combine::amin) return bound_extreme(math, terms, combine == Combine::amin);
+  if (combine == Combine::amax || combine == Combine::amin)
+    return bound_extreme(math, terms, combine == Combine::amin);
   Sum<R> sum(math);
   reduce::Mean<R> mean(math);
   for (const Ball<R>& term : terms) {
@@ -67,7 +75,8 @@ class Updater {
   Updater(Evaluation<R>& e, const Updates& updates) : e_(e), updates_(updates), y_(e.out[0]) {}
 
   void run() {
-    movement::walk(movement::dense_view(y_.shape()), [&](int64_t index, int64_t) { movement::copy_element(e_.in[0], index, y_, index); });
+    movement::walk(movement::dense_view(y_.shape()),
+                   [&](int64_t index, int64_t) { movement::copy_element(e_.in[0], index, y_, index); });
     const std::vector<Update> list = sorted_updates(e_.call, e_.arguments, updates_);
     for (auto first = list.begin(); first != list.end();) {
       const auto end = std::ranges::upper_bound(first, list.end(), first->target, {}, &Update::target);
@@ -78,13 +87,15 @@ class Updater {
       }
       first = end;
     }
-    if (updates_.combine != Combine::replace) y_.allow_flush_below(static_cast<double>(flush_limit(e_.math, y_.dtype())));
+    if (updates_.combine != Combine::replace)
+      y_.allow_flush_below(static_cast<double>(flush_limit(e_.math, y_.dtype())));
   }
 
  private:
   Ball<R> number(const Update& update) const {
     if (updates_.source) return e_.in[*updates_.source][update.value];
-    return movement::fill_as_number(e_.math, e_.call.attrs.get("value"), wider_float(e_.in[0].dtype(), y_.dtype()));
+    return movement::fill_as_number(e_.math, e_.call.attrs.get("value"),
+                                    wider_float(e_.in[0].dtype(), y_.dtype()));
   }
 
   int64_t integer(const Update& update) const {
@@ -134,7 +145,8 @@ class Updater {
   Ball<R> rounded_attribute(R value, DType dtype) const {
     if (!std::isfinite(value)) return {value};
     const double given = e_.call.attrs.real("value");
-    return Arithmetic<R>::hull(value, round_to(dtype, given, Rounding::down), round_to(dtype, given, Rounding::up));
+    return Arithmetic<R>::hull(value, round_to(dtype, given, Rounding::down),
+                               round_to(dtype, given, Rounding::up));
   }
 
   Evaluation<R>& e_;
@@ -155,7 +167,9 @@ void Updates::Views::step_along(int64_t first, int64_t count) {
 void define_updates(Op& op, Updates (*updates)(const Call&)) {
   op.reference = [updates](auto& e) { Updater(e, updates(e.call)).run(); };
   op.domain = [updates](const Call& call, size_t input) { return updates(call).indices.domain(call, input); };
-  const auto plan = [updates](const Request& request) { return plan_updates(request.call, updates(request.call)); };
+  const auto plan = [updates](const Request& request) {
+    return plan_updates(request.call, updates(request.call));
+  };
   register_kernels(op, {{.name = "scatter", .plan = plan}});
 }
 

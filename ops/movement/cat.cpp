@@ -64,7 +64,8 @@ Plan plan_cat(const Request& request) {
   const std::vector<View> parts = cat_parts(call, View::of(call.out()));
   Plan plan;
   for (size_t i = 0; i < parts.size(); ++i) {
-    plan.dispatches.push_back(copy_view("cat", Viewed::input(call, i), {Binding::output(), call.out(), parts[i]}));
+    plan.dispatches.push_back(
+        copy_view("cat", Viewed::input(call, i), {Binding::output(), call.out(), parts[i]}));
   }
   return plan;
 }

@@ -22,7 +22,9 @@ struct Viewed {
   View view = View::of(desc);
 
   static Viewed input(const Call& call, size_t index) { return {Binding::input(index), call.in(index)}; }
-  static Viewed output(const Call& call, size_t index = 0) { return {Binding::output(index), call.out(index)}; }
+  static Viewed output(const Call& call, size_t index = 0) {
+    return {Binding::output(index), call.out(index)};
+  }
 };
 
 /// Copies the elements of one view to another of the same count, in row-major order.

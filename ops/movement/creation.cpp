@@ -84,12 +84,14 @@ Op constant_op(const Constant& constant) {
   if (!constant.value_attr.empty()) attrs.push_back({constant.value_attr, AttrType::scalar});
   Op op = creation_op(constant.name, std::move(attrs));
   if (constant.sized == Sized::by_input) op.inputs = {{"self"}};
-  op.bound = constant.value_attr.empty() ? "exact" : "exact; `vulkan` may round the value to the dtype either way";
+  op.bound =
+      constant.value_attr.empty() ? "exact" : "exact; `vulkan` may round the value to the dtype either way";
   op.infer = [constant](Call& call) { return infer_constant(constant, call); };
   op.reference = [constant](auto& e) { expect_constant(e, constant.value(e.call)); };
   op.generate = [constant](Random& random, DType dtype) { return draw_constant(constant, random, dtype); };
   const auto plan = [constant](const Request& request) {
-    return Plan{.dispatches = {fill_dispatch(Binding::output(), request.call.out(), constant.value(request.call))}};
+    return Plan{
+        .dispatches = {fill_dispatch(Binding::output(), request.call.out(), constant.value(request.call))}};
   };
   register_kernels(op, {{.name = "fill", .plan = plan, .images = true, .mixed_floats = true}});
   return op;
@@ -109,12 +111,14 @@ double arange_length(const Attrs& attrs, DType dtype) {
 
 std::vector<TensorType> infer_arange(Call& call) {
   const auto is_real = [&](const char* attr) { return std::holds_alternative<double>(call.attrs.get(attr)); };
-  const DType dtype = resolve_dtype(call, is_real("start") || is_real("end") || is_real("step") ? DType::f32 : DType::i64);
+  const DType dtype =
+      resolve_dtype(call, is_real("start") || is_real("end") || is_real("step") ? DType::f32 : DType::i64);
   if (dtype == DType::boolean) fail("dtype is bool, but must be a number");
   if (!is_float(dtype) && !(call.attrs.is_whole("start") && call.attrs.is_whole("step")))
     fail("start and step must be whole numbers for the dtype {}", name(dtype));
   const double length = arange_length(call.attrs, dtype);
-  if (length < 0 || length > kMaxElements) fail("the range has {} elements, but must have from 0 to {}", length, kMaxElements);
+  if (length < 0 || length > kMaxElements)
+    fail("the range has {} elements, but must have from 0 to {}", length, kMaxElements);
   return {{dtype, {static_cast<int64_t>(length)}}};
 }
 

@@ -41,12 +41,16 @@ Dispatch fill_dispatch(Binding binding, const TensorDesc& desc, const AttrValue&
   const TensorDesc y = as_bits(desc);
   const AttrValue value = is_float(y.dtype) ? AttrValue(round_to(y.dtype, scalar_real(fill)))
                                             : AttrValue(static_cast<int64_t>(fill_bits(fill, desc.dtype)));
-  return DispatchBuilder("fill", "ops/movement/fill.comp").tensor("y", binding, y).scalar(y.dtype, value).each_element(y);
+  return DispatchBuilder("fill", "ops/movement/fill.comp")
+      .tensor("y", binding, y)
+      .scalar(y.dtype, value)
+      .each_element(y);
 }
 
 AttrValue draw_fill_value(Random& random, DType dtype) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  return is_float(dtype) ? AttrValue(random.pick({0.0, 0.1, -2.5, -kInfinity})) : AttrValue(random.between(-100, 100));
+  return is_float(dtype) ? AttrValue(random.pick({0.0, 0.1, -2.5, -kInfinity}))
+                         : AttrValue(random.between(-100, 100));
 }
 
 }  // namespace opgate::movement

@@ -61,7 +61,8 @@ void check_broadcasts_to(std::string_view operand, const Shape& shape, const Sha
 
 int64_t checked_size(const Call& call, std::string_view attr, int64_t min) {
   const int64_t value = call.attrs.integer(attr);
-  if (value < min || value > kMaxElements) fail("{} is {}, but must be from {} to {}", attr, value, min, kMaxElements);
+  if (value < min || value > kMaxElements)
+    fail("{} is {}, but must be from {} to {}", attr, value, min, kMaxElements);
   return value;
 }
 
@@ -80,7 +81,14 @@ const std::vector<int64_t>& checked_sizes(const Call& call, std::string_view att
 std::vector<Op> movement_ops() {
   using namespace movement;
   std::vector<Op> ops;
-  for (const auto& group : {creation_ops(), rearranging_ops(), restriding_ops(), slicing_ops(), placing_ops(), {cat_op(), split_op(), copy_op()}, indexing_ops(), row_writing_ops()}) {
+  for (const auto& group : {creation_ops(),
+                            rearranging_ops(),
+                            restriding_ops(),
+                            slicing_ops(),
+                            placing_ops(),
+                            {cat_op(), split_op(), copy_op()},
+                            indexing_ops(),
+                            row_writing_ops()}) {
     ops.insert(ops.end(), group.begin(), group.end());
   }
   return ops;

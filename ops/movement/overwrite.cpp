@@ -17,14 +17,16 @@ void expect_overwritten(Evaluation<R>& e, const View& part) {
   const Shape& src = e.in[1].shape();
   const View from{part.sizes, broadcast_strides(src, dense_strides(src), part.sizes)};
   walk(dense_view(y.shape()), [&](int64_t index, int64_t) { copy_element(e.in[0], index, y, index); });
-  walk(part, [&](int64_t index, int64_t address) { copy_element(e.in[1], address_of(from, index), y, address); });
+  walk(part,
+       [&](int64_t index, int64_t address) { copy_element(e.in[1], address_of(from, index), y, address); });
 }
 
 Plan plan_overwrite(const Call& call, const View& part) {
   Dispatch keep = copy_view("keep_input", Viewed::input(call, 0), Viewed::output(call));
   if (numel(part.sizes) == call.out().numel()) keep.live.workgroups = {0, 1, 1};
   const Viewed src{Binding::input(1), call.in(1), View::of(call.in(1), part.sizes)};
-  return {.dispatches = {std::move(keep), copy_view("overwrite", src, {Binding::output(), call.out(), part})}};
+  return {
+      .dispatches = {std::move(keep), copy_view("overwrite", src, {Binding::output(), call.out(), part})}};
 }
 
 void define_replacement(Op& op, const ViewRule& rule) {

@@ -72,11 +72,13 @@ Shape edge_pad_shape(Call& call, Outside outside, int64_t dims) {
   if (std::ssize(shape) != dims + 1 && std::ssize(shape) != dims + 2)
     fail("the input {} must have {} or {} dims", to_string(shape), dims + 1, dims + 2);
   const std::vector<int64_t>& pad = checked_sizes(call, "padding", -kMaxElements);
-  if (std::ssize(pad) != 2 * dims) fail("padding {} must hold {} sizes, last dim first", to_string(pad), 2 * dims);
+  if (std::ssize(pad) != 2 * dims)
+    fail("padding {} must hold {} sizes, last dim first", to_string(pad), 2 * dims);
   for (size_t i = 0; i < pad.size(); i += 2) {
     int64_t& size = shape.rbegin()[i / 2];
     if (outside == Outside::reflect && std::max(pad[i], pad[i + 1]) >= size)
-      fail("padding {} must be less than the sizes that it pads in {}", to_string(pad), to_string(call.in(0).shape));
+      fail("padding {} must be less than the sizes that it pads in {}", to_string(pad),
+           to_string(call.in(0).shape));
     if (size == 0 || size + pad[i] + pad[i + 1] < 1)
       fail("padding {} leaves no element in a dim of {}", to_string(pad), to_string(call.in(0).shape));
     size += pad[i] + pad[i + 1];
@@ -88,15 +90,17 @@ Op edge_pad_op(Outside outside, int64_t dims) {
   const bool reflects = outside == Outside::reflect;
   Op op = movement_op(fmt::format("{}_pad{}d", reflects ? "reflection" : "replication", dims), {},
                       {{"padding", AttrType::integers}});
-  define_placement(op, [=](Call& call) { return edge_pad_shape(call, outside, dims); },
-                   [=](const Call& call) { return Placement{padding_shifts(call, "padding"), outside}; });
+  define_placement(
+      op, [=](Call& call) { return edge_pad_shape(call, outside, dims); },
+      [=](const Call& call) { return Placement{padding_shifts(call, "padding"), outside}; });
   op.generate = [=](Random& random, DType dtype) {
     Shape shape(dims + random.between(1, 2));
     for (int64_t& size : shape) size = draw_size(random, 1, &size == &shape.back() ? 65 : 4);
     std::vector<int64_t> pad;
     for (int64_t i = 0; i < 2 * dims; ++i) {
       const int64_t size = shape.rbegin()[i / 2];
-      pad.push_back(random.chance(0.15) ? -random.between(0, (size - 1) / 2) : draw_size(random, 0, reflects ? size - 1 : 5));
+      pad.push_back(random.chance(0.15) ? -random.between(0, (size - 1) / 2)
+                                        : draw_size(random, 0, reflects ? size - 1 : 5));
     }
     return Example{{{"padding", pad}}, {TensorType{dtype, shape}}};
   };
@@ -167,8 +171,9 @@ Op triangle_op(std::string name, int64_t Placement::* limit) {
 }  // namespace
 
 std::vector<Op> placing_ops() {
-  std::vector<Op> ops{constant_pad_op(), pad_round_op(), repeat_op(), triangle_op("tril", &Placement::highest_diagonal),
-          triangle_op("triu", &Placement::lowest_diagonal)};
+  std::vector<Op> ops{constant_pad_op(), pad_round_op(), repeat_op(),
+                      triangle_op("tril", &Placement::highest_diagonal),
+                      triangle_op("triu", &Placement::lowest_diagonal)};
   for (const Outside outside : {Outside::reflect, Outside::replicate}) {
     for (const int64_t dims : {1, 2, 3}) ops.push_back(edge_pad_op(outside, dims));
   }

@@ -54,7 +54,8 @@ void expect_placed(Evaluation<R>& e, const Placement& placement) {
   Expected& y = e.out[0];
   const DType dtype = e.in[0].dtype();
   const std::vector<PlacedDim> dims = placed_dims(placement, dense_view(e.in[0].shape()), y.shape());
-  const Ball<R> real_fill = is_float(dtype) ? fill_as_number(e.math, placement.fill, wider_float(dtype, y.dtype())) : Ball<R>{};
+  const Ball<R> real_fill =
+      is_float(dtype) ? fill_as_number(e.math, placement.fill, wider_float(dtype, y.dtype())) : Ball<R>{};
   const int64_t integer_fill = is_float(dtype) ? 0 : fill_as_integer(placement.fill, dtype);
   parallel_for(y.numel(), std::ssize(dims), [&](int64_t begin, int64_t end) {
     for (int64_t index = begin; index < end; ++index) {

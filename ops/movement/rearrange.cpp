@@ -42,8 +42,9 @@ Op clone_op() {
   // The output's layout says where the elements go, so the memory format changes nothing.
   const std::vector<std::string> formats{"contiguous_format", "preserve_format", "channels_last",
                                          "channels_last_3d"};
-  Op op = movement_op("clone", {"contiguous", "alias", "alias_copy", "detach", "detach_copy", "lift_fresh_copy"},
-                      {{"memory_format", AttrType::text, kNone, formats}});
+  Op op =
+      movement_op("clone", {"contiguous", "alias", "alias_copy", "detach", "detach_copy", "lift_fresh_copy"},
+                  {{"memory_format", AttrType::text, kNone, formats}});
   define_view(op, [](Call& call) { return call.in(0).shape; }, same_order);
   op.generate = [formats](Random& random, DType dtype) {
     Example example{{}, {TensorType{dtype, draw_shape(random, 0, kMaxRank)}}};

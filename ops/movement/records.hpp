@@ -35,8 +35,8 @@ void define_view(Op& op, const std::function<Shape(Call&)>& shape, const ViewRul
 /// A tensor for an example. An f32 one often gets a block format, and a last size that is whole blocks.
 TensorType draw_maybe_quantised(Random& random, DType dtype, Shape shape);
 
-/// Sets the inputs, inference, reference and kernel of an op that gives `self` with one part replaced by `src`.
-/// `shape` and `rule` give that part, as they give the output of a view.
+/// Sets the inputs, inference, reference and kernel of an op that gives `self` with one part replaced by
+/// `src`. `shape` and `rule` give that part, as they give the output of a view.
 void define_overwrite(Op& op, const std::function<Shape(Call&)>& shape, const ViewRule& rule);
 
 /// Makes the attribute that names a dim non-negative, and returns it.

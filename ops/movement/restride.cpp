@@ -22,7 +22,8 @@ void define_by_view(Op& op, void (*check)(Call&), const ViewRule& rule) {
 }
 
 void check_most_dims(const Call& call, int64_t most) {
-  if (call.in(0).rank() > most) fail("the input {} may have at most {} dims", to_string(call.in(0).shape), most);
+  if (call.in(0).rank() > most)
+    fail("the input {} may have at most {} dims", to_string(call.in(0).shape), most);
 }
 
 void insert_dim(View& view, int64_t place, int64_t size, int64_t stride) {
@@ -32,11 +33,13 @@ void insert_dim(View& view, int64_t place, int64_t size, int64_t stride) {
 
 Op t_op() {
   Op op = movement_op("t", {"t_copy"}, {});
-  define_by_view(op, [](Call& call) { check_most_dims(call, 2); }, [](const Call&, View x) {
-    std::ranges::reverse(x.sizes);
-    std::ranges::reverse(x.strides);
-    return x;
-  });
+  define_by_view(
+      op, [](Call& call) { check_most_dims(call, 2); },
+      [](const Call&, View x) {
+        std::ranges::reverse(x.sizes);
+        std::ranges::reverse(x.strides);
+        return x;
+      });
   op.generate = [](Random& random, DType dtype) {
     return Example{{}, {TensorType{dtype, draw_shape(random, random.chance(0.8) ? 2 : 0, 2)}}};
   };
@@ -72,8 +75,10 @@ Op diagonal_op() {
   op.generate = [](Random& random, DType dtype) {
     const Shape shape = draw_shape(random, 2);
     const int64_t first = draw_dim(random, shape.size());
-    const int64_t second = (first + std::ssize(shape) + random.between(1, std::ssize(shape) - 1)) % std::ssize(shape);
-    return Example{{{"offset", random.between(-2, 2)}, {"dim1", first}, {"dim2", second}}, {TensorType{dtype, shape}}};
+    const int64_t second =
+        (first + std::ssize(shape) + random.between(1, std::ssize(shape) - 1)) % std::ssize(shape);
+    return Example{{{"offset", random.between(-2, 2)}, {"dim1", first}, {"dim2", second}},
+                   {TensorType{dtype, shape}}};
   };
   return op;
 }
@@ -83,7 +88,8 @@ void check_unfold(Call& call) {
   const int64_t dim = resolve_dim(call, "dimension", x.rank());
   checked_size(call, "step", 1);
   if (checked_size(call, "size", 0) > (x.rank() == 0 ? 1 : x.shape[dim]))
-    fail("a window of size {} does not fit dim {} of {}", call.attrs.integer("size"), dim, to_string(x.shape));
+    fail("a window of size {} does not fit dim {} of {}", call.attrs.integer("size"), dim,
+         to_string(x.shape));
 }
 
 View unfolded(const Call& call, View x) {
@@ -103,7 +109,8 @@ Op unfold_op() {
   op.generate = [](Random& random, DType dtype) {
     const Shape shape = draw_shape(random, 1, 4, 1);
     const int64_t dim = draw_dim(random, shape.size());
-    const int64_t size = draw_size(random, 0, std::min<int64_t>(shape[normalize_dim(dim, std::ssize(shape))], 9));
+    const int64_t size =
+        draw_size(random, 0, std::min<int64_t>(shape[normalize_dim(dim, std::ssize(shape))], 9));
     return Example{{{"dimension", dim}, {"size", size}, {"step", random.between(1, size + 2)}},
                    {TensorType{dtype, shape}}};
   };
@@ -169,7 +176,8 @@ View pixel_unshuffled(const Call& call, View x) {
 Op pixel_shuffle_op(bool inverse) {
   Op op = inverse ? movement_op("pixel_unshuffle", {}, {{"downscale_factor"}})
                   : movement_op("pixel_shuffle", {}, {{"upscale_factor"}});
-  define_view(op, inverse ? pixel_unshuffle_shape : pixel_shuffle_shape, inverse ? pixel_unshuffled : pixel_shuffled);
+  define_view(op, inverse ? pixel_unshuffle_shape : pixel_shuffle_shape,
+              inverse ? pixel_unshuffled : pixel_shuffled);
   op.generate = [inverse, attr = op.attrs[0].name](Random& random, DType dtype) {
     const int64_t factor = random.between(1, 4);
     Shape shape(random.between(3, 5));
@@ -193,8 +201,9 @@ Shape repeat_interleave_shape(Call& call) {
 }
 
 Op repeat_interleave_op() {
-  Op op = movement_op("repeat_interleave", {},
-                      {{"repeats"}, {"dim", AttrType::integer, kNone}, {"output_size", AttrType::integer, kNone}});
+  Op op = movement_op(
+      "repeat_interleave", {},
+      {{"repeats"}, {"dim", AttrType::integer, kNone}, {"output_size", AttrType::integer, kNone}});
   define_view(op, repeat_interleave_shape, [](const Call& call, View x) {
     const int64_t rank = std::ssize(x.sizes);
     const int64_t place = call.attrs.has("dim") ? std::min(call.attrs.integer("dim") + 1, rank) : rank;
@@ -224,7 +233,8 @@ std::vector<TensorType> infer_as_strided(Call& call) {
   const Shape size = checked_sizes(call, "size", 0);
   check_shape(size);
   if (checked_sizes(call, "stride", 0).size() != size.size())
-    fail("stride {} must have as many values as size {}", to_string(call.attrs.integers("stride")), to_string(size));
+    fail("stride {} must have as many values as size {}", to_string(call.attrs.integers("stride")),
+         to_string(size));
   checked_size(call, "storage_offset", 0);
   if (const int64_t last = numel(size) == 0 ? -1 : address_of(strided_view(call), numel(size) - 1);
       last >= call.in(0).numel()) {
@@ -247,11 +257,13 @@ Plan plan_as_strided(const Request& request) {
 
 Op as_strided_op() {
   Op op = movement_op("as_strided", {"as_strided_copy"},
-                      {{"size", AttrType::integers}, {"stride", AttrType::integers},
+                      {{"size", AttrType::integers},
+                       {"stride", AttrType::integers},
                        {"storage_offset", AttrType::integer, int64_t{0}}});
   op.infer = infer_as_strided;
   op.reference = [](auto& e) {
-    walk(strided_view(e.call), [&](int64_t index, int64_t address) { copy_element(e.in[0], address, e.out[0], index); });
+    walk(strided_view(e.call),
+         [&](int64_t index, int64_t address) { copy_element(e.in[0], address, e.out[0], index); });
   };
   op.generate = [](Random& random, DType dtype) {
     const Shape shape = draw_shape(random, 0, 4, 1);
@@ -264,7 +276,8 @@ Op as_strided_op() {
       stride.push_back(random.between(0, room / steps));
       room -= stride.back() * steps;
     }
-    return Example{{{"size", size}, {"stride", stride}, {"storage_offset", offset}}, {TensorType{dtype, shape}}};
+    return Example{{{"size", size}, {"stride", stride}, {"storage_offset", offset}},
+                   {TensorType{dtype, shape}}};
   };
   register_kernels(op, {{.name = "as_strided", .plan = plan_as_strided}});
   return op;
@@ -273,7 +286,13 @@ Op as_strided_op() {
 }  // namespace
 
 std::vector<Op> restriding_ops() {
-  return {t_op(), diagonal_op(), unfold_op(), pixel_shuffle_op(false), pixel_shuffle_op(true), repeat_interleave_op(), as_strided_op()};
+  return {t_op(),
+          diagonal_op(),
+          unfold_op(),
+          pixel_shuffle_op(false),
+          pixel_shuffle_op(true),
+          repeat_interleave_op(),
+          as_strided_op()};
 }
 
 }  // namespace opgate::movement

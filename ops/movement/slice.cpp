@@ -144,7 +144,8 @@ Op crop_op() {
 std::vector<Op> slicing_ops() {
   const Op slice = slice_op();
   const Op select = select_op();
-  return {slice, select, crop_op(), scattering_op(slice, slice_shape, sliced), scattering_op(select, select_shape, selected)};
+  return {slice, select, crop_op(), scattering_op(slice, slice_shape, sliced),
+          scattering_op(select, select_shape, selected)};
 }
 
 }  // namespace opgate::movement

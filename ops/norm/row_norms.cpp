@@ -17,7 +17,9 @@ namespace {
 
 using reduce::Rows;
 
-int64_t group_count(const Call& call) { return call.attrs.integer(call.attrs.has("group") ? "group" : "num_groups"); }
+int64_t group_count(const Call& call) {
+  return call.attrs.integer(call.attrs.has("group") ? "group" : "num_groups");
+}
 
 /// The differences between the norms that compute the statistics of rows.
 struct RowNorm {
@@ -65,14 +67,16 @@ std::vector<TensorType> infer_group_norm(Call& call) {
   const int64_t groups = group_count(call);
   const int64_t channels = call.in(0).size(1);
   if (groups < 1 || groups > std::max<int64_t>(channels, 1) || channels % groups != 0) {
-    fail("{} is {}, but it must be a positive divisor of the {} channels", call.attrs.has("group") ? "group" : "num_groups", groups, channels);
+    fail("{} is {}, but it must be a positive divisor of the {} channels",
+         call.attrs.has("group") ? "group" : "num_groups", groups, channels);
   }
   return {{call.data_dtype(), call.in(0).shape}};
 }
 
 std::vector<TensorType> infer_native_group_norm(Call& call) {
   const TensorType out = infer_group_norm(call)[0];
-  for (const auto& [attr, size] : {std::pair("N", out.shape[0]), std::pair("C", out.shape[1]), std::pair("HxW", channel_size(call))}) {
+  for (const auto& [attr, size] :
+       {std::pair("N", out.shape[0]), std::pair("C", out.shape[1]), std::pair("HxW", channel_size(call))}) {
     if (call.attrs.has(attr) && call.attrs.integer(attr) != size)
       fail("{} is {}, but the input {} gives {}", attr, call.attrs.integer(attr), to_string(out.shape), size);
     call.attrs.set(attr, size);
@@ -83,7 +87,9 @@ std::vector<TensorType> infer_native_group_norm(Call& call) {
 
 std::vector<TensorType> infer_native_batch_norm(Call& call) {
   if (!call.attrs.boolean("training"))
-    fail("training is false, but this op computes the statistics of its input; batch_norm takes running statistics");
+    fail(
+        "training is false, but this op computes the statistics of its input; batch_norm takes running "
+        "statistics");
   check_channel_parameters(call);
   const TensorType statistic{call.data_dtype(), {call.in(0).size(1)}};
   return {{statistic.dtype, call.in(0).shape}, statistic, statistic};

@@ -76,7 +76,12 @@ template <class R>
 class Distance {
  public:
   explicit Distance(const Evaluation<R>& e)
-      : math_(e.math), a_(e.in.front()), b_(e.in.back()), p_(e.call.attrs.real("p")), length_(e.call.in(0).size(-1)), by_product_(may_use_product(e.call)) {}
+      : math_(e.math),
+        a_(e.in.front()),
+        b_(e.in.back()),
+        p_(e.call.attrs.real("p")),
+        length_(e.call.in(0).size(-1)),
+        by_product_(may_use_product(e.call)) {}
 
   Ball<R> between(int64_t a, int64_t b) const {
     Sum<R> sum(math_);
@@ -130,7 +135,8 @@ void expect_distances(Evaluation<R>& e) {
   const std::vector<std::pair<int64_t, int64_t>> pairs = row_pairs(e.call);
   const Distance<R> distance(e);
   parallel_for(std::ssize(pairs), 8 * e.call.in(0).size(-1) + 1, [&](int64_t begin, int64_t end) {
-    for (int64_t index = begin; index < end; ++index) e.out[0].set(index, distance.between(pairs[index].first, pairs[index].second));
+    for (int64_t index = begin; index < end; ++index)
+      e.out[0].set(index, distance.between(pairs[index].first, pairs[index].second));
   });
 }
 
@@ -141,7 +147,8 @@ Plan plan_distances(const Request& request) {
   for (const auto& [operand, input] : {std::pair("a", size_t{0}), std::pair("b", second)}) {
     const TensorDesc& x = call.in(input);
     const View rows{{x.size(-2)}, {x.strides()[0]}, x.layout.offset};
-    builder.tensor(operand, Binding::input(input), x, is_pairwise(call) ? rows : distance_rows(call, input, x));
+    builder.tensor(operand, Binding::input(input), x,
+                   is_pairwise(call) ? rows : distance_rows(call, input, x));
   }
   const double p = call.attrs.real("p");
   builder.tensor("y", Binding::output(), call.out())
@@ -164,7 +171,9 @@ Op distance_op(std::string name, std::vector<Operand> inputs, Shape (*shape)(con
     return std::vector<TensorType>{{call.data_dtype(), shape(call)}};
   };
   op.reference = [](auto& e) { expect_distances(e); };
-  op.flops = [](const Call& call) { return 3 * static_cast<double>(call.out().numel() * call.in(0).size(-1)); };
+  op.flops = [](const Call& call) {
+    return 3 * static_cast<double>(call.out().numel() * call.in(0).size(-1));
+  };
   const auto refusal = [](const Request& request) -> std::optional<std::string> {
     // Some software drivers end an invocation's loops after 65,535 steps.
     if (!request.device.software || request.call.in(0).size(-1) <= 65000) return {};
@@ -192,7 +201,9 @@ Shape pdist_shape(const Call& call) {
   return {x.size(0) * (x.size(0) - 1) / 2};
 }
 
-Attrs draw_norm_order(Random& random) { return {{"p", random.pick({2.0, 2.0, 1.0, 0.0, kMaximumNorm, 3.0, 0.5})}}; }
+Attrs draw_norm_order(Random& random) {
+  return {{"p", random.pick({2.0, 2.0, 1.0, 0.0, kMaximumNorm, 3.0, 0.5})}};
+}
 
 }  // namespace
 
@@ -214,7 +225,8 @@ std::vector<Op> distance_ops() {
   };
   Op pdist = distance_op("pdist", {{"self"}}, pdist_shape);
   pdist.generate = [](Random& random, DType dtype) {
-    return Example{draw_norm_order(random), {TensorType{dtype, {draw_size(random, 0, 33), draw_size(random, 0, 70)}}}};
+    return Example{draw_norm_order(random),
+                   {TensorType{dtype, {draw_size(random, 0, 33), draw_size(random, 0, 70)}}}};
   };
   return {cdist, pdist};
 }

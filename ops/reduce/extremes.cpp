@@ -169,7 +169,12 @@ std::vector<Op> extreme_ops() {
   const Op amin = extreme_op("amin", {.smallest = true});
   const Op argmax = extreme_op("argmax", {.index = true});
   const Op argmin = extreme_op("argmin", {.smallest = true, .index = true});
-  return {amax, amin, argmax, argmin, extreme_with_index_op("max", amax, argmax), extreme_with_index_op("min", amin, argmin)};
+  return {amax,
+          amin,
+          argmax,
+          argmin,
+          extreme_with_index_op("max", amax, argmax),
+          extreme_with_index_op("min", amin, argmin)};
 }
 
 }  // namespace opgate::reduce

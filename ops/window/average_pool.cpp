@@ -35,7 +35,8 @@ struct Divisor {
     };
     if (fixed != 0) return fixed;
     if (!counts_padding) return windows.count(place);
-    return padded(geometry.layers, place.layer) * padded(geometry.rows, place.row) * padded(geometry.columns, place.column);
+    return padded(geometry.layers, place.layer) * padded(geometry.rows, place.row) *
+           padded(geometry.columns, place.column);
   }
 };
 
@@ -102,7 +103,8 @@ bool fill_planes_exactly(const Geometry& geometry, ExactKind kind, Random random
   for (int64_t index = 0; index < x.numel(); ++index) {
     const int64_t row = index / geometry.columns.input;
     const int64_t layer = row / geometry.rows.input % geometry.layers.input % layers;
-    const int64_t k = (layer * rows + row % geometry.rows.input % rows) * columns + index % geometry.columns.input % columns;
+    const int64_t k = (layer * rows + row % geometry.rows.input % rows) * columns +
+                      index % geometry.columns.input % columns;
     x.set_real(index, terms.left(index / geometry.plane(), k));
   }
   return true;
@@ -113,7 +115,9 @@ void define_average(Op& op, int64_t dims, Shape (*shape)(Call&, int64_t dims), G
       "a sum's K·ε·Σ|x| over the divisor, none where no order rounds, and 3 ULP for the division; `vulkan` "
       "may "
       "divide twice, or scale each term first";
-  op.infer = [dims, shape](Call& call) { return std::vector<TensorType>{{call.in(0).dtype, shape(call, dims)}}; };
+  op.infer = [dims, shape](Call& call) {
+    return std::vector<TensorType>{{call.in(0).dtype, shape(call, dims)}};
+  };
   op.reference = [geometry](auto& e) { expect_means(e, geometry(e.call)); };
   op.exact_fill = [geometry](const Call& call, ExactKind kind, Random random, std::span<Tensor> inputs) {
     return fill_planes_exactly(geometry(call), kind, random, inputs[0]);
@@ -145,7 +149,8 @@ Op avg_pool_op(int64_t dims) {
   op.generate = [dims](Random& random, DType dtype) {
     Example example = draw_pool(random, dtype, dims, false);
     example.attrs.set("count_include_pad", random.chance(0.5));
-    if (dims > 1 && random.chance(0.2)) example.attrs.set("divisor_override", random.pick<int64_t>({1, 2, 3, 7, -5}));
+    if (dims > 1 && random.chance(0.2))
+      example.attrs.set("divisor_override", random.pick<int64_t>({1, 2, 3, 7, -5}));
     return example;
   };
   return op;
@@ -169,7 +174,8 @@ Geometry adaptive_geometry(const Call& call) {
 }
 
 Op adaptive_pool_op(int64_t dims) {
-  Op op = window_op(fmt::format("adaptive_avg_pool{}d", dims), kFloats, {{"output_size", AttrType::integers}});
+  Op op =
+      window_op(fmt::format("adaptive_avg_pool{}d", dims), kFloats, {{"output_size", AttrType::integers}});
   if (dims > 1) op.aliases = {"_" + op.name};
   define_average(op, dims, adaptive_shape, adaptive_geometry);
   op.generate = [dims](Random& random, DType dtype) {
@@ -177,7 +183,8 @@ Op adaptive_pool_op(int64_t dims) {
     for (int64_t& size : plane) size = draw_size(random, 1, dims == 3 ? 12 : 40);
     Shape size(random.chance(0.2) ? 0 : dims);
     for (int64_t& each : size) each = draw_size(random, &each == size.data() ? 0 : 1, dims == 3 ? 7 : 17);
-    return Example{{{"output_size", size.empty() ? Shape{1} : size}}, {TensorType{dtype, draw_planes(random, plane)}}};
+    return Example{{{"output_size", size.empty() ? Shape{1} : size}},
+                   {TensorType{dtype, draw_planes(random, plane)}}};
   };
   return op;
 }
@@ -185,7 +192,8 @@ Op adaptive_pool_op(int64_t dims) {
 }  // namespace
 
 std::vector<Op> average_pool_ops() {
-  return {avg_pool_op(1), avg_pool_op(2), avg_pool_op(3), adaptive_pool_op(1), adaptive_pool_op(2), adaptive_pool_op(3)};
+  return {avg_pool_op(1),      avg_pool_op(2),      avg_pool_op(3),
+          adaptive_pool_op(1), adaptive_pool_op(2), adaptive_pool_op(3)};
 }
 
 }  // namespace opgate::window

@@ -14,26 +14,32 @@ namespace {
 /// An axis whose input counts the blocks.
 Axis block_axis(const Attrs& attrs, int64_t dim) {
   const auto attr = [&](std::string_view name) { return attrs.integers(name)[dim]; };
-  Axis axis{attr("output_size"), attr("output_size"), attr("kernel_size"), attr("stride"), attr("padding"), attr("dilation")};
+  Axis axis{attr("output_size"), attr("output_size"), attr("kernel_size"),
+            attr("stride"),      attr("padding"),     attr("dilation")};
   axis.input = window_count(axis, false);
   return axis;
 }
 
 Geometry block_geometry(const Call& call) {
-  Geometry geometry{.sliding = Sliding::transposed, .batch = call.in(0).size(-3), .rows = block_axis(call.attrs, 0), .columns = block_axis(call.attrs, 1)};
+  Geometry geometry{.sliding = Sliding::transposed,
+                    .batch = call.in(0).size(-3),
+                    .rows = block_axis(call.attrs, 0),
+                    .columns = block_axis(call.attrs, 1)};
   geometry.groups = call.in(0).size(-2) / geometry.kernel_taps();
   return geometry;
 }
 
 std::vector<TensorType> infer_col2im(Call& call) {
   const TensorDesc& x = call.in(0);
-  if (x.rank() != 2 && x.rank() != 3) fail("the input {} must be (C * taps, L) or (N, C * taps, L)", to_string(x.shape));
-  for (const char* attr : {"output_size", "kernel_size", "dilation", "stride"}) resolve_spatial(call, attr, 2, 1);
+  if (x.rank() != 2 && x.rank() != 3)
+    fail("the input {} must be (C * taps, L) or (N, C * taps, L)", to_string(x.shape));
+  for (const char* attr : {"output_size", "kernel_size", "dilation", "stride"})
+    resolve_spatial(call, attr, 2, 1);
   resolve_spatial(call, "padding", 2, 0);
   const Geometry geometry = block_geometry(call);
   if (x.size(-2) % geometry.kernel_taps() != 0 || x.size(-1) != geometry.plane()) {
-    fail("the input {} must have a multiple of {} rows, and one column for each of the {} blocks", to_string(x.shape),
-         geometry.kernel_taps(), geometry.plane());
+    fail("the input {} must have a multiple of {} rows, and one column for each of the {} blocks",
+         to_string(x.shape), geometry.kernel_taps(), geometry.plane());
   }
   Shape shape{geometry.groups, geometry.rows.output, geometry.columns.output};
   if (x.rank() == 3) shape.insert(shape.begin(), geometry.batch);
@@ -60,9 +66,10 @@ void describe_col2im(DispatchBuilder& builder, const Call& call, size_t /*output
   const Geometry geometry = block_geometry(call);
   const TensorDesc& x = call.in(0);
   const auto [batch, tap, unused, block] = plane_strides(x.strides(), 1);
-  const Layout first_taps{.kind = LayoutKind::strided,
-                          .strides = {batch, tap * geometry.kernel_taps(), block * geometry.columns.input, block},
-                          .offset = x.layout.offset};
+  const Layout first_taps{
+      .kind = LayoutKind::strided,
+      .strides = {batch, tap * geometry.kernel_taps(), block * geometry.columns.input, block},
+      .offset = x.layout.offset};
   const Shape shape{geometry.batch, geometry.groups, geometry.rows.input, geometry.columns.input};
   add_frame(builder, geometry, {x.dtype, shape, first_taps}, call.out());
   builder.u32(tap);

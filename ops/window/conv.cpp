@@ -206,8 +206,9 @@ Geometry convolution_geometry(const Call& call) {
 }
 
 std::vector<Op> convolution_ops() {
-  return {convolution_op("conv1d", 1, false), convolution_op("conv2d", 2, false),
-          convolution_op("conv3d", 3, false), convolution_op("conv_transpose1d", 1, true), convolution_op("conv_transpose2d", 2, true), convolution_op("conv_transpose3d", 3, true)};
+  return {convolution_op("conv1d", 1, false),          convolution_op("conv2d", 2, false),
+          convolution_op("conv3d", 3, false),          convolution_op("conv_transpose1d", 1, true),
+          convolution_op("conv_transpose2d", 2, true), convolution_op("conv_transpose3d", 3, true)};
 }
 
 }  // namespace opgate::window

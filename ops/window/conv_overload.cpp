@@ -32,7 +32,9 @@ std::string resolve_convolution(Attrs& attrs, std::span<const std::optional<Tens
 }  // namespace
 
 Overload convolution_overload() {
-  return {"convolution", {"conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d"}, resolve_convolution};
+  return {"convolution",
+          {"conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d"},
+          resolve_convolution};
 }
 
 }  // namespace opgate::window

@@ -44,7 +44,8 @@ std::vector<Span> spans_of(const Geometry& geometry, const Axis& axis) {
 }  // namespace
 
 int64_t Geometry::most_taps() const {
-  return depth * std::min(layers.kernel, layers.input) * std::min(rows.kernel, rows.input) * std::min(columns.kernel, columns.input);
+  return depth * std::min(layers.kernel, layers.input) * std::min(rows.kernel, rows.input) *
+         std::min(columns.kernel, columns.input);
 }
 
 double tap_count(const Geometry& geometry) {
@@ -72,7 +73,8 @@ std::array<int64_t, 4> plane_strides(const Strides& strides, int64_t spatial_dim
 WeightStrides WeightStrides::of(const Geometry& geometry, const Strides& strides) {
   const auto [outer, inner, row, column] = plane_strides(strides, std::ssize(strides) - 2);
   const int64_t layer = strides.size() == 5 ? strides[2] : 0;
-  if (geometry.sliding == Sliding::transposed) return {geometry.depth * outer, inner, outer, row, column, layer};
+  if (geometry.sliding == Sliding::transposed)
+    return {geometry.depth * outer, inner, outer, row, column, layer};
   return {geometry.filters * outer, outer, inner, row, column, layer};
 }
 
@@ -87,7 +89,7 @@ Place Place::of(const Geometry& geometry, int64_t index) {
   const int64_t layer = row / geometry.rows.output;
   const int64_t channel = layer / geometry.layers.output;
   const int64_t group = channel / geometry.filters;
-  return {group * geometry.depth, group % geometry.groups, channel % geometry.filters,
+  return {group * geometry.depth,     group % geometry.groups,         channel % geometry.filters,
           row % geometry.rows.output, index % geometry.columns.output, layer % geometry.layers.output};
 }
 

@@ -108,7 +108,8 @@ class Windows {
 
   /// The input elements that a window reads.
   int64_t count(const Place& place) const {
-    return geometry_.depth * layers_[place.layer].count * rows_[place.row].count * columns_[place.column].count;
+    return geometry_.depth * layers_[place.layer].count * rows_[place.row].count *
+           columns_[place.column].count;
   }
 
   /// Calls `visit(input index, weight index)` for each, in row-major order of the kernel.
@@ -118,8 +119,9 @@ class Windows {
     const int64_t filter = place.group * weight_.group + place.filter * weight_.filter;
     for (int64_t channel = 0; channel < geometry_.depth; ++channel) {
       for (int64_t k = 0; k < layers.count; ++k) {
-        each_tap_of_layer(place, (place.plane + channel) * geometry_.layers.input + layers.input + k * through_.input,
-                          filter + channel * weight_.channel + (layers.tap + k * through_.tap) * weight_.layer, visit);
+        each_tap_of_layer(
+            place, (place.plane + channel) * geometry_.layers.input + layers.input + k * through_.input,
+            filter + channel * weight_.channel + (layers.tap + k * through_.tap) * weight_.layer, visit);
       }
     }
   }

@@ -63,10 +63,14 @@ struct GridAxis {
     const R reach = (grid.magnitude() + 3) * length;
     if (!(reach <= math.max())) return {0, std::numeric_limits<R>::infinity()};
     R at = (grid.value + 1) / 2 * (aligned ? length - 1 : length) - (aligned ? 0 : R{0.5});
-    // Then every step of any formula is a multiple of a quarter of the value's lowest bit, and is small enough.
+    // Then every step of any formula is a multiple of a quarter of the value's lowest bit, and is small
+    // enough.
     const bool exact = grid.radius == 0 && math.divides_exactly(2) &&
-                       4 * reach * math.epsilon() <= std::ldexp(R{1}, grid.value == 0 ? 0 : std::min(lowest_bit(grid.value), 0));
-    R error = exact ? 0 : grid.radius * length / 2 + kGridCoordinateUlps * math.epsilon() * ((grid.magnitude() + 1) * length / 2 + 1);
+                       4 * reach * math.epsilon() <=
+                           std::ldexp(R{1}, grid.value == 0 ? 0 : std::min(lowest_bit(grid.value), 0));
+    R error = exact ? 0
+                    : grid.radius * length / 2 +
+                          kGridCoordinateUlps * math.epsilon() * ((grid.magnitude() + 1) * length / 2 + 1);
     if (padding != GridPadding::reflection) {
       // Far outside the input, the result no longer depends on the coordinate.
       const auto near = [&](R x) { return std::clamp<R>(x, -4, length + 3); };
@@ -80,15 +84,18 @@ struct GridAxis {
   /// The first and the last tap that a kernel may read.
   std::pair<int64_t, int64_t> taps(GridCoordinate<R> x) const {
     if (interpolation == Interpolation::nearest)
-      return {static_cast<int64_t>(std::nearbyint(x.at - x.error)), static_cast<int64_t>(std::nearbyint(x.at + x.error))};
-    return {static_cast<int64_t>(std::floor(x.at - x.error)) + 1 - radius(), static_cast<int64_t>(std::floor(x.at + x.error)) + radius()};
+      return {static_cast<int64_t>(std::nearbyint(x.at - x.error)),
+              static_cast<int64_t>(std::nearbyint(x.at + x.error))};
+    return {static_cast<int64_t>(std::floor(x.at - x.error)) + 1 - radius(),
+            static_cast<int64_t>(std::floor(x.at + x.error)) + radius()};
   }
 
   R weight(GridCoordinate<R> x, int64_t tap) const {
     constexpr R kSharpness = -0.75;
     const R d = std::min(std::abs(x.at - static_cast<R>(tap)), static_cast<R>(radius()));
     if (interpolation != Interpolation::bicubic) return 1 - d;
-    return d <= 1 ? ((kSharpness + 2) * d - (kSharpness + 3)) * d * d + 1 : kSharpness * (d - 1) * (d - 2) * (d - 2);
+    return d <= 1 ? ((kSharpness + 2) * d - (kSharpness + 3)) * d * d + 1
+                  : kSharpness * (d - 1) * (d - 2) * (d - 2);
   }
 };
 
@@ -164,7 +171,8 @@ class GridSampler {
     }
     const R largest = std::max(most, -least) + result.radius;
     if (!finite || 4 * largest > e_.math.max()) return Ball<R>::unconstrained(result.value);
-    return {result.value, result.radius * (cubic ? R{kBicubicGain} : 1) + slope * (most - least) + rounding * largest + 32 * e_.math.tiny()};
+    return {result.value, result.radius * (cubic ? R{kBicubicGain} : 1) + slope * (most - least) +
+                              rounding * largest + 32 * e_.math.tiny()};
   }
 
   Evaluation<R>& e_;
@@ -176,12 +184,15 @@ std::vector<TensorType> infer_grid_sampler(Call& call) {
   const TensorDesc& x = call.in(0);
   const TensorDesc& grid = call.in(1);
   if (x.rank() != 4 || grid.rank() != 4 || grid.size(0) != x.size(0) || grid.size(3) != 2) {
-    fail("the input {} and the grid {} must be (N, C, H, W) and (N, rows, columns, 2)", to_string(x.shape), to_string(grid.shape));
+    fail("the input {} and the grid {} must be (N, C, H, W) and (N, rows, columns, 2)", to_string(x.shape),
+         to_string(grid.shape));
   }
   check_spatial(x, 2);
-  for (const auto& [attr, meanings] : {std::pair("interpolation_mode", "0 (bilinear), 1 (nearest) or 2 (bicubic)"),
-                                       std::pair("padding_mode", "0 (zeros), 1 (border) or 2 (reflection)")}) {
-    if (const int64_t mode = call.attrs.integer(attr); mode < 0 || mode > 2) fail("{} is {}, but must be {}", attr, mode, meanings);
+  for (const auto& [attr, meanings] :
+       {std::pair("interpolation_mode", "0 (bilinear), 1 (nearest) or 2 (bicubic)"),
+        std::pair("padding_mode", "0 (zeros), 1 (border) or 2 (reflection)")}) {
+    if (const int64_t mode = call.attrs.integer(attr); mode < 0 || mode > 2)
+      fail("{} is {}, but must be {}", attr, mode, meanings);
   }
   return {{x.dtype, with_plane(x.shape, {grid.size(1), grid.size(2)})}};
 }
@@ -195,7 +206,9 @@ Plan plan_grid_sampler(const Request& request) {
   const Strides strides = grid.strides();
   DispatchBuilder builder("grid_sampler", "ops/window/grid_sampler.comp");
   add_frame(builder, geometry, call.in(0), call.out());
-  builder.tensor("grid", Binding::input(1), grid, {call.out().shape, {strides[0], 0, strides[1], strides[2]}, grid.layout.offset})
+  builder
+      .tensor("grid", Binding::input(1), grid,
+              {call.out().shape, {strides[0], 0, strides[1], strides[2]}, grid.layout.offset})
       .u32(strides[3])
       .u32(call.attrs.integer("interpolation_mode"))
       .u32(call.attrs.integer("padding_mode"))
@@ -213,15 +226,19 @@ Op grid_sampler_op() {
   op.aliases = {"grid_sampler"};
   op.inputs = {{"input"}, {"grid"}};
   op.bound =
-      "the neighbours' spread times the error of each coordinate, plus 12·ε of the largest neighbour, or 256·ε for "
+      "the neighbours' spread times the error of each coordinate, plus 12·ε of the largest neighbour, or "
+      "256·ε for "
       "bicubic; nearest may pick either side where that error decides";
   op.infer = infer_grid_sampler;
   op.reference = [](auto& e) { GridSampler(e).run(); };
   op.domain = [](const Call&, size_t input) { return input == 1 ? Domain{-1.3, 1.3} : Domain{}; };
   op.generate = [](Random& random, DType dtype) {
-    const Shape x{draw_size(random, 0, 2), draw_size(random, 1, 5), draw_size(random, 1, 24), draw_size(random, 1, 33)};
+    const Shape x{draw_size(random, 0, 2), draw_size(random, 1, 5), draw_size(random, 1, 24),
+                  draw_size(random, 1, 33)};
     const Shape grid{x[0], draw_size(random, 1, 9), draw_size(random, 0, 33), 2};
-    return Example{{{"interpolation_mode", random.between(0, 2)}, {"padding_mode", random.between(0, 2)}, {"align_corners", random.chance(0.5)}},
+    return Example{{{"interpolation_mode", random.between(0, 2)},
+                    {"padding_mode", random.between(0, 2)},
+                    {"align_corners", random.chance(0.5)}},
                    {TensorType{dtype, x}, TensorType{dtype, grid}}};
   };
   op.flops = [](const Call& call) { return 9.0 * static_cast<double>(call.out().numel()); };

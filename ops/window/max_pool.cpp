@@ -127,7 +127,8 @@ void describe_max_pool(DispatchBuilder& builder, const Call& call, size_t output
 }
 
 Op max_pool_op(int64_t dims, bool with_indices) {
-  Op op = window_op(fmt::format("max_pool{}d{}", dims, with_indices ? "_with_indices" : ""), kNumbers, pool_attrs());
+  Op op = window_op(fmt::format("max_pool{}d{}", dims, with_indices ? "_with_indices" : ""), kNumbers,
+                    pool_attrs());
   op.attrs.insert(op.attrs.end() - 1, {"dilation", AttrType::integers, Shape{1}});
   op.bound = "exact, NaN included; subnormals may be flushed";
   if (with_indices) {
@@ -153,7 +154,8 @@ Op max_pool_op(int64_t dims, bool with_indices) {
 
 std::vector<Op> max_pool_ops() {
   std::vector<Op> ops;
-  for (const int64_t dims : {1, 2, 3}) ops.insert(ops.end(), {max_pool_op(dims, false), max_pool_op(dims, true)});
+  for (const int64_t dims : {1, 2, 3})
+    ops.insert(ops.end(), {max_pool_op(dims, false), max_pool_op(dims, true)});
   return ops;
 }
 

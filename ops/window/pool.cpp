@@ -68,7 +68,8 @@ Example draw_pool(Random& random, DType dtype, int64_t dims, bool dilated) {
     dilation.push_back(axis.dilation);
     stride.push_back(random.between(1, 4));
     padding.push_back(random.between(0, axis.kernel / 2));
-    sizes.push_back(std::max<int64_t>(axis.reach() - 2 * padding.back(), 1) + draw_size(random, 0, dims == 3 ? 9 : 33));
+    sizes.push_back(std::max<int64_t>(axis.reach() - 2 * padding.back(), 1) +
+                    draw_size(random, 0, dims == 3 ? 9 : 33));
   }
   Attrs attrs{{"kernel_size", kernel}, {"padding", padding}, {"ceil_mode", random.chance(0.5)}};
   if (random.chance(0.8)) attrs.set("stride", stride);

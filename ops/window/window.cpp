@@ -22,7 +22,10 @@ Op window_op(std::string name, DTypeSet dtypes, std::vector<AttrSpec> attrs) {
 std::vector<int64_t> resolve_spatial(Call& call, std::string_view attr, size_t dims, int64_t min) {
   std::vector<int64_t> values = call.attrs.integers(attr);
   if (values.size() != 1 && values.size() != dims) {
-    fail("{} is {}, but must hold one value{}", attr, to_string(values), dims == 1 ? "" : dims == 2 ? " or two" : " or three");
+    fail("{} is {}, but must hold one value{}", attr, to_string(values),
+         dims == 1   ? ""
+         : dims == 2 ? " or two"
+                     : " or three");
   }
   for (const int64_t value : values) {
     if (value < min || value > kMaxElements) {
@@ -36,7 +39,10 @@ std::vector<int64_t> resolve_spatial(Call& call, std::string_view attr, size_t d
 
 void check_spatial(const TensorDesc& x, int64_t dims) {
   if (x.rank() != dims + 1 && x.rank() != dims + 2) {
-    fail("the input {0} must be (C, {1}) or (N, C, {1})", to_string(x.shape), dims == 1 ? "L" : dims == 2 ? "H, W" : "D, H, W");
+    fail("the input {0} must be (C, {1}) or (N, C, {1})", to_string(x.shape),
+         dims == 1   ? "L"
+         : dims == 2 ? "H, W"
+                     : "D, H, W");
   }
   if (numel(std::span(x.shape).last(dims)) == 0)
     fail("the input {} has an empty spatial dim", to_string(x.shape));
@@ -76,7 +82,11 @@ Shape draw_planes(Random& random, Shape shape) {
 std::vector<Op> window_ops() {
   using namespace window;
   std::vector<Op> ops;
-  for (const auto& group : {convolution_ops(), max_pool_ops(), average_pool_ops(), upsample_ops(), {grid_sampler_op(), col2im_op()}}) {
+  for (const auto& group : {convolution_ops(),
+                            max_pool_ops(),
+                            average_pool_ops(),
+                            upsample_ops(),
+                            {grid_sampler_op(), col2im_op()}}) {
     ops.insert(ops.end(), group.begin(), group.end());
   }
   return ops;

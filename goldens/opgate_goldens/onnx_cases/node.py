@@ -1,17 +1,20 @@
-"""One ONNX node with its test's tensors, and the opgate case that it is being turned into."""
+"""One ONNX node with the values of its inputs. A rule computes its outputs with PyTorch."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import onnx
 import torch
 from torch import Tensor
 
-from opgate_goldens.builder import CaseBuilder
+from opgate_goldens.tensors import DTYPE_NAMES
+
+_DTYPES = {str(dtype).removeprefix("torch."): dtype for dtype in DTYPE_NAMES}
 
 
 class NoCounterpartError(Exception):
-    """The test can't be an opgate case, for the reason given."""
+    """opgate can't express the node, for the reason given."""
 
 
 def require(condition: object, reason: str) -> None:
@@ -19,50 +22,62 @@ def require(condition: object, reason: str) -> None:
         raise NoCounterpartError(reason)
 
 
-#: One of the test's tensors, a constant, an earlier op's result, or an absent operand.
-Operand = Tensor | str | None
+def dtype_of(element_type: int) -> torch.dtype:
+    name = onnx.helper.tensor_dtype_to_np_dtype(element_type).name
+    require(name in _DTYPES, f"opgate has no dtype {name}")
+    return _DTYPES[name]
+
+
+def from_array(array: Any) -> Tensor:
+    require(array.dtype.name in _DTYPES, f"opgate has no dtype {array.dtype.name}")
+    # PyTorch can't read NumPy's bfloat16. f32 holds its values exactly.
+    readable = array.astype("float32" if array.dtype.name == "bfloat16" else array.dtype.name, order="C")
+    return torch.from_numpy(readable).to(_DTYPES[array.dtype.name])
 
 
 @dataclass
 class Node:
     attrs: dict[str, Any]
-    inputs: list[Tensor | None]
-    #: The outputs that the node names.
-    outputs: list[Tensor]
-    builder: CaseBuilder = field(default_factory=CaseBuilder)
-    _names: dict[Tensor, str] = field(default_factory=dict)
+    #: Tensors, lists of tensors for sequences, and None for absent inputs.
+    inputs: list[Any]
+    #: The number of outputs that the node names.
+    outputs: int
+    #: The version of the operator set.
+    opset: int
 
     def __getitem__(self, index: int) -> Tensor:
         """An input that ONNX requires."""
-        tensor = self.inputs[index]
-        assert tensor is not None
+        tensor = self.optional(index)
+        if not isinstance(tensor, Tensor):
+            raise ValueError(f"input {index} must be a tensor")
         return tensor
 
-    def optional(self, index: int) -> Tensor | None:
+    def optional(self, index: int) -> Any:
         return self.inputs[index] if index < len(self.inputs) else None
 
     def parameter(self, index: int, name: str, default: Any = None) -> Any:
-        """A number or list that is an input in newer operator sets and an attribute in older ones."""
+        """A number or list that is an input in newer operator sets and an attribute in older ones.
+
+        Its value becomes part of the case, as a shape does.
+        """
         tensor = self.optional(index)
         return self.attrs.get(name, default) if tensor is None else tensor.tolist()
 
-    def scalar(self, value: float) -> Tensor:
-        return torch.tensor(value, dtype=self[0].dtype)
-
-    def call(self, op: str, *operands: Operand, **attrs: Any) -> str:
-        """Adds an op to the case, and returns its result. An attribute of None is left out."""
-        return self.call_with_outputs(1, op, *operands, **attrs)[0]
-
-    def call_with_outputs(self, outputs: int, op: str, *operands: Operand, **attrs: Any) -> list[str]:
-        names = [self._name(operand) if isinstance(operand, Tensor) else operand for operand in operands]
-        given = {key: value for key, value in attrs.items() if value is not None}
-        return self.builder.add_node(op, names, given, outputs)
-
-    def _name(self, tensor: Tensor) -> str:
-        if tensor not in self._names:
-            self._names[tensor] = self.builder.add_input(tensor)
-        return self._names[tensor]
+    def number(self, index: int, name: str, default: Any = None) -> Any:
+        """Likewise for one number, which a model may also give as a list of one."""
+        value = self.parameter(index, name, default)
+        return value[0] if isinstance(value, list) else value
 
 
-#: Adds the ops that implement an ONNX operator, and returns the operator's outputs.
-Rule = Callable[[Node], str | list[str]]
+def along(values: Tensor, dim: int, rank: int) -> Tensor:
+    """Reshapes a vector so that it broadcasts along one dim."""
+    return values.reshape([-1 if each == dim % rank else 1 for each in range(rank)])
+
+
+def last_dim_first(pairs: Sequence[tuple[int, int]]) -> list[int]:
+    """PyTorch's order for the padding before and after each dim."""
+    return [size for pair in reversed(pairs) for size in pair]
+
+
+#: Returns an operator's output, or a tuple of its outputs. A list is one output that is a sequence.
+Rule = Callable[[Node], Any]

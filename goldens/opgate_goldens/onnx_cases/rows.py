@@ -1,135 +1,176 @@
-"""ONNX's reductions, norms, matrix products and attention."""
+"""ONNX's reductions and norms."""
 
+from collections.abc import Callable
 from typing import Any
 
-from opgate_goldens.onnx_cases.node import Node, Operand, Rule, require
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from opgate_goldens.onnx_cases.node import Node, Rule, require
+
+aten = torch.ops.aten
 
 
-def _reduce(node: Node, op: str, x: Operand) -> str:
+def _reduce(node: Node, op: str, x: Tensor) -> Tensor:
     axes = node.parameter(1, "axes")
     if not axes and node.attrs.get("noop_with_empty_axes"):
-        return node.call("clone", x)
-    dims = axes or list(range(node[0].dim()))
+        return x
+    dims = sorted(axis % x.dim() for axis in axes) if axes else list(range(x.dim()))
     keepdim = bool(node.attrs.get("keepdims", 1))
     if op in ("amax", "amin"):
-        require(all(node[0].shape[dim] > 0 for dim in dims), f"PyTorch's {op} refuses an empty dim")
-    if op != "prod":
-        return node.call(op, x, dim=dims, keepdim=keepdim)
-    require(len(dims) == 1 or not axes, "prod takes one dim or all")
-    if len(dims) == 1:
-        return node.call(op, x, dim=dims[0], keepdim=keepdim)
-    return node.call("reshape", node.call(op, x), shape=node.outputs[0].shape)
+        require(all(x.shape[dim] > 0 for dim in dims), f"PyTorch's {op} refuses an empty dim")
+    dtype = x.dtype
+    if op == "prod":
+        for dim in reversed(dims):
+            x = x.prod(dim, keepdim)
+    else:
+        x = getattr(aten, op)(x if x.is_floating_point() or op != "mean" else x.double(), dims, keepdim)
+    return x.to(dtype)
 
 
-def _reduction(op: str) -> Rule:
-    return lambda node: _reduce(node, op, node[0])
-
-
-def _sum_of_squares(node: Node) -> str:
-    return _reduce(node, "sum", node.call("mul", node[0], node[0]))
-
-
-def _arg(op: str) -> Rule:
-    def rule(node: Node) -> str:
-        require(not node.attrs.get("select_last_index"), f"{op} selects the first of equal elements")
-        return node.call(
-            op, node[0], dim=node.attrs.get("axis", 0), keepdim=bool(node.attrs.get("keepdims", 1))
-        )
+def _reduction(
+    op: str, before: Callable[[Tensor], Tensor] | None = None, after: Callable[[Tensor], Tensor] | None = None
+) -> Rule:
+    def rule(node: Node) -> Tensor:
+        result = _reduce(node, op, before(node[0]) if before else node[0])
+        return after(result).to(result.dtype) if after else result
 
     return rule
 
 
-def _cumsum(node: Node) -> str:
-    require(not node.attrs.get("exclusive"), "cumsum is inclusive")
-    dim = int(node[1].item())
-    if not node.attrs.get("reverse"):
-        return node.call("cumsum", node[0], dim=dim, dtype=node[0].dtype)
-    sums = node.call("cumsum", node.call("flip", node[0], dims=[dim]), dim=dim, dtype=node[0].dtype)
-    return node.call("flip", sums, dims=[dim])
+def _square(x: Tensor) -> Tensor:
+    return x * x
 
 
-def _topk(node: Node) -> list[str]:
-    largest = bool(node.attrs.get("largest", 1))
-    return node.call_with_outputs(
-        2, "topk", node[0], k=node[1].item(), dim=node.attrs.get("axis"), largest=largest
-    )
+def _arg(op: Callable[[Tensor, int, bool], Tensor]) -> Rule:
+    def rule(node: Node) -> Tensor:
+        x, dim, keepdim = node[0], node.attrs.get("axis", 0), bool(node.attrs.get("keepdims", 1))
+        if node.attrs.get("select_last_index"):
+            return x.shape[dim] - 1 - op(x.flip(dim), dim, keepdim)
+        return op(x, dim, keepdim)
+
+    return rule
 
 
-def _softmax(op: str) -> Rule:
-    return lambda node: node.call(op, node[0], dim=node.attrs.get("axis", -1))
+def _cumsum(node: Node) -> Tensor:
+    dim, reverse = node.number(1, "axis") % node[0].dim(), node.attrs.get("reverse")
+    x = node[0].flip(dim) if reverse else node[0]
+    if node.attrs.get("exclusive"):
+        x = torch.constant_pad_nd(x, [0, 0] * (x.dim() - 1 - dim) + [1, -1])
+    sums = x.cumsum(dim, dtype=x.dtype)
+    return sums.flip(dim) if reverse else sums
 
 
-def _trailing(node: Node) -> dict[str, Any]:
-    return {"normalized_shape": node[0].shape[node.attrs.get("axis", -1) :], "eps": _epsilon(node)}
+def _topk(node: Node) -> tuple[Tensor, ...]:
+    """ONNX puts the first of equal elements first, which only a stable sort promises."""
+    k, dim, largest = node.number(1, "k"), node.attrs.get("axis", -1), bool(node.attrs.get("largest", 1))
+    if node[0].is_floating_point():
+        return tuple(node[0].topk(k, dim, largest))
+    return tuple(part.narrow(dim, 0, k) for part in node[0].sort(stable=True, dim=dim, descending=largest))
+
+
+def _along_axis(op: Callable[[Tensor, int], Tensor]) -> Rule:
+    def rule(node: Node) -> Tensor:
+        x, axis = node[0], node.attrs.get("axis", -1 if node.opset >= 13 else 1)
+        # Older operator sets take all the dims from the axis on.
+        if node.opset >= 13 or axis % x.dim() == x.dim() - 1:
+            return op(x, axis)
+        return op(x.flatten(axis), -1).reshape(x.shape)
+
+    return rule
+
+
+def _hardmax(x: Tensor, dim: int) -> Tensor:
+    return torch.zeros_like(x).scatter(dim, x.argmax(dim, keepdim=True), 1)
 
 
 def _epsilon(node: Node) -> float:
     return float(node.attrs.get("epsilon", 1e-5))
 
 
-def _batch_norm(node: Node) -> str:
-    require(not node.attrs.get("training_mode"), "batch_norm is for inference")
-    return node.call("batch_norm", *node.inputs, training=False, eps=_epsilon(node))
+def _trailing(node: Node, parameters: int) -> tuple[Any, ...]:
+    """The arguments of a norm over the last dims. ONNX's parameters may broadcast."""
+    shape = node[0].shape[node.attrs.get("axis", -1) :]
+    given = [node.optional(1 + index) for index in range(parameters)]
+    fitted = [
+        None
+        if each is None
+        else each
+        if each.shape == shape
+        else each.reshape(each.shape[-len(shape) :]).expand(shape)
+        for each in given
+    ]
+    return node[0], shape, *fitted, _epsilon(node)
 
 
-def _group_norm(node: Node) -> str:
-    groups = node.attrs.get("num_groups", node[0].shape[1])
-    return node.call("group_norm", *node.inputs, num_groups=groups, eps=_epsilon(node))
+def _layer_norm(node: Node) -> Any:
+    return (aten.layer_norm if node.outputs == 1 else aten.native_layer_norm)(*_trailing(node, 2))
 
 
-def _gemm(node: Node) -> str:
-    transposes = {"trans_a": bool(node.attrs.get("transA")), "trans_b": bool(node.attrs.get("transB"))}
-    return node.call(
-        "gemm", *node.inputs, alpha=node.attrs.get("alpha"), beta=node.attrs.get("beta"), **transposes
+def _batch_norm(node: Node) -> Any:
+    require(not node.attrs.get("training_mode") and node.outputs == 1, "batch_norm is for inference")
+    return aten.batch_norm(*node.inputs, False, 0.1, _epsilon(node), False)
+
+
+def _group_norm(node: Node) -> Tensor:
+    channels = node[0].shape[1]
+    # In older operator sets, there is a parameter for each group.
+    weight, bias = (
+        each if len(each) == channels else each.repeat_interleave(channels // len(each))
+        for each in (node[1], node[2])
+    )
+    return torch.group_norm(node[0], node.attrs.get("num_groups", channels), weight, bias, _epsilon(node))
+
+
+def _lp_norm(node: Node) -> Tensor:
+    x, dim = node[0], node.attrs.get("axis", -1)
+    size = (
+        x.abs().sum(dim, keepdim=True)
+        if node.attrs.get("p", 2) == 1
+        else _square(x).sum(dim, keepdim=True).sqrt()
+    )
+    return torch.where(size == 0, 0, x / size)
+
+
+def _local_response_norm(node: Node) -> Tensor:
+    x, size = node[0], node.attrs["size"]
+    squares = functional.pad(_square(x).flatten(2), (0, 0, (size - 1) // 2, size // 2))
+    means = functional.avg_pool2d(squares, (size, 1), 1).reshape(x.shape)
+    return x / (means * node.attrs.get("alpha", 1e-4) + node.attrs.get("bias", 1.0)).pow(
+        node.attrs.get("beta", 0.75)
     )
 
 
-def _attention(node: Node) -> str:
-    require(len(node.inputs) <= 4 and len(node.outputs) == 1, "attention takes no cache and gives no scores")
-    require(not node.attrs.get("softcap"), "attention has no soft cap")
-    causal = bool(node.attrs.get("is_causal"))
-    require(not (causal and node.optional(3) is not None), "PyTorch's attention is either causal or masked")
-    packed = node[0].dim() == 3
-
-    def heads(index: int, key: str) -> Operand:
-        if not packed:
-            return node[index]
-        split = node.call("reshape", node[index], shape=[*node[index].shape[:2], node.attrs[key], -1])
-        return node.call("transpose", split, dim0=1, dim1=2)
-
-    operands = heads(0, "q_num_heads"), heads(1, "kv_num_heads"), heads(2, "kv_num_heads"), node.optional(3)
-    attrs = {"is_causal": causal, "scale": node.attrs.get("scale"), "enable_gqa": True}
-    result = node.call("scaled_dot_product_attention", *operands, **attrs)
-    if not packed:
-        return result
-    return node.call("reshape", node.call("transpose", result, dim0=1, dim1=2), shape=node.outputs[0].shape)
+def _mean_variance_norm(node: Node) -> Tensor:
+    x, dims = node[0], node.attrs.get("axes", [0, 2, 3])
+    return (x - x.mean(dims, keepdim=True)) / (x.var(dims, correction=0, keepdim=True).sqrt() + 1e-9)
 
 
 RULES: dict[str, Rule] = {
-    "ArgMax": _arg("argmax"),
-    "ArgMin": _arg("argmin"),
-    "Attention": _attention,
+    "ArgMax": _arg(torch.argmax),
+    "ArgMin": _arg(torch.argmin),
     "BatchNormalization": _batch_norm,
     "CumSum": _cumsum,
-    "Gemm": _gemm,
     "GroupNormalization": _group_norm,
+    "Hardmax": _along_axis(_hardmax),
     "InstanceNormalization": _group_norm,
-    "LayerNormalization": lambda node: node.call_with_outputs(
-        3, "native_layer_norm", *node.inputs, **_trailing(node)
-    ),
-    "LogSoftmax": _softmax("log_softmax"),
-    "MatMul": lambda node: node.call("matmul", *node.inputs),
-    "RMSNormalization": lambda node: node.call("rms_norm", *node.inputs, **_trailing(node)),
-    "ReduceL1": lambda node: _reduce(node, "sum", node.call("abs", node[0])),
-    "ReduceL2": lambda node: node.call("sqrt", _sum_of_squares(node)),
-    "ReduceLogSum": lambda node: node.call("log", _reduce(node, "sum", node[0])),
+    "LRN": _local_response_norm,
+    "LayerNormalization": _layer_norm,
+    "LogSoftmax": _along_axis(torch.log_softmax),
+    "LpNormalization": _lp_norm,
+    "MeanVarianceNormalization": _mean_variance_norm,
+    "RMSNormalization": lambda node: aten.rms_norm(*_trailing(node, 1)),
+    "ReduceL1": _reduction("sum", before=torch.abs),
+    "ReduceL2": _reduction("sum", before=_square, after=torch.sqrt),
+    "ReduceLogSum": _reduction("sum", after=torch.log),
     "ReduceLogSumExp": _reduction("logsumexp"),
     "ReduceMax": _reduction("amax"),
     "ReduceMean": _reduction("mean"),
     "ReduceMin": _reduction("amin"),
     "ReduceProd": _reduction("prod"),
     "ReduceSum": _reduction("sum"),
-    "ReduceSumSquare": _sum_of_squares,
-    "Softmax": _softmax("softmax"),
+    "ReduceSumSquare": _reduction("sum", before=_square),
+    "Softmax": _along_axis(torch.softmax),
     "TopK": _topk,
 }

@@ -1,102 +1,186 @@
-"""ONNX's convolutions, pools and resampling."""
+"""ONNX's convolutions and pools."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
-from opgate_goldens.onnx_cases.node import Node, Rule, require
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from opgate_goldens.onnx_cases.node import Node, Rule, last_dim_first, require
+
+aten = torch.ops.aten
 
 
-def _window(node: Node, kernel: list[int]) -> dict[str, Any]:
-    """The stride and the padding of a window over two dims."""
-    require(node[0].dim() == 4, "the window does not have two dims")
-    stride = node.attrs.get("strides", [1, 1])
-    pads = node.attrs.get("pads", [0, 0, 0, 0])
-    if node.attrs.get("auto_pad", "").startswith("SAME"):
-        sizes = zip(node[0].shape[2:], node.outputs[0].shape[2:], stride, kernel, strict=True)
-        totals = [max(0, (out - 1) * step + taps - size) for size, out, step, taps in sizes]
-        pads = [total // 2 for total in totals] + [total - total // 2 for total in totals]
+class _Window:
+    def __init__(self, node: Node, kernel: Sequence[int]) -> None:
+        self.dims = len(kernel)
+        require(1 <= self.dims <= 3, "a window over more than three dims")
+        self.node, self.kernel, self.sizes = node, list(kernel), node[0].shape[2:]
+        self.stride = node.attrs.get("strides", [1] * self.dims)
+        self.dilation = node.attrs.get("dilations", [1] * self.dims)
+        self.reach = [(taps - 1) * gap + 1 for taps, gap in zip(kernel, self.dilation, strict=True)]
+        pads = node.attrs.get("pads", [0] * 2 * self.dims)
+        #: Before and after each dim.
+        self.pads = list(zip(pads[: self.dims], pads[self.dims :], strict=True))
+        self.same = node.attrs.get("auto_pad", "").startswith("SAME")
+        if self.same:
+            self.share(
+                [max(0, (-(-size // step) - 1) * step + reach - size) for size, step, reach in self.axes()]
+            )
+
+    def axes(self) -> list[tuple[int, int, int]]:
+        return list(zip(self.sizes, self.stride, self.reach, strict=True))
+
+    def share(self, totals: list[int]) -> None:
+        """Divides each dim's padding between its ends."""
+        halves = [(total // 2, total - total // 2) for total in totals]
+        self.pads = halves if self.node.attrs.get("auto_pad") == "SAME_UPPER" else [(b, a) for a, b in halves]
+
+    def symmetric(self) -> list[int] | None:
+        """The padding, if PyTorch's ops can take it."""
+        return [before for before, _ in self.pads] if all(0 <= a == b for a, b in self.pads) else None
+
+    def pool_padding(self) -> list[int] | None:
+        padding = self.symmetric()
+        return (
+            padding
+            if padding and all(2 * pad <= taps for pad, taps in zip(padding, self.kernel, strict=True))
+            else None
+        )
+
+    def overhang(self) -> list[tuple[int, int]]:
+        """With ceil_mode, the last window may reach past the padding, if it starts before the padding."""
+        extra = []
+        for (size, step, reach), (before, after) in zip(self.axes(), self.pads, strict=True):
+            start = -(-(size + before + after - reach) // step) * step
+            counts = self.node.attrs.get("ceil_mode") and start < size + before
+            extra.append((0, start + reach - size - before - after if counts else 0))
+        return extra
+
+
+def _convolved(node: Node, x: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
+    window = _Window(node, weight.shape[2:])
+    padding = window.symmetric()
+    if padding is None:
+        x = functional.pad(x, last_dim_first(window.pads))
+    return getattr(aten, f"conv{window.dims}d")(
+        x, weight, bias, window.stride, padding or [0], window.dilation, node.attrs.get("group", 1)
+    )
+
+
+def _integer_conv(node: Node) -> Any:
+    x, weight = node[0].int(), node[1].int()
+    if node.optional(2) is not None:
+        x = x - node[2].int()
+    if node.optional(3) is not None:
+        weight = weight - node[3].int().reshape(-1, *[1] * (weight.dim() - 1))
+    return _convolved(node, x, weight, None)
+
+
+def _conv_transpose(node: Node) -> Any:
+    window = _Window(node, node[1].shape[2:])
+    extra = node.attrs.get("output_padding", [0] * window.dims)
+    wanted = node.attrs.get(
+        "output_shape", [size * step for size, step, _ in window.axes()] if window.same else None
+    )
+    if wanted is not None:
+        axes = zip(window.axes(), extra, wanted[-window.dims :], strict=True)
+        totals = [(size - 1) * step + reach + more - length for (size, step, reach), more, length in axes]
+        window.share([max(total, 0) for total in totals])
+        extra = [more - min(total, 0) for more, total in zip(extra, totals, strict=True)]
+    padding = window.symmetric()
+    settings = window.stride, padding or [0], extra, node.attrs.get("group", 1), window.dilation
+    y = getattr(aten, f"conv_transpose{window.dims}d")(node[0], node[1], node.optional(2), *settings)
+    return y if padding else functional.pad(y, [-size for size in last_dim_first(window.pads)])
+
+
+def _max_pool(node: Node) -> Any:
+    x, window = node[0], _Window(node, node.attrs["kernel_shape"])
+    padding, ceil_mode = window.pool_padding(), bool(node.attrs.get("ceil_mode"))
+    name = f"max_pool{window.dims}d"
+    if node.outputs > 1:
+        require(
+            padding and not node.attrs.get("storage_order"),
+            "indices with uneven padding, or in column-major order",
+        )
+        y, indices = getattr(aten, f"{name}_with_indices")(
+            x, window.kernel, window.stride, padding, window.dilation, ceil_mode
+        )
+        # ONNX counts through the whole tensor, and PyTorch through one plane.
+        planes = torch.arange(0, x.numel(), math.prod(window.sizes)).reshape(*x.shape[:2], *[1] * window.dims)
+        return y, indices if planes.numel() == 1 else indices + planes
+    if padding is None:
+        pads = [
+            (before, after + more)
+            for (before, after), (_, more) in zip(window.pads, window.overhang(), strict=True)
+        ]
+        x = torch.constant_pad_nd(
+            x, last_dim_first(pads), -math.inf if x.is_floating_point() else torch.iinfo(x.dtype).min
+        )
+    return getattr(aten, name)(
+        x, window.kernel, window.stride, padding or [0], window.dilation, ceil_mode and bool(padding)
+    )
+
+
+def _window_sums(window: _Window, x: Tensor, counts_padding: bool = False) -> Any:
+    """Sums any window by a convolution with ones."""
+    x = functional.pad(
+        functional.pad(x, last_dim_first(window.pads), value=float(counts_padding)),
+        last_dim_first(window.overhang()),
+    )
+    ones = x.new_ones(x.shape[1], 1, *window.kernel)
+    return getattr(aten, f"conv{window.dims}d")(
+        x, ones, None, window.stride, [0], window.dilation, x.shape[1]
+    )
+
+
+def _average_pool(node: Node) -> Any:
+    x, window = node[0], _Window(node, node.attrs["kernel_shape"])
+    padding, counts_padding = window.pool_padding(), bool(node.attrs.get("count_include_pad"))
+    if padding is None or max(window.dilation) > 1:
+        return _window_sums(window, x) / _window_sums(window, x.new_ones(1, 1, *window.sizes), counts_padding)
+    pool = getattr(aten, f"avg_pool{window.dims}d")
+    return pool(x, window.kernel, window.stride, padding, bool(node.attrs.get("ceil_mode")), counts_padding)
+
+
+def _lp_pool(node: Node) -> Any:
+    p = node.attrs.get("p", 2)
+    return _window_sums(_Window(node, node.attrs["kernel_shape"]), node[0].abs().pow(p)).pow(1 / p)
+
+
+def _global_average(node: Node) -> Tensor:
+    x = node[0]
+    return (
+        functional.adaptive_avg_pool2d(x, 1)
+        if x.dim() == 4
+        else x.mean(list(range(2, x.dim())), keepdim=True)
+    )
+
+
+def _col2im(node: Node) -> Any:
+    require(node[1].numel() == 2, "col2im is for two dims")
+    pads = node.attrs.get("pads", [0] * 4)
     require(pads[:2] == pads[2:], "PyTorch pads both ends equally")
-    return {"stride": stride, "padding": pads[:2]}
-
-
-def _convolution(node: Node) -> dict[str, Any]:
-    window = _window(node, list(node[1].shape[2:]))
-    return {**window, "dilation": node.attrs.get("dilations"), "groups": node.attrs.get("group")}
-
-
-def _conv_transpose(node: Node) -> str:
-    require(
-        "output_shape" not in node.attrs and "auto_pad" not in node.attrs, "padding from the output's shape"
-    )
-    extra = node.attrs.get("output_padding")
-    return node.call("conv_transpose2d", *node.inputs, **_convolution(node), output_padding=extra)
-
-
-def _pool(node: Node) -> dict[str, Any]:
-    kernel = node.attrs["kernel_shape"]
-    window = _window(node, kernel)
-    fits = all(2 * pad <= taps for pad, taps in zip(window["padding"], kernel, strict=True))
-    require(fits, "PyTorch pads a pool by half its kernel at most")
-    return {"kernel_size": kernel, **window, "ceil_mode": bool(node.attrs.get("ceil_mode"))}
-
-
-def _max_pool(node: Node) -> list[str]:
-    require(not node.attrs.get("storage_order"), "indices in column-major order")
-    op = "max_pool2d" if len(node.outputs) == 1 else "max_pool2d_with_indices"
-    return node.call_with_outputs(
-        len(node.outputs), op, node[0], **_pool(node), dilation=node.attrs.get("dilations")
-    )
-
-
-def _average_pool(node: Node) -> str:
-    require(set(node.attrs.get("dilations", [])) <= {1}, "avg_pool2d has no dilation")
-    return node.call(
-        "avg_pool2d", node[0], **_pool(node), count_include_pad=bool(node.attrs.get("count_include_pad"))
-    )
-
-
-def _resize(node: Node) -> str:
-    source, result = node[0].shape, node.outputs[0].shape
-    require(len(source) == 4 and source[:2] == result[:2], "only the last two dims can be resampled")
-    require(
-        not node.attrs.get("antialias") and "keep_aspect_ratio_policy" not in node.attrs,
-        "a filter or an aspect ratio",
-    )
-    mode = node.attrs.get("mode", "nearest")
-    grid = node.attrs.get("coordinate_transformation_mode", "half_pixel")
-    scales = node.parameter(2, "scales")
-    if mode == "nearest":
-        # All rounding modes agree when the factor is a whole number.
-        whole = (
-            result[2] % source[2] == 0 and result[3] % source[3] == 0 and grid in ("half_pixel", "asymmetric")
-        )
-        require(whole and "nearest_mode" not in node.attrs, "PyTorch's nearest rounds differently")
-        return node.call("upsample_nearest2d", node[0], output_size=result[2:])
-    require(
-        mode == "linear" and grid in ("half_pixel", "pytorch_half_pixel", "align_corners"),
-        f"{mode} resampling on the grid {grid}",
-    )
-    require(
-        grid != "pytorch_half_pixel" or min(result[2:]) > 1,
-        "ONNX samples a result of size 1 at the first element",
-    )
-    if not scales or "axes" in node.attrs:
-        return node.call(
-            "upsample_bilinear2d", node[0], output_size=result[2:], align_corners=grid == "align_corners"
-        )
-    exact = all(size * scale == out for size, scale, out in zip(source, scales, result, strict=True))
-    require(exact or grid != "align_corners", "ONNX aligns corners to a fractional size")
-    return node.call(
-        "upsample_bilinear2d", node[0], scale_factors=scales[2:], align_corners=grid == "align_corners"
+    return aten.col2im(
+        node[0],
+        node[1].tolist(),
+        node[2].tolist(),
+        node.attrs.get("dilations", [1, 1]),
+        pads[:2],
+        node.attrs.get("strides", [1, 1]),
     )
 
 
 RULES: dict[str, Rule] = {
     "AveragePool": _average_pool,
-    "Conv": lambda node: node.call("conv2d", *node.inputs, **_convolution(node)),
+    "Col2Im": _col2im,
+    "Conv": lambda node: _convolved(node, node[0], node[1], node.optional(2)),
+    "ConvInteger": _integer_conv,
     "ConvTranspose": _conv_transpose,
-    "GlobalAveragePool": lambda node: node.call("adaptive_avg_pool2d", node[0], output_size=[1, 1]),
-    "GlobalMaxPool": lambda node: node.call("max_pool2d", node[0], kernel_size=node[0].shape[2:]),
+    "GlobalAveragePool": _global_average,
+    "GlobalMaxPool": lambda node: node[0].amax(list(range(2, node[0].dim())), keepdim=True),
+    "LpPool": _lp_pool,
     "MaxPool": _max_pool,
-    "Resize": _resize,
-    "Upsample": _resize,
 }

@@ -8,6 +8,7 @@ from opgate_goldens.samples.table import (
     F32,
     FLOATS,
     I32,
+    INF,
     INTEGERS,
     NAN,
     NUMBERS,
@@ -26,12 +27,13 @@ _UNARY_EDGES = edges(*_SIZES, *(-size for size in _SIZES))
 
 #: The dtypes, other than the floats, that an op is checked in.
 _UNARY_OTHERS = {
-    **dict.fromkeys(["abs", "neg", "floor", "ceil", "round", "trunc", "relu"], INTEGERS),
+    **dict.fromkeys(["abs", "neg", "floor", "ceil", "round", "trunc", "relu", "relu6"], INTEGERS),
     **dict.fromkeys(["sign", "isnan", "isinf", "logical_not", "bitwise_not"], INTEGERS + BOOL),
 }
 _DOMAINS = {
     **dict.fromkeys(["sqrt", "rsqrt", "log", "log2", "log10"], (0.01, 10)),
-    **dict.fromkeys(["asin", "acos", "log1p"], (-1, 1)),
+    **dict.fromkeys(["asin", "acos", "atanh", "log1p"], (-1, 1)),
+    "acosh": (1, 10),
 }
 
 
@@ -60,6 +62,7 @@ def _add_activation_attributes(table: Table) -> None:
     table.add("softplus", "negative_beta", F32, rand(12), beta=-0.5)
     table.add("hardtanh", "limits", FLOATS, _UNARY_EDGES, min_val=-0.3, max_val=6)
     table.add("hardtanh", "limits", SIGNED, _UNARY_EDGES, min_val=-3, max_val=6)
+    table.add("hardshrink", "threshold", FLOATS, _UNARY_EDGES, lambd=0.3)
     table.add("clamp", "both", NUMBERS, _UNARY_EDGES, min=1, max=50)
     table.add("clamp", "min", FLOATS, _UNARY_EDGES, min=-0.1)
     table.add("clamp", "max", F32 + I32, _UNARY_EDGES, max=2)
@@ -75,7 +78,7 @@ def _add_binary(table: Table) -> None:
     divisors = values([1, 2, 3, 7, 100])
     dividing = ("div", "floor_divide", "remainder", "fmod")
     for op in FAMILIES["binary"]:
-        if op == "where":
+        if op in ("where", "masked_fill"):
             continue
         if not op.startswith("bitwise"):
             table.add(
@@ -102,6 +105,11 @@ def _add_binary(table: Table) -> None:
     table.add("mul", "scalar", F32 + I32, rand(5), 3)
     table.add("add", "mixed", [torch.bfloat16, torch.float32], rand(6).of(torch.float16), rand(6))
     table.add("where", "broadcast", NUMBERS + BOOL, rand(2, 1).of(torch.bool), edges(), rand(1))
+    mask = rand(2, 1, 4).of(torch.bool)
+    table.add("masked_fill", "value", NUMBERS + BOOL, rand(2, 3, 4), mask, 1)
+    table.add("masked_fill", "infinite", FLOATS, edges(), values([[True], [False]]).of(torch.bool), -INF)
+    table.add("masked_fill", "rounded", FLOATS + I32, rand(2, 3, 4), mask, -2.7)
+    table.add("masked_fill", "tensor", F32 + I32, rand(2, 3, 4), mask, rand())
     table.add("where", "random", F32, rand(3, 4).of(torch.bool), rand(4), rand(3, 1))
 
 

@@ -115,7 +115,31 @@ def _add_norms(table: Table) -> None:
         )
 
 
+def _add_extremes_and_distances(table: Table) -> None:
+    for op in ("max", "min"):
+        table.add(op, "last", NUMBERS + BOOL, rand(3, 5), -1)
+        table.add(op, "ties", I32, _TIES, 0, True)
+        table.add(op, "special", FLOATS, _SPECIAL_ROWS, 1)
+    for p in (0, 0.5, 1, 2, 3, INF):
+        table.add("cdist", f"p_{p}", FLOATS[2:], rand(2, 1, 3, 4), rand(2, 2, 4), p)
+        table.add("pdist", f"p_{p}", FLOATS[2:], rand(4, 5), p)
+    table.add("cdist", "by_product", F32, rand(26, 3), rand(2, 3))
+    table.add("cdist", "direct", F32, rand(26, 3), rand(2, 3), 2, 2)
+    table.add("pdist", "equal_rows", F32, values([[1, 2], [1, 2], [1, 3]]), 0)
+
+
+def _add_channel_statistics(table: Table) -> None:
+    table.add("native_group_norm", "affine", FLOATS, rand(2, 4, 3), rand(4), rand(4), 2, 4, 3, 2, 1e-5)
+    table.add("native_group_norm", "plain", F32, rand(1, 3, 2, 2), None, None, 1, 3, 4, 3, 0.1)
+    table.add(
+        "native_batch_norm", "affine", FLOATS, rand(2, 3, 4), rand(3), rand(3), None, None, True, 0.1, 1e-5
+    )
+    table.add("native_batch_norm", "plain", F32, rand(5, 2), None, None, None, None, True, 0.0, 0.1)
+
+
 def add_samples(table: Table) -> None:
+    _add_extremes_and_distances(table)
+    _add_channel_statistics(table)
     _add_reductions(table)
     _add_scans_and_orders(table)
     _add_norms(table)

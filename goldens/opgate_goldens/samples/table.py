@@ -23,6 +23,9 @@ SIGNED = [torch.int8, torch.int16, torch.int32, torch.int64]
 INTEGERS = [*SIGNED, torch.uint8]
 NUMBERS = FLOATS + INTEGERS
 
+#: The ATen op that a sample calls, where the op's own name would be recorded as another op.
+_CALLED = {"t": "t_copy"}
+
 NAN, INF = math.nan, math.inf
 
 
@@ -97,7 +100,9 @@ class Table:
 
     def add(self, op: str, label: str, dtypes: Sequence[torch.dtype], /, *args: Any, **kwargs: Any) -> None:
         """Adds `golden/OP/LABEL/DTYPE` for each dtype. Its inputs depend on that name alone."""
-        function = getattr(torch.ops.opgate if hasattr(torch.ops.opgate, op) else torch.ops.aten, op)
+        function = getattr(
+            torch.ops.opgate if hasattr(torch.ops.opgate, op) else torch.ops.aten, _CALLED.get(op, op)
+        )
         for dtype in dtypes:
             name = f"golden/{op}/{label}/{dtype_name(dtype)}"
             self.cases[op].append(

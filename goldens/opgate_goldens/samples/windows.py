@@ -88,7 +88,70 @@ def _add_resampling(table: Table) -> None:
     table.add("upsample_nearest2d", "special", F32, _SPECIAL_IMAGE, [8, 6])
 
 
+def _add_other_ranks(table: Table) -> None:
+    table.add("conv3d", "plain", FLOATS, rand(1, 2, 3, 3, 4), rand(2, 2, 2, 3, 2), rand(2))
+    table.add(
+        "conv3d",
+        "everything",
+        F32,
+        rand(2, 4, 3, 3),
+        rand(4, 1, 2, 1, 2),
+        None,
+        [2, 1, 2],
+        [1, 0, 2],
+        [3, 1, 1],
+        2,
+    )
+    table.add("conv3d", "same", F32, rand(1, 1, 3, 2, 3), rand(1, 1, 2, 1, 3), padding="same")
+    table.add("conv_transpose1d", "plain", FLOATS, rand(2, 2, 3), rand(2, 3, 2), rand(3))
+    table.add("conv_transpose1d", "everything", F32, rand(4, 3), rand(4, 1, 3), None, [3], [1], [2], 2, [2])
+    table.add("conv_transpose3d", "plain", FLOATS, rand(1, 2, 2, 1, 2), rand(2, 1, 2, 2, 3), rand(1))
+    settings = [3, 1, 2], [1, 0, 0], [2, 0, 1], 2, [2, 1, 1]
+    table.add(
+        "conv_transpose3d", "everything", F32, rand(2, 3, 2, 2), rand(2, 2, 2, 1, 2), rand(4), *settings
+    )
+    for dims, shape in {1: (2, 1, 6), 3: (2, 5, 3, 4)}.items():
+        kernel = [3, 1, 2][:dims]
+        window = {"stride": [2, 1, 3][:dims], "padding": [1, 0, 1][:dims], "ceil_mode": True}
+        for op in (f"max_pool{dims}d", f"max_pool{dims}d_with_indices", f"avg_pool{dims}d"):
+            table.add(op, "plain", FLOATS[2:] if op == "avg_pool3d" else FLOATS, rand(*shape), kernel)
+            table.add(op, "ceil_padded", F32, between(-9, -1, *shape), kernel, **window)
+            other = {"count_include_pad": False} if op.startswith("avg") else {"dilation": [2]}
+            table.add(op, "other", F32, rand(*shape), kernel, **window, **other)
+        table.add(f"adaptive_avg_pool{dims}d", "uneven", FLOATS, rand(*shape), [4, 2, 5][:dims])
+        table.add(f"adaptive_avg_pool{dims}d", "global", F32, rand(*shape), [1] * dims)
+    table.add("avg_pool3d", "divisor", F32, rand(1, 2, 2, 4), [2, 2, 2], divisor_override=3)
+    table.add("col2im", "overlapping", FLOATS, rand(1, 12, 6), [3, 5], [2, 3], [1, 1], [0, 0], [1, 1])
+    table.add("col2im", "everything", F32, rand(4, 12), [4, 5], [2, 2], [2, 1], [1, 2], [1, 3])
+
+
+def _add_grids(table: Table) -> None:
+    # With 5 columns and aligned corners, or with 4 rows and without, every second position is a tie.
+    ties = values([[[[step / 4, -step / 4] for step in range(-11, 12)]]])
+    for interpolation, kind in enumerate(("bilinear", "nearest", "bicubic")):
+        for padding, outside in enumerate(("zeros", "border", "reflection")):
+            for aligned in (False, True):
+                label, modes = (
+                    f"{kind}_{outside}_{'corners' if aligned else 'centres'}",
+                    (interpolation, padding, aligned),
+                )
+                table.add("grid_sampler_2d", label, F32, rand(2, 2, 3, 4), between(-2, 2, 2, 2, 3, 2), *modes)
+                table.add("grid_sampler_2d", f"{label}_ties", F32, rand(1, 1, 4, 5), ties, *modes)
+        table.add(
+            "grid_sampler_2d",
+            f"{kind}_one_row",
+            FLOATS,
+            rand(1, 1, 1, 3),
+            rand(1, 1, 5, 2),
+            interpolation,
+            2,
+            True,
+        )
+
+
 def add_samples(table: Table) -> None:
+    _add_other_ranks(table)
+    _add_grids(table)
     _add_convolutions(table)
     _add_pools(table)
     _add_resampling(table)
