@@ -45,9 +45,9 @@ bool check_on_all_devices(const Case& the_case) {
 }
 
 TEST(SimulatedDevices, EveryBuiltInKernelPassesWithNoFinding) {
-  // The interpreter has no NV cooperative matrices, and an old glslang has no cooperative matrices at all.
-  std::set<std::string> done{"attention_matrix2"};
-  if (!shader::compiles_matrices()) done.insert("matmul_coopmat");
+  // An old glslang has no cooperative matrices.
+  std::set<std::string> done;
+  if (!shader::compiles_matrices()) done = {"attention_coopmat", "matmul_coopmat"};
   // A drawn case seldom packs all its textures along one axis.
   done.insert("map_texel");
   EXPECT_TRUE(check_on_all_devices(testing::case_of(R"({"op": "add", "kernel": "map_texel",

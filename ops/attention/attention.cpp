@@ -1,13 +1,12 @@
-// Defines the op scaled_dot_product_attention.
+// Defines the op scaled_dot_product_attention, and lists the folder's ops.
 #include <algorithm>
-#include <cmath>
+#include <iterator>
 
+#include "ops/attention/fills.hpp"
 #include "ops/attention/geometry.hpp"
 #include "ops/attention/kernels.hpp"
-#include "ops/attention/reference.hpp"
-#include "ops/graph/exact.hpp"
+#include "ops/attention/records.hpp"
 #include "ops/graph/registry.hpp"
-#include "ops/matmul/exact_fill.hpp"
 #include "ops/plan/kernel_table.hpp"
 #include "ops/tensor/draw.hpp"
 #include "support/error.hpp"
@@ -54,43 +53,11 @@ std::vector<TensorType> infer_attention(Call& call) {
   }
   Shape shape = batch_with_heads(call, query);
   for (const Slot slot : {key, value}) shape = broadcast_shapes(shape, batch_with_heads(call, slot));
-  const TensorDesc& q = call.in(query);
-  const TensorDesc& k = call.in(key);
-  const TensorDesc& v = call.in(value);
-  if (q.size(-1) != k.size(-1)) {
-    fail("query {} and key {} must have the same last size", to_string(q.shape), to_string(k.shape));
-  }
-  if (k.size(-2) != v.size(-2)) {
-    fail("key {} and value {} must have the same number of rows", to_string(k.shape), to_string(v.shape));
-  }
-  shape.insert(shape.end(), {q.size(-2), k.size(-2)});
+  check_lengths(call, -2);
+  shape.insert(shape.end(), {call.in(query).size(-2), call.in(key).size(-2)});
   if (call.has(mask)) check_mask(call, shape);
-  shape.back() = v.size(-1);
+  shape.back() = call.in(value).size(-1);
   return {{call.data_dtype(), shape}};
-}
-
-/// A softmax always rounds, so these fills cannot make the bound zero. They make the effect of a bug large
-/// instead. The scores are exact dot products, and each key has a positive value in only one column, so a
-/// lost key shows in that column.
-bool fill_attention_exactly(const Call& call, ExactKind kind, Random random, std::span<Tensor> inputs) {
-  const Geometry g = geometry_of(call);
-  // The bound of a score grows with its terms, so the partial sums go only just past the integers that f16
-  // holds exactly.
-  const bool wide = call.in(query).dtype == DType::f64 || call.in(key).dtype == DType::f64;
-  const ExactFactors factors(kind, g.depth, call.in(query).dtype, call.in(key).dtype, random, wide ? 20 : 9);
-  if (kind == ExactKind::mantissa || !factors.suits()) return false;
-
-  // A power-of-two scale brings the scores to about 1, so that every key gets some weight.
-  const double spread = std::abs(g.scale) * std::sqrt(static_cast<double>(std::min<int64_t>(g.depth, 32)));
-  const double shrink = std::isnormal(spread) ? std::ldexp(0.125, std::clamp(-std::ilogb(spread), -4, 4)) : 1;
-  matmul::fill_factor(inputs[query], g.depth, 1,
-                      [&](int64_t row, int64_t k) { return factors.left(row, k) * shrink; });
-  matmul::fill_factor(inputs[key], g.depth, 1, [&](int64_t row, int64_t k) { return factors.right(row, k); });
-  const int64_t period = std::min(g.keys, g.width);
-  matmul::fill_factor(inputs[value], g.width, 1, [&](int64_t row, int64_t column) {
-    return (row - column) % period == 0 ? static_cast<double>(1 + random.at(row * g.width + column) % 7) : 0;
-  });
-  return true;
 }
 
 Example draw_attention(Random& random, DType dtype) {
@@ -122,38 +89,27 @@ Example draw_attention(Random& random, DType dtype) {
   return example;
 }
 
-double attention_flops(const Call& call) {
-  const Geometry g = geometry_of(call);
-  const auto diagonal = static_cast<double>(std::min(g.queries, g.keys));
-  const auto queries = static_cast<double>(g.queries);
-  const double scores =
-      g.causal ? diagonal * (queries - (diagonal - 1) / 2) : queries * static_cast<double>(g.keys);
-  return 2 * static_cast<double>(numel(g.batch)) * scores * static_cast<double>(g.depth + g.width);
-}
-
 }  // namespace
 }  // namespace attention
 
 std::vector<Op> attention_ops() {
-  Op op;
-  op.name = "scaled_dot_product_attention";
-  op.family = "matrices";
+  Op op = attention::attention_op("scaled_dot_product_attention");
   op.inputs = {{"query"}, {"key"}, {"value"}, {"attn_mask", Role::flag, true}};
   op.attrs = {{"dropout_p", AttrType::real, 0.0},
               {"is_causal", AttrType::boolean, false},
               {"scale", AttrType::real, kNone},
               {"enable_gqa", AttrType::boolean, false}};
-  op.dtypes = kFloats;
   op.bound =
       "the scores' sum bound carried through softmax, then (2S·ε + the inputs' ε)·Σ|p·v|: the sum may be "
       "rescaled online, and the weights rounded once for tensor cores";
   op.infer = attention::infer_attention;
-  op.reference = attention::attention_reference();
-  op.exact_fill = attention::fill_attention_exactly;
+  op.exact_fill = attention::fill_dense_scores;
   op.generate = attention::draw_attention;
-  op.flops = attention::attention_flops;
   register_kernels(op, attention::attention_kernels());
-  return {op};
+  std::vector<Op> ops{op};
+  std::ranges::move(attention::cache_attention_ops(), std::back_inserter(ops));
+  ops.push_back(attention::masked_softmax_op());
+  return ops;
 }
 
 }  // namespace opgate

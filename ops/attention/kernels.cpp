@@ -3,143 +3,312 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
+#include <numbers>
 
-#include "ops/attention/geometry.hpp"
+#include "ops/attention/dispatches.hpp"
 #include "ops/matmul/dispatches.hpp"
-#include "ops/matmul/kernels.hpp"
-#include "ops/plan/dispatch_builder.hpp"
+#include "ops/plan/tuning.hpp"
 
 namespace opgate::attention {
 namespace {
 
-using matmul::Matrices;
+using Refusal = std::optional<std::string>;
 
-/// The largest head that fused.comp takes.
-constexpr int64_t kFusedDepth = 128;
+/// The longest key or value that decode.comp takes, and that coopmat.comp takes.
+constexpr int64_t kLongestDecoded = 1024;
+constexpr int64_t kLongestOnMatrices = 256;
+/// Older versions of lavapipe silently end an invocation's loops after 65,535 iterations in total.
+constexpr int64_t kSoftwareIterations = 50000;
 
-void add_matrices(DispatchBuilder& builder, const std::string& name, const Matrices& operand,
-                  const Shape& batch) {
-  builder.tensor(name, matmul::binding_of(operand, Access::read), operand.desc,
-                 {batch, operand.batch, operand.desc.layout.offset});
-  builder.u32(operand.row).u32(operand.column);
+int64_t power_of_two_above(int64_t size) { return std::bit_ceil(static_cast<uint64_t>(size)); }
+
+void define(Dispatch::Recorded& dispatch, const char* name, int64_t number) {
+  dispatch.shader.defines[name] = std::to_string(number);
 }
 
-/// Starts a dispatch with the bindings and members that mask.glsl needs.
-DispatchBuilder masked_dispatch(const char* kernel, const char* shader, const Geometry& g) {
-  DispatchBuilder builder(kernel, shader);
-  builder.define("MASKED", g.mask ? "1" : "0");
-  add_matrices(builder, "mask", g.mask ? *g.mask : g.q, g.batch);
-  builder.u32(g.queries).u32(g.keys).u32(g.causal);
-  return builder;
+bool is_f16(const Heads& heads) { return heads.matrices.desc.dtype == DType::f16; }
+
+/// The rows of a unit: see glsl/work.glsl.
+int64_t unit_rows(const Geometry& g) { return g.queries * group_of(g); }
+
+/// Into how many parts to split the keys, so that each compute unit gets `per_unit` workgroups. A part has at
+/// least `least` keys.
+int64_t parts_to_fill(const Geometry& g, const Division& division, const DeviceTraits& device,
+                      int64_t per_unit, int64_t least) {
+  const int64_t wanted = device.compute_units * per_unit / std::max<int64_t>(workgroups_of(g, division), 1);
+  return tuned("parts", std::max<int64_t>(std::min(wanted, g.end_for(g.queries - 1) / least), 1));
 }
 
-DType score_dtype(const Call& call) {
-  const bool wide = call.has(mask) && call.in(mask).dtype == DType::f64;
-  return wide ? DType::f64 : matmul::accumulator_for(call.data_dtype());
+/// A kernel that reads runs gets a copy of a plain operand that has none.
+void give_runs(Plan& plan, Heads& heads, int64_t rows, int64_t length) {
+  if (has_runs(heads, length)) return;
+  heads.matrices = matmul::with_aligned_rows(plan, heads.matrices, heads.batch, rows, length);
 }
 
-std::optional<std::string> refuse_stepwise(const Request& request) {
+Refusal refuse_f64(const Request& request) {
+  if (working_dtype_of(request.call) == DType::f32) return std::nullopt;
+  return "it takes no f64";
+}
+
+Refusal refuse_runs(const Request& request, int64_t longest) {
   const Geometry g = geometry_of(request.call);
-  const double scores = static_cast<double>(numel(g.batch) * g.queries) * static_cast<double>(g.keys + 3);
-  if (scores <= kMaxElements || g.width == 0) return std::nullopt;
-  return fmt::format("it holds all {:.0f} scores at once, and a tensor may have {}", scores, kMaxElements);
+  if (Refusal refusal = refuse_f64(request)) return refusal;
+  if (std::min({g.depth, g.width, g.keys}) == 0 || std::max(g.depth, g.width) > longest) {
+    return fmt::format("it takes heads of 1 to {} elements, and at least one key", longest);
+  }
+  const auto is_readable = [](const Heads& heads, int64_t length) {
+    return has_runs(heads, length) || size_of(heads.matrices.desc.dtype) == 2 ||
+           (!heads.matrices.desc.format().is_block() && length % 8 == 0);
+  };
+  if (is_readable(g.k, g.depth) && is_readable(g.v, g.width)) return std::nullopt;
+  return "unless they have 16 bits, keys and values must have whole runs of 8 elements";
 }
 
-/// Computes the scores with one matrix product, their softmax in place, and the output with a second product.
-Plan plan_stepwise(const Request& request) {
-  const Geometry g = geometry_of(request.call);
-  const DType dtype = score_dtype(request.call);
-  const int64_t queries = g.width == 0 ? 0 : g.queries;
-  const int64_t rows = numel(g.batch) * queries;
-  const int64_t pitch = round_up(g.keys, 4);
-  Plan plan{.scratch = {{dtype, {rows * pitch}}}};
-  Matrices scores{matmul::Holder::scratch(0), plan.scratch[0], dense_strides(g.batch), pitch, 1};
-  for (int64_t& stride : scores.batch) stride *= queries * pitch;
-  matmul::append_product(plan,
-                         {.batch = g.k.batch,
-                          .m = queries,
-                          .n = g.keys,
-                          .k = g.depth,
-                          .a = g.k.split(g.q),
-                          .b = g.k.matrices,
-                          .y = g.k.split(scores),
-                          .alpha = g.scale,
-                          .accumulator = dtype},
-                         request.device);
+// attention_decode
 
-  const int64_t lanes = g.keys > 16384 ? std::min<int64_t>(request.device.max_invocations, 1024) : 32;
-  DispatchBuilder softmax = masked_dispatch("attention_softmax", "ops/attention/softmax.comp", g);
-  softmax.bind("scores", Binding::scratch(0, Access::read_write), scores.desc).u32(pitch).u32(rows);
-  plan.dispatches.push_back(softmax.define("LANES", std::to_string(lanes)).workgroups(rows));
+constexpr int64_t kDecodeInvocations = 128;
 
-  matmul::append_product(plan,
-                         {.batch = g.v.batch,
-                          .m = queries,
-                          .n = g.width,
-                          .k = g.keys,
-                          .a = g.v.split(scores),
-                          .b = g.v.matrices.transposed(),
-                          .y = g.v.split(g.y),
-                          .accumulator = dtype},
-                         request.device);
+Plan plan_decode(const Request& request) {
+  Geometry g = geometry_of(request.call);
+  const int64_t depth = round_up(g.depth, 64);
+  const int64_t width = std::max<int64_t>(power_of_two_above(g.width), 64);
+  // An invocation holds up to 64 registers of keys and values.
+  const int64_t row_bytes =
+      depth * size_of(g.k.matrices.desc.dtype) + width * size_of(g.v.matrices.desc.dtype);
+  Division division{.rows = std::min<int64_t>(power_of_two_above(unit_rows(g)), 8),
+                    .step = std::clamp<int64_t>(32768 / power_of_two_above(row_bytes), 16, 128)};
+  const auto row_memory = (depth + 8 * kDecodeInvocations + division.step + 1) * 4;
+  while (division.rows > 1 && division.rows * row_memory + 512 > request.device.shared_memory)
+    division.rows /= 2;
+  division.rows = tuned("rows", division.rows);
+  division.step = tuned("step", division.step);
+  division.parts = parts_to_fill(g, division, request.device, 2, division.step);
+
+  Plan plan;
+  give_runs(plan, g.k, g.keys, g.depth);
+  give_runs(plan, g.v, g.keys, g.width);
+  Dispatch::Recorded& dispatch =
+      append_fused(plan, "attention_decode", "ops/attention/decode.comp", g, DType::f32, division);
+  define(dispatch, "INVOCATIONS", tuned("invocations", kDecodeInvocations));
+  define(dispatch, "DEPTH", depth);
+  define(dispatch, "WIDTH", width);
   return plan;
 }
 
-std::optional<std::string> refuse_fused(const Request& request) {
-  const Geometry g = geometry_of(request.call);
-  if (!request.device.matrix2) return "the device or the compiler lacks VK_NV_cooperative_matrix2";
-  const auto is_f16 = [](const Matrices* operand) { return operand->desc.dtype == DType::f16; };
-  if (!std::ranges::all_of(std::array{&g.q, &g.k.matrices, &g.v.matrices, &g.y}, is_f16) ||
-      score_dtype(request.call) != DType::f32) {
-    return "it takes f16";
+// attention_coopmat
+
+/// The size S of the device's S by S by S cooperative matrix product of f16 into f32, or zero if it has none.
+int64_t matrix_side(const DeviceTraits& device) {
+  int side = 0;
+  for (const MatrixTile& tile : device.matrix_tiles) {
+    const bool cubic = tile.m == tile.n && tile.n == tile.k && (tile.m == 8 || tile.m == 16);
+    if (cubic && tile.operands == DType::f16 && tile.accumulator == DType::f32) side = std::max(side, tile.m);
   }
-  if (std::min({g.depth, g.width, g.keys}) == 0 || std::max(g.depth, g.width) > kFusedDepth) {
-    return fmt::format("it takes heads of 1 to {} elements, and at least one key", kFusedDepth);
-  }
-  Matrices starts = g.y;
-  starts.row = 0;
-  if (starts.has_aligned_rows(8) && (g.y.row >= g.width || g.queries == 1)) return std::nullopt;
-  return "its output must have dense rows, and each head must start at a multiple of 8 elements";
+  return side;
 }
 
-Plan plan_fused(const Request& request) {
+/// The sizes that coopmat.comp is compiled with.
+struct MatrixTiling {
+  int64_t side = 0;
+  int64_t depth = 0;
+  int64_t width = 0;
+  int64_t subgroups = 4;
+  int64_t down = 1;
+  int64_t keys = 32;
+  int64_t staged_depth = 0;
+  bool matrix2 = false;
+
+  int64_t rows() const { return subgroups * down * side; }
+  int64_t lanes() const { return power_of_two_above(std::max(depth, width) / 8); }
+  int64_t shared_bytes() const {
+    const int64_t operands = keys * (depth + width + 16) * 2;
+    const int64_t panels = subgroups * side * 9 * 16;
+    const int64_t each_row = (staged_depth > 0 ? staged_depth * 2 + 16 : 0) + 16;
+    return (matrix2 ? std::max(operands, panels) : operands + panels + side * side * 4) + rows() * each_row;
+  }
+  bool fits(const DeviceTraits& device) const {
+    const int64_t invocations = subgroups * device.subgroup_size;
+    return shared_bytes() <= device.shared_memory && invocations <= device.max_invocations &&
+           invocations >= lanes();
+  }
+};
+
+MatrixTiling matrix_tiling(const Geometry& g, const DeviceTraits& device) {
+  MatrixTiling t{matrix_side(device), round_up(g.depth, 16), round_up(g.width, 16)};
+  t.matrix2 = tuned("matrix2", device.matrix2) != 0;
+  // Large tiles need fewer copies and barriers, but only one such workgroup fits a compute unit.
+  if (g.keys >= 1024 && workgroups_of(g, {.rows = 8 * t.side}) >= device.compute_units &&
+      unit_rows(g) >= 8 * t.side) {
+    t.subgroups = 8;
+    t.keys = 64;
+  }
+  while (!t.fits(device) && t.keys > 16) t.keys /= 2;
+  while (!t.fits(device) && t.subgroups > 1) t.subgroups /= 2;
+  t.subgroups = tuned("subgroups", t.subgroups);
+  t.down = tuned("down", t.down);
+  t.keys = tuned("step", t.keys);
+  t.staged_depth = tuned("staged_depth", t.staged_depth);
+  return t;
+}
+
+Refusal refuse_coopmat(const Request& request) {
+  const DeviceTraits& device = request.device;
+  if (matrix_side(device) == 0 || !device.subgroup_size_control) {
+    return "the device or the compiler lacks VK_KHR_cooperative_matrix for f16 in 8x8x8 or 16x16x16";
+  }
+  if (device.software) return "a software driver needs minutes to compile it";
+  if (Refusal refusal = refuse_runs(request, kLongestOnMatrices)) return refusal;
   const Geometry g = geometry_of(request.call);
+  for (const Heads* heads : {&g.q, &g.k, &g.v}) {
+    if (heads->matrices.desc.dtype == DType::bf16) return "it takes no bf16";
+  }
+  if (g.q.matrices.desc.dtype != DType::f16 && g.depth % 8 != 0)
+    return "an f32 query must have whole runs of 8";
+  if (!matrix_tiling(g, device).fits(device)) return "its tiles do not fit the device's shared memory";
+  return std::nullopt;
+}
+
+Plan plan_coopmat(const Request& request) {
+  Geometry g = geometry_of(request.call);
+  const DeviceTraits& device = request.device;
+  const MatrixTiling t = matrix_tiling(g, device);
+  Division division{.rows = t.rows(), .step = t.keys, .logit_unit = std::numbers::ln2};
+  division.parts = parts_to_fill(g, division, device, 2, 2 * t.keys);
+
   Plan plan;
-  DispatchBuilder builder = masked_dispatch("attention_matrix2", "ops/attention/fused.comp", g);
-  add_matrices(builder, "q", matmul::with_aligned_rows(plan, g.q, g.batch, g.queries, g.depth), g.batch);
-  const Matrices k = matmul::with_aligned_rows(plan, g.k.matrices, g.k.batch, g.keys, g.depth);
-  const Matrices v = matmul::with_aligned_rows(plan, g.v.matrices, g.v.batch, g.keys, g.width);
-  add_matrices(builder, "k", k, g.k.batch);
-  add_matrices(builder, "v", v, g.v.batch);
-  add_matrices(builder, "y", g.y, g.batch);
-  const int64_t head = round_up(std::max(g.depth, g.width), kFusedDepth / 2);
-  const auto is_whole = [head](const Matrices& operand, int64_t length) {
-    return (operand.holder.kind == matmul::Holder::Kind::scratch ? operand.row : length) == head;
-  };
-  builder.u32(g.depth).u32(g.width).f32(g.scale).u32(is_whole(k, g.depth) && is_whole(v, g.width));
-  // How many queries and how many keys a workgroup handles at a time.
-  const int64_t block = g.queries > 64 ? 128 : 64;
-  builder.define("HEAD", std::to_string(head))
-      .define("QUERIES", std::to_string(block))
-      .define("KEYS", std::to_string(block));
-  plan.dispatches.push_back(builder.workgroups(numel(g.batch) * ceil_div(g.queries, block)));
-  plan.dispatches.back().recorded.shader.target = "vulkan1.3";
+  for (const Heads* heads : {&g.q, &g.k, &g.v}) {
+    if (is_f16(*heads)) continue;
+    plan.contract.precision.inputs.push_back({request.call.op->input(heads->input()).name, Narrowing::f16});
+  }
+  give_runs(plan, g.q, g.queries, g.depth);
+  give_runs(plan, g.k, g.keys, g.depth);
+  give_runs(plan, g.v, g.keys, g.width);
+  Dispatch::Recorded& dispatch =
+      append_fused(plan, "attention_coopmat", "ops/attention/coopmat.comp", g, DType::f32, division);
+  define(dispatch, "SIDE", t.side);
+  define(dispatch, "SUBGROUP_SIZE", device.subgroup_size);
+  define(dispatch, "DEPTH", t.depth);
+  define(dispatch, "WIDTH", t.width);
+  define(dispatch, "DOWN", t.down);
+  define(dispatch, "LANES", t.lanes());
+  define(dispatch, "STAGED_DEPTH", t.staged_depth);
+  define(dispatch, "MATRIX2", t.matrix2);
+  define(dispatch, "COMPACT", tuned("compact", 0));
+  dispatch.subgroup_size = device.subgroup_size;
+  if (t.matrix2) dispatch.shader.target = "vulkan1.3";
+  return plan;
+}
+
+// attention_tiled
+
+/// The bytes of shared memory that tiled.comp declares with `rows` rows and as many keys in a step.
+int64_t tiled_memory(int64_t rows) {
+  const int64_t quads = std::max<int64_t>(2 * rows * (rows / 8 + 1), rows * 16) + rows * (rows / 4 + 4);
+  return 16 * quads;
+}
+
+Plan plan_tiled(const Request& request) {
+  const Geometry g = geometry_of(request.call);
+  const DeviceTraits& device = request.device;
+  const int64_t rows = unit_rows(g) > 32 && tiled_memory(64) <= device.shared_memory ? 64 : 32;
+  const int64_t columns = tuned("columns", g.width > 64 ? 128 : 64);
+  Division division{.rows = tuned("rows", rows),
+                    .step = tuned("step", rows),
+                    .slices = std::max<int64_t>(ceil_div(g.width, columns), 1)};
+  division.parts = parts_to_fill(g, division, device, 2, 2 * division.step);
+  Plan plan;
+  Dispatch::Recorded& dispatch =
+      append_fused(plan, "attention_tiled", "ops/attention/tiled.comp", g, DType::f32, division);
+  define(dispatch, "COLUMNS", columns);
+  define(dispatch, "CHUNK", tuned("chunk", rows / 2));
+  return plan;
+}
+
+// attention_simple
+
+constexpr int64_t kSimpleKeys = 64;
+
+/// How many steps simple.comp may take on a software driver.
+int64_t software_steps(const Geometry& g) { return kSoftwareIterations / (g.depth + 2 * kSimpleKeys + 32); }
+
+Refusal refuse_simple(const Request& request) {
+  const Geometry g = geometry_of(request.call);
+  if (!request.device.software || software_steps(g) > 0) return std::nullopt;
+  return fmt::format("a head of {} elements is too long for its loop on a software driver", g.depth);
+}
+
+Plan plan_simple(const Request& request) {
+  const Geometry g = geometry_of(request.call);
+  const DeviceTraits& device = request.device;
+  Division division{
+      .rows = 4, .step = kSimpleKeys, .slices = std::max<int64_t>(ceil_div(g.width, kSimpleKeys), 1)};
+  division.parts = device.software ? ceil_div(g.keys + 1, software_steps(g) * kSimpleKeys)
+                                   : parts_to_fill(g, division, device, 16, 2 * kSimpleKeys);
+  Plan plan;
+  append_fused(plan, "attention_simple", "ops/attention/simple.comp", g, working_dtype_of(request.call),
+               division);
+  return plan;
+}
+
+Plan plan_masked_softmax(const Request& request) {
+  const SoftmaxGeometry g = softmax_geometry_of(request.call);
+  DispatchBuilder builder =
+      logits_dispatch("masked_softmax_rows", "ops/attention/softmax.comp", g, working_dtype_of(request.call));
+  add_heads(builder, "y", g.y, Access::write);
+  add_heads(builder, "x", g.x, Access::read);
+  const int64_t most =
+      std::bit_floor(static_cast<uint64_t>(std::min<int64_t>(request.device.max_invocations, 1024)));
+  builder.define("LANES", std::to_string(g.keys > 16384 ? most : 64));
+  Plan plan{.dispatches = {builder.workgroups(g.keys == 0 ? 0 : numel(g.batch) * g.queries)}};
+  plan.contract.precision.ignores_masked = true;
   return plan;
 }
 
 }  // namespace
 
 std::vector<Kernel> attention_kernels() {
-  const auto is_large = [](const Request& request) { return request.call.in(key).size(-2) >= 128; };
-  return {{.name = "attention_matrix2",
-           .refusal = refuse_fused,
-           .suits = is_large,
-           .plan = plan_fused,
-           .mixed_floats = true},
-          {.name = "attention_stepwise",
-           .refusal = refuse_stepwise,
-           .plan = plan_stepwise,
-           .mixed_floats = true}};
+  const auto suits_decode = [](const Request& request) {
+    const Geometry g = geometry_of(request.call);
+    return !request.device.software && unit_rows(g) <= 8 && has_runs(g.k, g.depth) && has_runs(g.v, g.width);
+  };
+  const auto suits_coopmat = [](const Request& request) {
+    const Geometry g = geometry_of(request.call);
+    const auto is_narrow = [](const Heads& heads) {
+      return is_f16(heads) || heads.matrices.desc.format().is_block();
+    };
+    return is_f16(g.q) && is_narrow(g.k) && is_narrow(g.v);
+  };
+  return {{.name = "attention_decode",
+           .refusal = [](const Request& request) { return refuse_runs(request, kLongestDecoded); },
+           .suits = suits_decode,
+           .plan = plan_decode,
+           .mixed_floats = true,
+           .block_inputs = {key, value}},
+          {.name = "attention_coopmat",
+           .refusal = refuse_coopmat,
+           .suits = suits_coopmat,
+           .plan = plan_coopmat,
+           .mixed_floats = true,
+           .block_inputs = {key, value}},
+          {.name = "attention_tiled",
+           .refusal = refuse_f64,
+           .suits =
+               [](const Request& request) {
+                 return !request.device.software && unit_rows(geometry_of(request.call)) > 8;
+               },
+           .plan = plan_tiled,
+           .mixed_floats = true,
+           .block_inputs = {key, value}},
+          {.name = "attention_simple",
+           .refusal = refuse_simple,
+           .plan = plan_simple,
+           .mixed_floats = true,
+           .block_inputs = {key, value}}};
+}
+
+std::vector<Kernel> masked_softmax_kernels() {
+  return {{.name = "masked_softmax_rows", .plan = plan_masked_softmax, .mixed_floats = true}};
 }
 
 }  // namespace opgate::attention

@@ -6,7 +6,10 @@
 
 namespace opgate::attention {
 
-/// The built-in variants, in order of preference.
+/// The built-in variants of every op that `geometry_of` knows, in order of preference.
 std::vector<Kernel> attention_kernels();
+
+/// The built-in variants of masked_softmax.
+std::vector<Kernel> masked_softmax_kernels();
 
 }  // namespace opgate::attention

@@ -4,7 +4,7 @@
 
 namespace opgate::attention {
 
-/// The reference of scaled_dot_product_attention. docs/bounds/attention.md derives its bound.
+/// The reference of every op that `geometry_of` knows. docs/bounds/attention.md derives its bound.
 Reference attention_reference();
 
 }  // namespace opgate::attention

@@ -1,61 +1,56 @@
-// Turns rows of scores into weights, in place, with one workgroup for each row. A row that is all masked out
-// gets zeros.
+// masked_softmax, with one workgroup for each row. One pass finds the largest logit and the sum of weights,
+// and a second writes the weights.
 #version 460
-#include "ops/plan/glsl/tensor.glsl"
-#if scores_bits == 64
-#define MATH_F64
-#endif
-#include "ops/plan/glsl/math.glsl"
-
-#define Score VALUE(scores_dtype)
+#define MORE_PARAMS Tensor y; uvec2 y_steps; Tensor x; uvec2 x_steps;
+#include "ops/attention/glsl/logits.glsl"
 
 layout(local_size_x = LANES) in;
 
-layout(binding = 0) uniform Params {
-  Tensor mask;
-  uvec2 mask_steps;
-  uint queries;
-  uint keys;
-  uint causal;
-  uint pitch;
-  uint rows;
-} params;
+OUTPUT(3, y)
+INPUT(4, x)
+LOCATOR(locate_y, params.y)
+LOCATOR(locate_x, params.x)
 
-#include "ops/attention/mask.glsl"
-INOUT(2, scores)
+shared Real tops[LANES];
+shared Real totals[LANES];
 
-shared Score tops[LANES];
-shared Score sums[LANES];
+// Adds weights that are relative to the logit `other_top`.
+void combine(inout Real top, inout Real total, Real other_top, Real other_total) {
+  bool rises = other_top > top;
+  Real decay = strict_exp(rises ? top - other_top : other_top - top);
+  total = rises ? total * decay + other_total : total + other_total * decay;
+  top = rises ? other_top : top;
+}
 
 void main() {
-  uint row = workgroup_index();
-  if (row >= params.rows) return;
+  uint head = workgroup_index() / params.queries;
+  uint query = workgroup_index() % params.queries;
+  if (head >= params.y.count) return;
   uint lane = gl_LocalInvocationIndex;
-  uint first = row * params.pitch;
-  uint mask_start = locate_mask(row / params.queries);
+  Sight sight = sight_of(head, query);
+  uint x_start = locate_x(head) + query * params.x_steps.x;
+#define LOGIT(key) logit_of(Real(load_x(x_start + key * params.x_steps.y)), sight, bias_of(sight, key))
 
-  Score top = Score(-FLOAT_INFINITY);
+  Real top = LOWEST;
+  Real total = Real(0);
   for (uint key = lane; key < params.keys; key += LANES) {
-    Score score = masked(load_scores(first + key), mask_start, row % params.queries, key);
-    store_scores(first + key, score);
-    top = nan_max(top, score);
+    precise Real logit = LOGIT(key);
+    combine(top, total, logit, is_nan_or_plus_inf(logit) ? Real(FLOAT_NAN) : Real(1));
   }
-  tops[lane] = top;
-  barrier();
-  for (uint i = 0u; i < LANES; ++i) top = nan_max(top, tops[i]);
-  bool empty = is_inf(top) && sign_bit(top);
+  [[dont_unroll]] for (uint count = LANES; count > 0u; count /= 2u) {
+    if (lane < count) {
+      if (count < LANES) combine(top, total, tops[lane + count], totals[lane + count]);
+      tops[lane] = top;
+      totals[lane] = total;
+    }
+    barrier();
+  }
 
-  Score sum = Score(0);
+  top = tops[0];
+  Real share = share_of(top, totals[0], head);
+  uint y_start = locate_y(head) + query * params.y_steps.x;
   for (uint key = lane; key < params.keys; key += LANES) {
-    Score weight = strict_exp(load_scores(first + key) - (empty ? Score(0) : top));
-    store_scores(first + key, weight);
-    sum += weight;
+    precise Real logit = LOGIT(key);
+    store_y(y_start + key * params.y_steps.y, VALUE(y_dtype)(strict_exp(logit - top) * share));
   }
-  sums[lane] = sum;
-  barrier();
-  sum = Score(0);
-  for (uint i = 0u; i < LANES; ++i) sum += sums[i];
-
-  Score share = empty ? Score(0) : strict_div(Score(1), sum);
-  for (uint key = lane; key < params.keys; key += LANES) store_scores(first + key, load_scores(first + key) * share);
 }

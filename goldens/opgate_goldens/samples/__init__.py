@@ -21,7 +21,7 @@ from opgate_goldens.samples.table import Table
 def write_goldens(folder: Path) -> int:
     """Writes FAMILY/OP.json for every op, and returns the number of cases."""
     table = Table()
-    for module in (elementwise, rows, matrices, windows, movement, indexing, caches, quantised_products):
+    for module in (elementwise, rows, matrices, windows, movement, indexing, caches, quantised_products, attention):
         module.add_samples(table)
     for op, cases in table.cases.items():
         write_cases(folder / FAMILY_OF[op] / f"{op}.json", PROVENANCE, cases)
