@@ -74,8 +74,7 @@ Reply time_case(const Job& job, Session& session) {
   if (result.status == Status::pass) {
     measurement.bytes = least_bytes(loaded.the_case.graph);
     for (const Node& node : loaded.the_case.graph.nodes()) measurement.flops += flop_count(node.call);
-    // Only the first repetition comes without a proof, and only its nodes are reported.
-    if (!arguments.find("proof"))
+    if (arguments.find("nodes"))
       measurement.nodes = time_nodes(loaded.the_case, session.backend(), job.seed, sampling);
     result.timing = std::move(measurement);
   }
