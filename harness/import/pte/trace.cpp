@@ -196,7 +196,7 @@ class Tracer {
     const VulkanGraph* graph = instruction.graph.get();
     const bool is_usable = attempt(instruction.call.op.full, place, [&] {
       if (graph == nullptr) fail("opgate reads only the Vulkan delegate");
-      if (args.size() != graph->inputs.size() + graph->outputs.size()) {
+      if (args.size() < graph->inputs.size() || args.size() > graph->inputs.size() + graph->outputs.size()) {
         fail("it has {} inputs and {} outputs, but is called with {} arguments", graph->inputs.size(),
              graph->outputs.size(), args.size());
       }
@@ -215,11 +215,12 @@ class Tracer {
     }
     for (size_t index = 0; index < graph->calls.size() && !has_stopped(); ++index)
       call_op(device, graph->calls[index], fmt::format("{}, call {}", place, index));
-    for (size_t index = 0; index < graph->outputs.size() && !has_stopped(); ++index) {
-      const int32_t& target = args[graph->inputs.size() + index];
-      if (!attempt(fmt::format("output {}", index), place,
-                   [&] { transfer(device, graph->outputs[index], host_, target); }))
-        write_stand_ins(host_, {&target, 1});
+    // The first outputs may be the new values of mutable buffers, which stay inside the delegate.
+    const std::span<const int32_t> targets = std::span(args).subspan(graph->inputs.size());
+    const std::span<const int32_t> sources = std::span(graph->outputs).last(targets.size());
+    for (size_t index = 0; index < targets.size() && !has_stopped(); ++index) {
+      if (!attempt(fmt::format("output {}", index), place, [&] { transfer(device, sources[index], host_, targets[index]); }))
+        write_stand_ins(host_, targets.subspan(index, 1));
     }
   }
 
