@@ -34,6 +34,15 @@ Reply decode_reply(const std::string& line) {
   }
 }
 
+/// A model takes far longer than one op, so a graph gets the time limit once for each 50 of its nodes.
+double time_limit(const Job& job, double timeout) {
+  constexpr double kNodesInOneLimit = 50;
+  const Json* the_case = job.the_case.find("case");
+  const Json* nodes = the_case != nullptr ? the_case->find("nodes") : nullptr;
+  const auto* list = nodes != nullptr ? nodes->get_if<Json::Array>() : nullptr;
+  return timeout * std::max(1.0, list != nullptr ? static_cast<double>(list->size()) / kNodesInOneLimit : 0);
+}
+
 }  // namespace
 
 Worker::Worker(const PoolOptions& options)
@@ -43,7 +52,7 @@ Worker::Worker(const PoolOptions& options)
 }
 
 Worker::~Worker() {
-  if (!device_ || lost_ || queued_ > 0) return;
+  if (!device_ || lost_ || !limits_.empty()) return;
   dismiss();
   since_ = Clock::now();
   while (!process_.closed() && seconds_waited() < kSecondsToExit) {
@@ -67,7 +76,8 @@ const std::optional<DeviceInfo>& Worker::device() {
 }
 
 void Worker::send(Job job) {
-  if (queued_++ == 0) since_ = Clock::now();
+  if (limits_.empty()) since_ = Clock::now();
+  limits_.push_back(time_limit(job, timeout_));
   process_.send(dump_json(to_json(std::move(job))));
 }
 
@@ -85,7 +95,7 @@ std::optional<Reply> Worker::receive() {
     exchange();
     line = next_reply();
   }
-  if (queued_ == 0) {
+  if (limits_.empty()) {
     lost_ = process_.closed();
     return std::nullopt;
   }
@@ -96,12 +106,12 @@ std::optional<Reply> Worker::receive() {
     if (reply.result.status == Status::crash) reply.result.message = with_output(reply.result.message);
   } else if (process_.closed()) {
     reply = failed_reply(Status::crash, with_output("the worker " + process_.kill()));
-  } else if (seconds_waited() > timeout_) {
+  } else if (seconds_waited() > limits_.front()) {
     process_.ask_for_stacks();
     process_.kill();
-    reply =
-        failed_reply(Status::timeout,
-                     with_output(fmt::format("timed out: no verdict in {:g} s (see --timeout)", timeout_)));
+    reply = failed_reply(
+        Status::timeout,
+        with_output(fmt::format("timed out: no verdict in {:g} s (see --timeout)", limits_.front())));
   } else {
     return std::nullopt;
   }
@@ -109,7 +119,7 @@ std::optional<Reply> Worker::receive() {
   if (const std::string early = std::exchange(early_verdict_, {}); lost_ && !early.empty())
     reply = decode_reply(early);
   if (lost_) reply.result.seconds = seconds_waited();
-  --queued_;
+  limits_.pop_front();
   since_ = Clock::now();
   return reply;
 }

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <deque>
 #include <optional>
 #include <span>
 #include <string>
@@ -25,7 +26,7 @@ class Worker {
 
   /// The backend must be open.
   void send(Job job);
-  size_t queued() const { return queued_; }
+  size_t queued() const { return limits_.size(); }
   /// The reply to the oldest job, if it has arrived. A crash or a timeout also gives a reply.
   std::optional<Reply> receive();
   /// Whether the worker died or hung. It had not started the jobs that are still queued.
@@ -54,7 +55,7 @@ class Worker {
   Clock::time_point since_ = Clock::now();
   Clock::time_point last_exchange_ = since_;
   std::optional<DeviceInfo> device_;
-  size_t queued_ = 0;
+  std::deque<double> limits_;  ///< The time limit of each job in its queue.
   bool lost_ = false;
 };
 

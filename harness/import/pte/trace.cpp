@@ -219,7 +219,8 @@ class Tracer {
     const std::span<const int32_t> targets = std::span(args).subspan(graph->inputs.size());
     const std::span<const int32_t> sources = std::span(graph->outputs).last(targets.size());
     for (size_t index = 0; index < targets.size() && !has_stopped(); ++index) {
-      if (!attempt(fmt::format("output {}", index), place, [&] { transfer(device, sources[index], host_, targets[index]); }))
+      if (!attempt(fmt::format("output {}", index), place,
+                   [&] { transfer(device, sources[index], host_, targets[index]); }))
         write_stand_ins(host_, targets.subspan(index, 1));
     }
   }
