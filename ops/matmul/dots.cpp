@@ -60,24 +60,36 @@ Rows<R>::Rows(const Arithmetic<R>& math, const PartsReader<R>& read, const Slab&
 template <class R>
 template <class Read>
 void Rows<R>::gather(const Arithmetic<R>& math, const Read& read) {
+  // The loop keeps its state in local variables, which its stores cannot alias.
+  const int64_t length = slab.length;
+  const int64_t step = slab.step;
+  const R largest = math.max();
+  const R tiny = math.tiny();
   for (int64_t row = 0; row < slab.rows; ++row) {
-    for (int64_t k = 0; k < slab.length; ++k) {
-      const Parts<R> element = read(slab.index(row, k));
-      if (!(element.size + element.number.radius <= math.max())) {
+    const int64_t start = slab.index(row, 0);
+    R* const row_values = values.data() + row * length;
+    R* const row_sizes = sizes.data() + row * length;
+    int quantum = INT_MAX;
+    int64_t count = 0;
+    for (int64_t k = 0; k < length; ++k) {
+      const Parts<R> element = read(start + k * step);
+      if (!(element.size + element.number.radius <= largest)) {
         irregular[row] = 1;
         if (std::isnan(element.number.value) && !element.number.is_unconstrained()) has_nan[row] = 1;
         continue;
       }
-      const int64_t index = row * slab.length + k;
-      values[index] = element.number.value;
-      sizes[index] = element.size;
-      quanta[row] = std::min(quanta[row], element.quantum);
-      const R radius = math.operand(element.number).radius;
-      nonzeros[row] += element.size + radius != 0 ? 1 : 0;
+      row_values[k] = element.number.value;
+      row_sizes[k] = element.size;
+      quantum = std::min(quantum, element.quantum);
+      const bool is_exact = element.number.radius == 0 && std::abs(element.number.value) >= tiny;
+      const R radius = is_exact ? 0 : math.operand(element.number).radius;
+      count += element.size + radius != 0 ? 1 : 0;
       if (radius == 0) continue;
       radii.resize(values.size());
-      radii[index] = radius;
+      radii[row * length + k] = radius;
     }
+    quanta[row] = quantum;
+    nonzeros[row] = count;
   }
 }
 

@@ -19,6 +19,14 @@ void add_term(Terms<R>& terms, Ball<R> term) {
   ++terms.count;
 }
 
+/// Avoids a call to ldexp for each sum.
+template <class R>
+R power_of_two(int exponent) {
+  constexpr int kBias = 1023;
+  if (exponent <= -kBias || exponent > kBias) return std::ldexp(R{1}, exponent);
+  return std::bit_cast<double>(static_cast<uint64_t>(exponent + kBias) << 52);
+}
+
 /// One cooperative matrix multiply-add takes at least this many terms.
 constexpr int64_t kTermsPerMatrixStep = 8;
 /// Allows for the multiply-adds on the zeros that pad a tile, and for an error of one ULP in each product.
@@ -68,7 +76,7 @@ Ball<R> bound_sum(const Arithmetic<R>& arithmetic, const Terms<R>& terms) {
   const FloatFormat& format = float_format(arithmetic.working());
   const R size = terms.magnitude + terms.radius;
   const bool exact = terms.radius == 0 && terms.quantum >= format.min_exponent &&
-                     size <= std::ldexp(R{1}, std::min(terms.quantum, format.max_exponent) + format.digits);
+                     size <= power_of_two<R>(std::min(terms.quantum, format.max_exponent) + format.digits);
   const R rounding = rounding_error(arithmetic, terms, exact);
   if (size + rounding > arithmetic.max()) return Ball<R>::unconstrained(terms.total);
   return {terms.total, std::isinf(terms.total) ? 0 : terms.radius + rounding};
