@@ -150,6 +150,7 @@ TEST(Devices, FunctionsStayWithinThePrecisionTable) {
   EXPECT_EQ(value_on("functions-high", "exp(a)", {0}), 1);
   EXPECT_EQ(value_on("functions-low", "a / b", {3, 8}), 0.375);
   EXPECT_NEAR(value_on("functions-high", "sin(a)", {1}) - std::sin(1), 0x1p-11, 0x1p-22);
+  EXPECT_NEAR(std::sin(500) - value_on("functions-low", "sin(a)", {500}), 0x1p-11 + 500 * 0x1p-21, 0x1p-22);
 }
 
 TEST(Devices, MakeTheOtherOpenChoices) {

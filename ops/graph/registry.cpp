@@ -19,7 +19,7 @@ using OpIndex = std::map<std::string, const Op*, std::less<>>;
 std::vector<Op> gather_ops() {
   std::vector<Op> ops;
   for (const auto family : {elementwise_ops, reduce_ops, norm_ops, matmul_ops, attention_ops, window_ops,
-                            movement_ops, indexed_ops}) {
+                            movement_ops, indexed_ops, language_ops, quantize_ops}) {
     std::ranges::move(family(), std::back_inserter(ops));
   }
   return ops;

@@ -28,5 +28,7 @@ std::vector<Op> attention_ops();
 std::vector<Op> window_ops();
 std::vector<Op> movement_ops();
 std::vector<Op> indexed_ops();
+std::vector<Op> language_ops();
+std::vector<Op> quantize_ops();
 
 }  // namespace opgate

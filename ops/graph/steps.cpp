@@ -1,11 +1,13 @@
 #include "ops/graph/steps.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "ops/graph/evaluate_graph.hpp"
 #include "ops/graph/registry.hpp"
 #include "ops/graph/uses.hpp"
+#include "support/error.hpp"
 
 namespace opgate {
 namespace {
@@ -19,6 +21,59 @@ std::vector<TensorType> types_of_steps(Call& call) {
     types.push_back({value.desc.dtype, value.desc.shape, is_computed ? value.desc.block_format : nullptr});
   }
   return types;
+}
+
+/// The steps with their inferred dtypes.
+Steps plain_steps(const Call& call) {
+  Steps steps(call);
+  call.op->steps(steps);
+  return steps;
+}
+
+/// A step's `arrange` needs that step's call, so this finds the step again, by the tensor's type.
+void arrange_for_step(const Call& call, Tensor& tensor) {
+  const Steps steps = plain_steps(call);
+  for (const Use& use : find_uses(steps.graph())) {
+    if (use.domain.arrange == nullptr) continue;
+    const TensorDesc& desc = use.call->in(use.operand);
+    if (desc.dtype != tensor.dtype() || desc.shape != tensor.shape()) continue;
+    use.domain.arrange(*use.call, tensor);
+    return;
+  }
+}
+
+std::optional<Domain> domain_of_steps(const Call& call, size_t input) {
+  const Steps steps = plain_steps(call);
+  Use use = find_uses(steps.graph())[steps.in(input)];
+  if (use.call == nullptr) return std::nullopt;
+  if (use.domain.arrange != nullptr) use.domain.arrange = arrange_for_step;
+  return use.domain;
+}
+
+/// The exact fill of the first step that has one, and whose operands are distinct inputs of the call.
+bool exact_fill_of_steps(const Call& call, ExactKind kind, Random random, std::span<Tensor> inputs) {
+  const Steps steps = plain_steps(call);
+  std::vector<size_t> positions;  // The call's inputs are the graph's first values.
+  for (size_t input = 0; input < call.inputs.size(); ++input) {
+    if (call.has(input)) positions.push_back(input);
+  }
+  for (const Node& node : steps.graph().nodes()) {
+    const Steps::Inputs& operands = node.spec.inputs;
+    const auto is_own_input = [&](std::optional<ValueId> id) {
+      return !id || (*id < positions.size() && std::ranges::count(operands, id) == 1);
+    };
+    if (!node.call.op->exact_fill || !std::ranges::all_of(operands, is_own_input)) continue;
+    std::optional<std::vector<Tensor>> filled = exact_inputs(node.call, kind, random);
+    for (size_t operand = 0; filled && operand < operands.size(); ++operand) {
+      if (!operands[operand]) continue;
+      const size_t input = positions[*operands[operand]];
+      // Another step may need this input in a range.
+      if (input_domain(node.call, operand).required || !input_domain(call, input).required)
+        inputs[input] = std::move((*filled)[operand]);
+    }
+    return filled.has_value();
+  }
+  return false;
 }
 
 /// Whether the step decides the dtype of its results itself, as a copy and a cast do.
@@ -67,6 +122,14 @@ std::vector<ValueId> Steps::add_all(const Op& op, Inputs inputs, Attrs attrs) {
   return graph_.add_node({.op = &op, .attrs = std::move(attrs), .inputs = std::move(inputs)});
 }
 
+ValueId Steps::number(const AttrValue& value, ValueId like) {
+  const auto* real = std::get_if<double>(&value);
+  if (real != nullptr && !is_float(dtype(like)) && *real != std::trunc(*real))
+    fail("the number {} meets a tensor of {}; use cast first", *real, name(dtype(like)));
+  const Attrs attrs{{"size", Shape(shape(like).size(), 1)}, {"fill_value", value}, {"dtype", std::string(name(dtype(like)))}};
+  return *numbers_.insert(add("full", {}, attrs)).first;
+}
+
 void define_by_steps(Op& op, StepsFunction steps) {
   op.steps = std::move(steps);
   if (!op.infer) op.infer = types_of_steps;
@@ -77,14 +140,8 @@ void define_by_steps(Op& op, StepsFunction steps) {
       e.out = expect_inside(graph_of_steps(e.call), e.call, e.arguments, e.precision);
     };
   }
-  if (!op.domain) {
-    op.domain = [](const Call& call, size_t input) -> std::optional<Domain> {
-      Steps own(call);
-      call.op->steps(own);
-      const Use use = find_uses(own.graph())[own.in(input)];
-      return use.call != nullptr ? std::optional(use.domain) : std::nullopt;
-    };
-  }
+  if (!op.domain) op.domain = domain_of_steps;
+  if (!op.exact_fill) op.exact_fill = exact_fill_of_steps;
   if (!op.flops) {
     op.flops = [](const Call& call) {
       const Graph graph = graph_of_steps(call);
@@ -109,6 +166,8 @@ Graph graph_of_steps(const Call& call) {
       if (const auto found = std::ranges::find(outputs, value); found != outputs.end()) {
         const TensorDesc& desc = call.out(static_cast<size_t>(found - outputs.begin()));
         request = {.dtype = desc.dtype, .layout = desc.layout, .block_format = desc.block_format};
+      } else if (is_float(dtype) && steps.is_number(value)) {
+        spec.attrs.set("dtype", std::string(name(wider_float(dtype, DType::f32))));
       } else if (is_float(dtype) && !keeps_its_dtype(node.call)) {
         request.dtype = wider_float(dtype, DType::f32);
       }

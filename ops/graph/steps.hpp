@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -36,19 +37,25 @@ class Steps {
   std::vector<ValueId> add_all(std::string_view op, Inputs inputs, Attrs attrs = {});
   std::vector<ValueId> add_all(const Op& op, Inputs inputs, Attrs attrs = {});
 
+  /// A constant that broadcasts to `like`, and does not change the dtype of a result. It is not rounded to a
+  /// 16-bit dtype.
+  ValueId number(const AttrValue& value, ValueId like);
+  bool is_number(ValueId value) const { return numbers_.contains(value); }
+
   const Graph& graph() const { return graph_; }
 
  private:
   const Call& call_;
   Graph graph_;
   Inputs inputs_;
+  std::set<ValueId> numbers_;
 };
 
 /// Adds a call's steps, and returns its outputs. It throws Error for a call that the op forbids.
 using StepsFunction = std::function<std::vector<ValueId>(Steps&)>;
 
 /// Makes `op` a composite op that has a name of its own, and stays one node in every graph. This fills in
-/// `infer`, `reference`, `domain` and `flops` where they are empty. The op also gets the built-in kernel
+/// `infer`, `reference`, `domain`, `exact_fill` and `flops` where they are empty. The op also gets the built-in kernel
 /// "steps", which runs the kernels of its steps in turn. Call this before `register_kernels`.
 void define_by_steps(Op& op, StepsFunction steps);
 

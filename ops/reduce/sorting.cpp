@@ -1,5 +1,6 @@
 #include "ops/reduce/sorting.hpp"
 
+#include "ops/graph/steps.hpp"
 #include "ops/plan/kernel_table.hpp"
 #include "ops/reduce/reduce.hpp"
 #include "ops/reduce/sorting_kernels.hpp"
@@ -53,6 +54,16 @@ Op sort_op() {
   return op;
 }
 
+/// `sort` without its values. Its kernel runs that of `sort`.
+Op argsort_op(const Op& sort) {
+  Op op = sort;
+  op.name = "argsort";
+  op.outputs = {{"out", Role::index}};
+  op.infer = [](Call& call) { return std::vector{infer_sorting(call).back()}; };
+  define_by_steps(op, [](Steps& s) { return std::vector{s.add_all("sort", {s.in(0)}, s.attrs()).back()}; });
+  return op;
+}
+
 Op topk_op() {
   Op op = sorting_op("topk", kNumbers,
                      {{"k", AttrType::integer},
@@ -84,6 +95,9 @@ Sorting sorting_of(const Call& call) {
   return {keep, attrs.boolean("largest"), false, attrs.boolean("sorted")};
 }
 
-std::vector<Op> sorting_ops() { return {sort_op(), topk_op()}; }
+std::vector<Op> sorting_ops() {
+  const Op sort = sort_op();
+  return {sort, argsort_op(sort), topk_op()};
+}
 
 }  // namespace opgate::reduce

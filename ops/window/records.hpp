@@ -16,6 +16,7 @@ std::vector<Op> average_pool_ops();
 std::vector<Op> upsample_ops();
 Op grid_sampler_op();
 Op col2im_op();
+Op im2col_op();
 
 /// What all ops of this family share: one input `self`.
 Op window_op(std::string name, DTypeSet dtypes, std::vector<AttrSpec> attrs);

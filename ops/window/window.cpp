@@ -89,6 +89,7 @@ std::vector<Op> window_ops() {
                             {grid_sampler_op(), col2im_op()}}) {
     ops.insert(ops.end(), group.begin(), group.end());
   }
+  ops.push_back(im2col_op());
   return ops;
 }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 namespace opgate::interpreter {
 namespace {
@@ -59,7 +60,7 @@ class Approximation {
       case Op::log2:
         return x >= 0.5 && x <= 2 ? off_by(exact, half_ ? 0x1p-7 : 0x1p-21) : off_by_ulps(exact, 3);
       case Op::sin:
-      case Op::cos: return std::clamp(off_by(exact, half_ ? 0x1p-7 : 0x1p-11), -1.0, 1.0);
+      case Op::cos: return std::clamp(off_by(exact, sine_error(x)), -1.0, 1.0);
       case Op::atan:
       case Op::atan2: return off_by_ulps(exact, half_ ? 5 : 4096);
       default: break;
@@ -89,6 +90,12 @@ class Approximation {
  private:
   /// Of the format, near a value. Below the normal numbers it is smaller than the truth, which is safe.
   double spacing(double value) const { return std::ldexp(1.0, std::ilogb(value) - (half_ ? 10 : 23)); }
+
+  /// Vulkan promises nothing beyond pi. There this is the error that the assumption `large_angles` allows.
+  double sine_error(double angle) const {
+    const double reduction = std::abs(angle) > std::numbers::pi ? 4 * spacing(1) * std::abs(angle) : 0;
+    return (half_ ? 0x1p-7 : 0x1p-11) + reduction;
+  }
 
   double off_by_ulps(double exact, double ulps) const {
     return std::isnormal(exact) ? off_by(exact, ulps * spacing(exact)) : exact;

@@ -9,9 +9,11 @@ from opgate_goldens.samples import (
     caches,
     elementwise,
     indexing,
+    language,
     matrices,
     movement,
     quantised_products,
+    quantization,
     rows,
     windows,
 )
@@ -21,7 +23,19 @@ from opgate_goldens.samples.table import Table
 def write_goldens(folder: Path) -> int:
     """Writes FAMILY/OP.json for every op, and returns the number of cases."""
     table = Table()
-    for module in (elementwise, rows, matrices, windows, movement, indexing, caches, quantised_products, attention):
+    for module in (
+        elementwise,
+        rows,
+        matrices,
+        windows,
+        movement,
+        indexing,
+        caches,
+        quantised_products,
+        attention,
+        language,
+        quantization,
+    ):
         module.add_samples(table)
     for op, cases in table.cases.items():
         write_cases(folder / FAMILY_OF[op] / f"{op}.json", PROVENANCE, cases)
