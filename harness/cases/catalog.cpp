@@ -9,6 +9,7 @@
 #include "harness/cases/read_case.hpp"
 #include "harness/cases/search.hpp"
 #include "harness/cases/sweep.hpp"
+#include "harness/cases/user_ops.hpp"
 #include "support/os/guest.hpp"
 
 namespace opgate {
@@ -72,7 +73,9 @@ std::vector<JsonReader> split_cases(const std::string& path, Json root) {
   }
   const auto has = [&](const char* key) { return file.find(key).has_value(); };
   if (!has("cases") && std::ranges::any_of(std::array{"op", "nodes", "inputs", "name"}, has)) return {file};
-  file.check_keys({"$schema", "version", "description", "cases"});
+  file.check_keys({"$schema", "version", "description", "ops", "cases"});
+  cases::define_ops(file, std::filesystem::path(path).parent_path());
+  if (has("ops") && !has("cases")) return {};
   if (!file.at("cases").value().is_array()) file.at("cases").expected("a list of cases");
   return all;
 }
@@ -89,7 +92,7 @@ Json body_of(const JsonReader& json) {
   Json::Object body;
   for (const auto& [key, value] : *json.value().get_if<Json::Object>()) {
     const bool of_file = json.pointer().empty() && (key == "version" || key == "$schema");
-    if (!of_file && key != "name" && key != "description" && key != "sweep") body.emplace_back(key, value);
+    if (!of_file && key != "name" && key != "description" && key != "sweep" && key != "ops") body.emplace_back(key, value);
   }
   return body;
 }
@@ -109,6 +112,7 @@ class CatalogBuilder {
     std::vector<std::pair<std::string, std::string>> all;
     for (const JsonReader& json : split_cases(path, std::move(root))) {
       catalog_.found += sweep_of(json).size();
+      cases::define_ops(json, path.parent_path());
       if (catalog_.found > kMaxCases) json.fail("one run may read at most {} cases", kMaxCases);
       all.emplace_back(dump_json(json.value()), json.pointer());
     }
@@ -216,6 +220,8 @@ Case read_entry(const Entry& entry, cases::Depth depth) {
 
 Json make_job(const std::string& id, const ParsedCaseFile& file, const std::string& pointer, Json body) {
   Json job = Json::Object{{"id", id}, {"file", file.path}, {"pointer", pointer}, {"folder", file.folder}};
+  // The kernel may name other ops than the case does, so the job has all of them.
+  if (Json::Array ops = cases::user_op_definitions(); !ops.empty()) job.set("ops", std::move(ops));
   job.set("case", std::move(body));
   return job;
 }
@@ -254,6 +260,7 @@ Entry generated_entry(const Case& the_case, std::vector<std::string> tags) {
 
 Entry generated_entry(const JsonReader& json, std::vector<std::string> tags) {
   const std::string id = json.at("name").string();
+  cases::define_ops(json, {});
   Entry entry{id,
               std::move(tags),
               {},
@@ -273,6 +280,7 @@ Case load_job(const Json& job) {
     return JsonReader(member(key), "job", child_pointer("", key)).string();
   };
   const std::string id = text("id");
+  if (job.find("ops") != nullptr) cases::define_ops(JsonReader(Json::Object{{"ops", member("ops")}}, "job"), {});
   return naming_case(id, [&] {
     return cases::read_case({member("case"), text("file"), text("pointer")}, id,
                             {text("folder"), cases::Depth::load});

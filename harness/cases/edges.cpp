@@ -7,6 +7,7 @@
 
 #include "harness/cases/generators.hpp"
 #include "harness/cases/numbers.hpp"
+#include "ops/graph/registry.hpp"
 
 namespace opgate::cases {
 namespace {
@@ -66,6 +67,7 @@ struct Rows {
 
 /// The rows that the call's attributes name, for its first input.
 std::optional<Rows> rows_of(const Call& call) {
+  if (call.op->family == kUserFamily) return std::nullopt;  // Its attributes may mean anything.
   const Shape& shape = call.in(0).shape;
   const auto* groups =
       std::get_if<int64_t>(&call.attrs.get(call.attrs.has("group") ? "group" : "num_groups"));

@@ -22,6 +22,14 @@ AttrValue read_attr_list(const JsonReader& json) {
   return reals;
 }
 
+double read_allowance(const JsonReader& tolerance, std::string_view key) {
+  const auto json = tolerance.find(key);
+  if (json && json->number() < 0) json->expected("a number of at least 0");
+  return json ? json->number() : 0;
+}
+
+}  // namespace
+
 AttrValue read_attr(const JsonReader& json) {
   const Json& value = json.value();
   if (value.is_null()) return kNone;
@@ -33,14 +41,6 @@ AttrValue read_attr(const JsonReader& json) {
   if (!value.is_array()) json.expected("a number, a text, true, false, null or a list of numbers");
   return read_attr_list(json);
 }
-
-double read_allowance(const JsonReader& tolerance, std::string_view key) {
-  const auto json = tolerance.find(key);
-  if (json && json->number() < 0) json->expected("a number of at least 0");
-  return json ? json->number() : 0;
-}
-
-}  // namespace
 
 WideFloat read_number(const JsonReader& json) {
   if (const auto* integer = json.value().get_if<int64_t>()) return *integer;

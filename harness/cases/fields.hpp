@@ -32,6 +32,7 @@ const Op& read_op(const JsonReader& json);
 Layout read_layout(const JsonReader& json);
 Json layout_json(const Layout& layout);
 
+AttrValue read_attr(const JsonReader& json);
 Attrs read_attrs(const JsonReader& json);
 Json attrs_json(const Attrs& attrs);
 

@@ -4,6 +4,7 @@
 
 #include "harness/cases/fields.hpp"
 #include "harness/cases/read_graph.hpp"
+#include "harness/cases/user_ops.hpp"
 #include "ops/graph/uses.hpp"
 
 namespace opgate::cases {
@@ -134,8 +135,9 @@ Case read_case(const JsonReader& json, std::string id, const DataFiles& files) {
   static const std::vector<std::string> kKeys{
       "name",   "description",     "tags",  "op",   "attrs",  "inputs", "outputs", "dtype",  "layout",
       "fill",   "tolerance",       "sweep", "seed", "poison", "repeat", "runs",    "kernel", "nodes",
-      "resize", "golden_tolerance"};
+      "resize", "golden_tolerance", "ops"};
   json.check_keys(kKeys);
+  define_ops(json, files.folder);
   Case the_case{.id = std::move(id)};
   read_settings(json, the_case);
   Defaults defaults{files};

@@ -8,6 +8,7 @@
 #include "harness/cases/case.hpp"
 #include "harness/cases/fields.hpp"
 #include "harness/cases/numbers.hpp"
+#include "harness/cases/user_ops.hpp"
 #include "ops/graph/composite.hpp"
 #include "ops/tensor/float_format.hpp"
 #include "ops/tensor/storage.hpp"
@@ -68,6 +69,7 @@ class CaseWriter {
 
   Json write() const {
     Json json = Json::Object{{"name", case_.id}};
+    if (Json::Array ops = cases::user_op_definitions(graph_); !ops.empty()) json.set("ops", std::move(ops));
     if (is_single_op()) {
       write_single_op(json);
     } else {
@@ -241,7 +243,7 @@ class CaseWriter {
   }
 
   const Case& case_;
-  Graph graph_;  ///< A case file names only built-in ops, so a composite op is written as its nodes.
+  Graph graph_;  ///< The op of a manifest's nodes has no name, so it is written as those nodes.
   std::span<const Tensor> inputs_;
   std::vector<std::string> names_;
 };

@@ -1,5 +1,11 @@
 #include "harness/cli/command.hpp"
 
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "harness/cases/user_ops.hpp"
+
 namespace opgate {
 
 // Each command is defined in the file with its name.
@@ -20,11 +26,17 @@ Command devices_command();
 Command completion_command();
 
 std::vector<Command> all_commands() {
-  return {
+  std::vector<Command> commands{
       run_command(),    check_command(),  mutate_command(),  list_command(),    init_command(),
       import_command(), bench_command(),  compare_command(), fuzz_command(),    accuracy_command(),
       judge_command(),  report_command(), ops_command(),     devices_command(), completion_command(),
   };
+  constexpr std::array<std::string_view, 5> kWithoutOps{"import", "compare", "report", "devices", "completion"};
+  for (Command& command : commands) {
+    if (std::ranges::count(kWithoutOps, command.name) > 0) continue;
+    command.custom("--ops", "FILE", cases::define_ops_in_file, "Read your own ops from this file").repeatable = true;
+  }
+  return commands;
 }
 
 }  // namespace opgate

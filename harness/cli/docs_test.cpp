@@ -133,6 +133,7 @@ TEST(Docs, TheIndexHasEveryOp) {
 TEST(Docs, TheReadmeWorksAsWritten) { follow("README.md"); }
 TEST(Docs, TheTutorialWorksAsWritten) { follow("docs/tutorial.md"); }
 TEST(Docs, TheExampleKernelsPass) { follow("docs/kernels.md"); }
+TEST(Docs, TheOwnOpWorksAsWritten) { follow("docs/own-ops.md"); }
 TEST(Docs, TheCheckFindsItsRace) { follow("docs/check.md"); }
 TEST(Docs, TheCommandsWorkAsWritten) { follow("docs/commands.md"); }
 TEST(Docs, TheShardsMerge) { follow("docs/ci.md"); }

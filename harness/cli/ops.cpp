@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "harness/cli/command.hpp"
-#include "harness/manifest/scope.hpp"
+#include "harness/expression/attr_datum.hpp"
 #include "ops/graph/registry.hpp"
 #include "ops/plan/kernel_table.hpp"
 #include "support/files/files.hpp"
@@ -130,8 +130,8 @@ std::string listed_family(const Ops& ops) {
 /// The ops of the family with this name, or else the one op with this name.
 Ops ops_named(const std::string& name) {
   Ops ops;
-  for (const Op& op : all_ops()) {
-    if (op.family == name) ops.push_back(&op);
+  for (const Op* op : known_ops()) {
+    if (op->family == name) ops.push_back(op);
   }
   return ops.empty() ? Ops{&find_op(name)} : ops;
 }
@@ -144,9 +144,7 @@ struct OpsArguments {
 std::string describe_ops(const OpsArguments& arguments) {
   Ops ops;
   for (const std::string& name : arguments.names) std::ranges::copy(ops_named(name), std::back_inserter(ops));
-  if (ops.empty()) {
-    for (const Op& op : all_ops()) ops.push_back(&op);
-  }
+  if (ops.empty()) ops = known_ops();
   std::string text;
   if (!arguments.markdown && !arguments.names.empty()) {
     for (const Op* op : ops) text += op_details(*op);

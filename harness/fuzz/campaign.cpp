@@ -46,7 +46,7 @@ std::vector<Subject> subjects_of(const std::vector<std::string>& names,
 
   std::vector<Subject> subjects;
   if (kernels.empty() && ops.empty()) {
-    for (const Op& op : all_ops()) subjects.push_back({&op});
+    for (const Op* op : known_ops()) subjects.push_back({op});
   } else if (kernels.empty()) {
     for (const Op* op : ops) subjects.push_back({op});
   }

@@ -3,7 +3,7 @@
 #include <map>
 #include <utility>
 
-#include "harness/manifest/syntax.hpp"
+#include "harness/expression/syntax.hpp"
 
 namespace opgate::manifest {
 namespace {

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "backends/shader/compile.hpp"
+#include "harness/cases/user_ops.hpp"
 #include "harness/manifest/guess.hpp"
 #include "support/error.hpp"
 #include "support/json/json.hpp"
@@ -140,6 +141,10 @@ std::string draft_manifest(const DraftRequest& request) {
       member_item("version", "1"),
       member_item("name", dump_json(std::filesystem::path(request.shader.path).stem().string())),
       member_item("op", dump_json(request.op.name))};
+  if (const std::string file = cases::user_op_file(request.op); !file.empty()) {
+    const std::filesystem::path from = std::filesystem::current_path() / request.folder;
+    items.push_back(member_item("ops", dump_json(std::filesystem::proximate(file, from).string())));
+  }
   for (Item& item : source_items(request)) items.push_back(std::move(item));
   items.push_back(member_item("when", dump_json(guesser.when()), "GUESS"));
   Json omitted;

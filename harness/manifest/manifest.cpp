@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "harness/cases/fields.hpp"
+#include "harness/cases/user_ops.hpp"
 #include "harness/manifest/read_allowed.hpp"
 #include "harness/manifest/read_nodes.hpp"
 #include "harness/manifest/read_pass.hpp"
@@ -141,7 +142,7 @@ const std::vector<std::string>& manifest_keys() {
   static const std::vector<std::string> keys = [] {
     std::vector<std::string> all = dispatch_keys();
     std::erase(all, "once");
-    all.insert(all.end(), {"$schema", "version", "fault", "op", "nodes", "let", "dispatches", "alias", "omit",
+    all.insert(all.end(), {"$schema", "version", "fault", "op", "ops", "nodes", "let", "dispatches", "alias", "omit",
                            "allow", "robust", "padding", "precision"});
     return all;
   }();
@@ -166,6 +167,7 @@ Manifest read_declaration(const JsonReader& reader) {
                     .name = text_or(reader, "name", std::filesystem::path(reader.file()).stem()),
                     .description = text_or(reader, "description"),
                     .fault = text_or(reader, "fault")};
+  cases::define_ops(reader, std::filesystem::path(reader.file()).parent_path());
   if (const auto nodes = reader.find("nodes")) {
     if (reader.find("op")) nodes->fail(R"(a kernel has "op" or "nodes", not both)");
     manifest.ops = {&read_nodes(*nodes)};

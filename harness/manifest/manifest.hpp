@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/manifest/expression.hpp"
+#include "harness/expression/expression.hpp"
 #include "harness/manifest/taken_formats.hpp"
 #include "ops/graph/op.hpp"
 #include "ops/plan/kernel.hpp"

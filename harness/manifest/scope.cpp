@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <charconv>
 #include <limits>
-#include <type_traits>
 
+#include "harness/expression/attr_datum.hpp"
 #include "support/text/suggest.hpp"
 
 namespace opgate::manifest {
@@ -75,19 +75,6 @@ std::vector<std::string> known_names(const Manifest& manifest, const std::string
 }
 
 }  // namespace
-
-Datum attr_datum(const AttrValue& value) {
-  const auto convert = []<class T>(const T& held) -> Datum {
-    if constexpr (std::is_integral_v<T>) {
-      return static_cast<int64_t>(held);
-    } else if constexpr (std::is_same_v<T, std::vector<int64_t>> || std::is_same_v<T, std::vector<double>>) {
-      return list_of(held);
-    } else {
-      return held;
-    }
-  };
-  return std::visit(convert, value);
-}
 
 std::string attr_variable(const std::string& attr) {
   return attr.starts_with("nodes[") ? attr : "attrs." + attr;

@@ -12,8 +12,6 @@ namespace opgate::manifest {
 /// The values of those inputs that a manifest reads as `inN.value`, by N.
 using Scalars = std::map<size_t, Number>;
 
-Datum attr_datum(const AttrValue& value);
-
 /// The name by which an expression reads an attribute: "attrs.dim", or "nodes[0].attrs.dim".
 std::string attr_variable(const std::string& attr);
 

@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "harness/manifest/scope.hpp"
-#include "harness/manifest/syntax.hpp"
+#include "harness/expression/syntax.hpp"
 #include "ops/graph/registry.hpp"
 #include "support/text/strings.hpp"
 #include "support/text/suggest.hpp"

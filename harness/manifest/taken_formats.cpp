@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "harness/manifest/manifest.hpp"
-#include "harness/manifest/syntax.hpp"
+#include "harness/expression/syntax.hpp"
 #include "ops/graph/op.hpp"
 
 namespace opgate::manifest {

@@ -135,8 +135,10 @@ const std::string& unique_name(const Candidate& kernel, std::span<const Candidat
 }
 
 Workload::Workload(WorkloadOptions options)
-    : options_(std::move(options)), kernels_(open_kernels(options_.kernels)) {
+    : options_(std::move(options)) {
+  // A case file may define the op of a kernel, and a kernel's manifest that of a case. No case is built yet.
   Catalog catalog = find_selected(options_);
+  kernels_ = open_kernels(options_.kernels);
   entries_ = std::move(catalog.entries);
   // The parsed files have been freed. The results need one large block, which can't reuse that memory.
   os::release_freed_memory();

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ops/tensor/blocks.hpp"
+#include "ops/graph/registry.hpp"
 #include "support/error.hpp"
 #include "support/os/parallel.hpp"
 
@@ -93,7 +94,8 @@ TensorDesc output_desc(const Op& op, size_t index, const TensorType& type, const
 void complete(Call& call, std::span<const OutputRequest> requests) {
   const Op& op = *call.op;
   check_presence(call);
-  if (!op.definition) check_dtypes(call);  // The ops inside a composite check their own inputs.
+  // These ops are given as graphs, and their nodes check their own inputs.
+  if (!op.definition && op.family != kUserFamily) check_dtypes(call);
   const Shape stated = requests.empty() ? Shape{} : requests[0].shape.value_or(Shape{});
   if (!op.rows_attr.empty() && !call.attrs.has(op.rows_attr) && !stated.empty())
     call.attrs.set(op.rows_attr, stated[0]);

@@ -1,6 +1,7 @@
 #include "ops/graph/registry.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <iterator>
 #include <map>
 #include <mutex>
@@ -34,6 +35,21 @@ OpIndex index_ops() {
   return index;
 }
 
+const OpIndex& builtin_index() {
+  static const OpIndex kIndex = index_ops();
+  return kIndex;
+}
+
+struct UserOps {
+  std::mutex mutex;
+  std::deque<Op> list;
+};
+
+UserOps& user_ops() {
+  static UserOps ops;
+  return ops;
+}
+
 const Op& custom_op(std::string_view name) {
   static std::mutex mutex;
   static std::map<std::string, Op> ops;
@@ -53,18 +69,38 @@ const std::vector<Op>& all_ops() {
   return kOps;
 }
 
+const Op& add_user_op(Op op) {
+  if (builtin_index().contains(split_op_name(op.name).base))
+    fail("\"{}\" is the name of a built-in op; choose another", op.name);
+  auto& [mutex, list] = user_ops();
+  const std::scoped_lock lock(mutex);
+  if (std::ranges::count(list, op.name, &Op::name) > 0) fail("the op {} is already defined", op.name);
+  return list.emplace_back(std::move(op));
+}
+
+std::vector<const Op*> known_ops() {
+  std::vector<const Op*> ops;
+  for (const Op& op : all_ops()) ops.push_back(&op);
+  auto& [mutex, list] = user_ops();
+  const std::scoped_lock lock(mutex);
+  for (const Op& op : list) ops.push_back(&op);
+  return ops;
+}
+
 const Op& find_op(std::string_view name) {
   if (!without_prefix(name, {"custom."}).empty() && name.starts_with("custom.")) return custom_op(name);
-  static const OpIndex kIndex = index_ops();
   const SpelledOp spelled = split_op_name(name);
-  if (const auto found = kIndex.find(spelled.base); found != kIndex.end()) {
+  if (const auto found = builtin_index().find(spelled.base); found != builtin_index().end()) {
     check_overload(spelled, name);
     return *found->second;
   }
   std::vector<std::string> known;
-  for (const Op& op : all_ops()) known.push_back(op.name);
+  for (const Op* op : known_ops()) {
+    if (op->name == lowercase(name)) return *op;
+    known.push_back(op->name);
+  }
   const std::string suggestion = did_you_mean(spelled.base, known);
-  fail("unknown op \"{}\"{}", name, suggestion.empty() ? "; `opgate ops` lists them" : suggestion);
+  fail("unknown op \"{}\"{}", name, suggestion.empty() ? "; `opgate ops` lists them, and --ops reads your own" : suggestion);
 }
 
 bool may_mean(std::string_view name, const Op& op) {

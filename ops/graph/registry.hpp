@@ -10,6 +10,15 @@ namespace opgate {
 /// Every built-in op, by family.
 const std::vector<Op>& all_ops();
 
+/// The family of the ops that users define. The ops inside such an op check their own inputs.
+constexpr const char* kUserFamily = "user";
+
+/// Makes a user's op known to `find_op`, for as long as the program runs. Throws Error if its name is taken.
+const Op& add_user_op(Op op);
+
+/// The built-in ops, and then those that users have defined so far.
+std::vector<const Op*> known_ops();
+
 /// The op of this name, in any letter case. "aten.sub.Tensor", "aten::sub", "torch.ops.aten.sub.out" and
 /// "torch.sub" all name `sub`, and "F.relu" names `relu`. Any "custom.NAME" is an op with no reference and no
 /// kernel, which takes any operands and attributes. Throws Error, with a suggestion. The record lasts as long

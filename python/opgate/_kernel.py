@@ -46,6 +46,7 @@ def kernel(
     op: str | Sequence[str] | None = None,
     *,
     nodes: Sequence[Mapping[str, Any]] | None = None,
+    ops: str | Sequence[str | Mapping[str, Any]] | None = None,
     when: str | None = None,
     precision: Mapping[str, Any] | None = None,
     let: Mapping[str, Any] | None = None,
@@ -74,6 +75,7 @@ def kernel(
     keys = {
         "op": op,
         "nodes": nodes,
+        "ops": ops,
         "when": when,
         "precision": precision,
         "let": let,

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/manifest/datum.hpp"
+#include "harness/expression/datum.hpp"
 #include "support/json/reader.hpp"
 
 namespace opgate::manifest {

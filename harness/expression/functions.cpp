@@ -2,7 +2,7 @@
 #include <cmath>
 #include <map>
 
-#include "harness/manifest/datum.hpp"
+#include "harness/expression/datum.hpp"
 #include "ops/tensor/float_format.hpp"
 #include "support/error.hpp"
 #include "support/text/suggest.hpp"

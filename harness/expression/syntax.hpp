@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/manifest/datum.hpp"
+#include "harness/expression/datum.hpp"
 
 namespace opgate::manifest {
 

@@ -1,8 +1,8 @@
-#include "harness/manifest/expression.hpp"
+#include "harness/expression/expression.hpp"
 
 #include <gmock/gmock.h>
 
-#include "harness/manifest/syntax.hpp"
+#include "harness/expression/syntax.hpp"
 
 namespace opgate::manifest {
 namespace {

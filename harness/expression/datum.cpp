@@ -1,4 +1,4 @@
-#include "harness/manifest/datum.hpp"
+#include "harness/expression/datum.hpp"
 
 #include <algorithm>
 #include <cmath>

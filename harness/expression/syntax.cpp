@@ -1,4 +1,4 @@
-#include "harness/manifest/syntax.hpp"
+#include "harness/expression/syntax.hpp"
 
 #include <algorithm>
 #include <array>
