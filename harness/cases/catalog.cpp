@@ -92,7 +92,8 @@ Json body_of(const JsonReader& json) {
   Json::Object body;
   for (const auto& [key, value] : *json.value().get_if<Json::Object>()) {
     const bool of_file = json.pointer().empty() && (key == "version" || key == "$schema");
-    if (!of_file && key != "name" && key != "description" && key != "sweep" && key != "ops") body.emplace_back(key, value);
+    if (!of_file && key != "name" && key != "description" && key != "sweep" && key != "ops")
+      body.emplace_back(key, value);
   }
   return body;
 }
@@ -280,7 +281,8 @@ Case load_job(const Json& job) {
     return JsonReader(member(key), "job", child_pointer("", key)).string();
   };
   const std::string id = text("id");
-  if (job.find("ops") != nullptr) cases::define_ops(JsonReader(Json::Object{{"ops", member("ops")}}, "job"), {});
+  if (job.find("ops") != nullptr)
+    cases::define_ops(JsonReader(Json::Object{{"ops", member("ops")}}, "job"), {});
   return naming_case(id, [&] {
     return cases::read_case({member("case"), text("file"), text("pointer")}, id,
                             {text("folder"), cases::Depth::load});

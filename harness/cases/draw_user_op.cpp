@@ -47,7 +47,8 @@ class UserGuess {
     // Other values than the default may have no meaning for the op, unless its definition lists them.
     if (spec.fallback) return kNone;
     if (spec.type == AttrType::dtype) return std::string("f32");
-    if (spec.type == AttrType::real || spec.type == AttrType::reals) return random_.pick({0.1, 0.5, 1.0, 2.0});
+    if (spec.type == AttrType::real || spec.type == AttrType::reals)
+      return random_.pick({0.1, 0.5, 1.0, 2.0});
     return random_.between(-1, 4);
   }
 
@@ -74,7 +75,8 @@ class UserGuess {
       return {};
     };
     Shape shape = pattern.any_leading_dims ? leading_ : Shape{};
-    for (const manifest::Expression& size : pattern.sizes) shape.push_back(size.evaluate(lookup, manifest::as_integer));
+    for (const manifest::Expression& size : pattern.sizes)
+      shape.push_back(size.evaluate(lookup, manifest::as_integer));
     return shape;
   }
 
@@ -86,8 +88,15 @@ class UserGuess {
     if (earlier.empty()) return earlier;
     const int64_t fresh = draw_size(random_, 1, 70);
     const int64_t last = earlier.back();
-    return random_.pick<Shape>({earlier, earlier, {last}, {last}, {earlier[0]}, {fresh, last}, {last, fresh},
-                                {fresh}, draw_broadcastable(random_, earlier)});
+    return random_.pick<Shape>({earlier,
+                                earlier,
+                                {last},
+                                {last},
+                                {earlier[0]},
+                                {fresh, last},
+                                {last, fresh},
+                                {fresh},
+                                draw_broadcastable(random_, earlier)});
   }
 
   const UserOp& op_;
@@ -125,9 +134,10 @@ Example draw_user_example(const UserOp& definition, Random& random, DType dtype)
       }
     }
   }
-  fail(R"({}: no random call was found that it accepts; in its definition, give each input a "shape", and each )"
-       R"(attribute "examples". The last attempt failed with: {})",
-       op.name, reason);
+  fail(
+      R"({}: no random call was found that it accepts; in its definition, give each input a "shape", and each )"
+      R"(attribute "examples". The last attempt failed with: {})",
+      op.name, reason);
 }
 
 }  // namespace opgate::cases

@@ -133,8 +133,8 @@ void read_settings(const JsonReader& json, Case& the_case) {
 
 Case read_case(const JsonReader& json, std::string id, const DataFiles& files) {
   static const std::vector<std::string> kKeys{
-      "name",   "description",     "tags",  "op",   "attrs",  "inputs", "outputs", "dtype",  "layout",
-      "fill",   "tolerance",       "sweep", "seed", "poison", "repeat", "runs",    "kernel", "nodes",
+      "name",   "description",      "tags",  "op",   "attrs",  "inputs", "outputs", "dtype",  "layout",
+      "fill",   "tolerance",        "sweep", "seed", "poison", "repeat", "runs",    "kernel", "nodes",
       "resize", "golden_tolerance", "ops"};
   json.check_keys(kKeys);
   define_ops(json, files.folder);

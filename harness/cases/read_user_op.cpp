@@ -25,7 +25,8 @@ const std::vector<std::string>& reserved_words() {
 bool is_identifier(const std::string& text) {
   const auto is_part = [](unsigned char c) { return c < 128 && (std::isalnum(c) != 0 || c == '_'); };
   return !text.empty() && text.size() <= kLongestUserName && std::ranges::all_of(text, is_part) &&
-         std::isdigit(static_cast<unsigned char>(text[0])) == 0 && std::ranges::count(reserved_words(), text) == 0;
+         std::isdigit(static_cast<unsigned char>(text[0])) == 0 &&
+         std::ranges::count(reserved_words(), text) == 0;
 }
 
 std::string read_identifier(const JsonReader& json) {
@@ -87,7 +88,8 @@ class UserOpReader {
     op_.name = read_identifier(json.at("name"));
     if (op_.name != lowercase(op_.name)) json.at("name").fail("an op's name has no capital letters");
     if (const auto attrs = json.find("attrs")) {
-      for (const auto& [name, value] : attrs->members()) op_.attributes.push_back(read_attribute(name, value));
+      for (const auto& [name, value] : attrs->members())
+        op_.attributes.push_back(read_attribute(name, value));
     }
     read_inputs(json.at("inputs"));
     if (const auto required = json.find("require")) {
@@ -127,12 +129,14 @@ class UserOpReader {
         json.fail("two inputs have the name \"{}\"", input.operand.name);
       op_.inputs.push_back(std::move(input));
     }
-    if (op_.inputs.empty() || op_.inputs[0].operand.optional) list.fail("the first input can't be optional or missing");
+    if (op_.inputs.empty() || op_.inputs[0].operand.optional)
+      list.fail("the first input can't be optional or missing");
     op_.dtypes = kAllDTypes;
     for (const auto& [input, shape] : shapes) {
       for (const JsonReader& size : shape.elements()) {
         if (!size.value().is_string() || !is_identifier(size.string())) continue;
-        if (tensors_.contains(size.string())) size.fail("\"{}\" is already the name of an input", size.string());
+        if (tensors_.contains(size.string()))
+          size.fail("\"{}\" is already the name of an input", size.string());
         if (std::ranges::count(op_.size_names, size.string()) == 0) op_.size_names.push_back(size.string());
       }
     }
@@ -167,7 +171,8 @@ class UserOpReader {
     known.insert(known.end(), op_.size_names.begin(), op_.size_names.end());
     for (const UserOp::Attribute& attribute : op_.attributes) known.push_back("attrs." + attribute.spec.name);
     for (const auto& tensor : tensors_) {
-      for (const std::string& property : user_tensor_properties()) known.push_back(tensor.first + "." + property);
+      for (const std::string& property : user_tensor_properties())
+        known.push_back(tensor.first + "." + property);
     }
     Expression expression(json);
     expression.visit_names([&](const std::string& name) {
@@ -193,7 +198,8 @@ class UserOpReader {
     for (const auto& [name, value] : json.members()) {
       const std::vector<JsonReader> items = items_of(value);
       const bool computed = std::ranges::any_of(items, is_expression);
-      if (value.value().is_string() && (value.string().starts_with("attrs.") || value.string().starts_with('$')))
+      if (value.value().is_string() &&
+          (value.string().starts_with("attrs.") || value.string().starts_with('$')))
         value.fail(R"(to pass on an attribute of the op, write {{"expr": "attrs.NAME"}})");
       const Attrs one{{name, computed ? kNone : read_attr(value)}};
       if (!node.op->overload) at_place(value, [&] { return resolve_attrs(specs, one); });
@@ -233,11 +239,13 @@ class UserOpReader {
     if (const auto attrs = json.find("attrs")) read_node_attrs(*attrs, node);
     const std::vector<JsonReader> inputs = json.at("inputs").elements();
     if (!op.variadic && inputs.size() > op.inputs.size())
-      json.at("inputs").fail("{} takes {} inputs at most, but {} are given", op.name, op.inputs.size(), inputs.size());
+      json.at("inputs").fail("{} takes {} inputs at most, but {} are given", op.name, op.inputs.size(),
+                             inputs.size());
     for (const JsonReader& input : inputs) node.inputs.push_back(read_argument(input, node));
     const std::vector<JsonReader> outputs = json.at("outputs").elements();
     if (outputs.empty() || (op.output_list_attr.empty() && outputs.size() > op.outputs.size()))
-      json.at("outputs").fail("{} has {} outputs, but {} are named", op.name, op.outputs.size(), outputs.size());
+      json.at("outputs").fail("{} has {} outputs, but {} are named", op.name, op.outputs.size(),
+                              outputs.size());
     for (const JsonReader& output : outputs) {
       const std::string name = read_identifier(output);
       if (std::ranges::count(node.outputs, name) > 0) output.fail("the node assigns \"{}\" twice", name);
@@ -251,7 +259,8 @@ class UserOpReader {
     for (const JsonReader& output : list.elements()) {
       const auto found = tensors_.find(output.string());
       if (found == tensors_.end() || !found->second.computed)
-        output.fail("no node assigns \"{}\"{}", output.string(), did_you_mean(output.string(), tensor_names()));
+        output.fail("no node assigns \"{}\"{}", output.string(),
+                    did_you_mean(output.string(), tensor_names()));
       op_.outputs.push_back({output.string(), found->second.role});
     }
     if (op_.outputs.empty()) list.expected("at least one output");

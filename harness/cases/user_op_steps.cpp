@@ -73,7 +73,8 @@ class UserCall {
       if (!pattern || !steps_.has(input)) continue;
       const Shape shape = steps_.shape(steps_.in(input));
       const auto refuse = [&](const std::string& detail) {
-        fail("{} is {}, but it must be {}{}", op_.inputs[input].operand.name, to_string(shape), pattern->text, detail);
+        fail("{} is {}, but it must be {}{}", op_.inputs[input].operand.name, to_string(shape), pattern->text,
+             detail);
       };
       const size_t count = pattern->sizes.size();
       if (shape.size() < count || (shape.size() > count && !pattern->any_leading_dims)) refuse("");
@@ -121,7 +122,8 @@ class UserCall {
   void add_node(const UserOp::Node& node) {
     if (node.when && !node.when->evaluate(lookup(), manifest::as_truth)) return;
     Attrs attrs = node.attrs;
-    for (const UserOp::Computed& attribute : node.computed) attrs.set(attribute.name, computed_value(attribute));
+    for (const UserOp::Computed& attribute : node.computed)
+      attrs.set(attribute.name, computed_value(attribute));
     Steps::Inputs inputs(node.inputs.size());
     std::optional<ValueId> data;
     for (size_t operand = 0; operand < inputs.size(); ++operand) {
@@ -131,7 +133,8 @@ class UserCall {
         inputs[operand] = tensors_.at(tensor);
         if (!data && reader.role == Role::data) data = inputs[operand];
       } else if (!tensor.empty() && !reader.optional) {
-        fail(R"({} needs "{}", which is absent: give the node "when": "{}.present")", node.op->name, tensor, tensor);
+        fail(R"({} needs "{}", which is absent: give the node "when": "{}.present")", node.op->name, tensor,
+             tensor);
       }
     }
     for (size_t operand = 0; operand < inputs.size(); ++operand) {
@@ -143,7 +146,8 @@ class UserCall {
     const std::vector<ValueId> outputs = steps_.add_all(*node.op, std::move(inputs), std::move(attrs));
     if (node.outputs.size() > outputs.size())
       fail("{} has {} outputs here, but {} are named", node.op->name, outputs.size(), node.outputs.size());
-    for (size_t output = 0; output < node.outputs.size(); ++output) tensors_[node.outputs[output]] = outputs[output];
+    for (size_t output = 0; output < node.outputs.size(); ++output)
+      tensors_[node.outputs[output]] = outputs[output];
   }
 
   const UserOp& op_;
@@ -165,7 +169,9 @@ Op record_of(const std::shared_ptr<const UserOp>& definition) {
         .outputs = definition->outputs,
         .dtypes = definition->dtypes,
         .bound = "the bounds of its nodes, carried from each node to the next",
-        .generate = [definition](Random& random, DType dtype) { return draw_user_example(*definition, random, dtype); }};
+        .generate = [definition](Random& random, DType dtype) {
+          return draw_user_example(*definition, random, dtype);
+        }};
   for (const UserOp::Input& input : definition->inputs) op.inputs.push_back(input.operand);
   for (const UserOp::Attribute& attribute : definition->attributes) op.attrs.push_back(attribute.spec);
   define_by_steps(op, [definition](Steps& steps) { return UserCall(*definition, steps).add_steps(); });

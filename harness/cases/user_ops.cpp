@@ -52,7 +52,8 @@ void define_op(const JsonReader& json) {
     defined.parts.push_back(node.op);
     defined.steps += part == list.end() ? 1 : part->steps;
   }
-  if (defined.steps > kMostSteps) json.fail("an op may have at most {} steps, with those of its parts", kMostSteps);
+  if (defined.steps > kMostSteps)
+    json.fail("an op may have at most {} steps, with those of its parts", kMostSteps);
   try {
     defined.op = &add_user_op(record_of(definition));
   } catch (const Error& error) {

@@ -31,10 +31,12 @@ std::vector<Command> all_commands() {
       import_command(), bench_command(),  compare_command(), fuzz_command(),    accuracy_command(),
       judge_command(),  report_command(), ops_command(),     devices_command(), completion_command(),
   };
-  constexpr std::array<std::string_view, 5> kWithoutOps{"import", "compare", "report", "devices", "completion"};
+  constexpr std::array<std::string_view, 5> kWithoutOps{"import", "compare", "report", "devices",
+                                                        "completion"};
   for (Command& command : commands) {
     if (std::ranges::count(kWithoutOps, command.name) > 0) continue;
-    command.custom("--ops", "FILE", cases::define_ops_in_file, "Read your own ops from this file").repeatable = true;
+    command.custom("--ops", "FILE", cases::define_ops_in_file, "Read your own ops from this file")
+        .repeatable = true;
   }
   return commands;
 }

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "harness/manifest/scope.hpp"
+#include "harness/expression/attr_datum.hpp"
+#include "support/error.hpp"
 
 namespace opgate::manifest {
 namespace {
@@ -96,6 +97,13 @@ Conventions row_conventions(const Op& op) {
   return usual;
 }
 
+Conventions rope_conventions() {
+  return {.parameters = {{"d dim headdim headsize", "in0.shape[-1]"},
+                         {"h heads nheads numheads", "in0.shape[-2]"},
+                         {"t s seq seqlen tokens ntokens numtokens", "in0.shape[-3]"},
+                         {"b batch batchsize", "in0.shape[-4]"}}};
+}
+
 /// Calls from the op's generator, with every attribute that has a default left at it.
 std::vector<Call> default_calls(const Op& op, DType dtype) {
   constexpr int kExamples = 100;
@@ -133,6 +141,12 @@ Conventions conventions_of(const Op& op) {
   Conventions usual;
   if (has_attr(op, "is_causal")) {
     usual = attention_conventions();
+  } else if (has_attr(op, "n_dims") || op.name.starts_with("apply_rotary_emb")) {
+    usual = rope_conventions();
+  } else if (op.name == "l2_norm") {
+    usual = row_conventions(op);
+  } else if (is_listed(op.family, "language quantization user")) {
+    usual = {};  // Their inputs have shapes of their own.
   } else if (op.family == "matrices") {
     usual = product_conventions(op);
   } else if (op.family == "windows") {
@@ -167,7 +181,8 @@ std::vector<std::string> assumed_attr_terms(const Op& op, const AttrSpec& attr, 
 
   // Inference may resolve a default, so the value to require is the one that all calls end up with.
   const std::vector<Call> calls = default_calls(op, dtype);
-  if (calls.empty() || attr.name == "min" || attr.name == "max") return {};
+  // An attribute that has an input's name stands in for that input.
+  if (calls.empty() || std::ranges::count(op.inputs, attr.name, &Operand::name) > 0) return {};
   const AttrValue& usual = calls.front().attrs.get(attr.name);
   if (std::ranges::any_of(calls, [&](const Call& call) { return call.attrs.get(attr.name) != usual; }))
     return {};
@@ -188,7 +203,21 @@ DType usual_output_dtype(const Op& op, size_t output, DType dtype) {
   const auto is_usual = [&](const Call& call) {
     return call.out(output).dtype == calls.front().out(output).dtype;
   };
-  return !calls.empty() && std::ranges::all_of(calls, is_usual) ? calls.front().out(output).dtype : dtype;
+  if (calls.empty() || !std::ranges::all_of(calls, is_usual)) return dtype;
+  // A shader seldom writes f64, and a case may ask for any float.
+  const DType usual = calls.front().out(output).dtype;
+  return usual == DType::f64 && is_float(dtype) ? dtype : usual;
+}
+
+DType usual_input_dtype(const Op& op, size_t input, DType dtype) {
+  const Operand& operand = op.input(input);
+  if (operand.role != Role::flag) return operand.role == Role::index ? DType::i32 : dtype;
+  const std::vector<Call> calls = default_calls(op, dtype);
+  for (const DType usual : {operand.optional ? DType::i32 : DType::boolean, dtype, DType::f32}) {
+    const auto has_it = [&](const Call& call) { return call.has(input) && call.in(input).dtype == usual; };
+    if (std::ranges::any_of(calls, has_it)) return usual;
+  }
+  return operand.optional ? dtype : DType::boolean;
 }
 
 }  // namespace opgate::manifest

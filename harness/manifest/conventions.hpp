@@ -41,5 +41,7 @@ std::vector<std::string> assumed_attr_terms(const Op& op, const AttrSpec& attr, 
 
 /// The dtype of an output when the data inputs have `dtype`.
 DType usual_output_dtype(const Op& op, size_t output, DType dtype);
+/// The same for an input.
+DType usual_input_dtype(const Op& op, size_t input, DType dtype);
 
 }  // namespace opgate::manifest

@@ -159,11 +159,7 @@ std::vector<std::string> Guesser::operand_terms() const {
     const Binding binding = *parse_operand(operand);
     const bool is_input = binding.kind == Binding::Kind::input;
     inputs += is_input ? 1 : 0;
-    const Operand& record = is_input ? op_.input(binding.index) : op_.outputs[binding.index];
-    DType dtype = !is_input                    ? usual_output_dtype(op_, binding.index, dtype_)
-                  : record.role == Role::index ? DType::i32
-                  : record.role == Role::flag && !record.optional ? DType::boolean
-                                                                  : dtype_;
+    DType dtype = (is_input ? usual_input_dtype : usual_output_dtype)(op_, binding.index, dtype_);
     for (const DType other : {DType::f32, DType::f16, DType::i32, DType::u32}) {
       if (descriptor.format == shader::texel_format(other)) dtype = other;
     }

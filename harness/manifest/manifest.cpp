@@ -142,8 +142,8 @@ const std::vector<std::string>& manifest_keys() {
   static const std::vector<std::string> keys = [] {
     std::vector<std::string> all = dispatch_keys();
     std::erase(all, "once");
-    all.insert(all.end(), {"$schema", "version", "fault", "op", "ops", "nodes", "let", "dispatches", "alias", "omit",
-                           "allow", "robust", "padding", "precision"});
+    all.insert(all.end(), {"$schema", "version", "fault", "op", "ops", "nodes", "let", "dispatches", "alias",
+                           "omit", "allow", "robust", "padding", "precision"});
     return all;
   }();
   return keys;

@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include "harness/manifest/scope.hpp"
 #include "harness/expression/syntax.hpp"
+#include "harness/manifest/scope.hpp"
 #include "ops/graph/registry.hpp"
 #include "support/text/strings.hpp"
 #include "support/text/suggest.hpp"

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "harness/manifest/manifest.hpp"
 #include "harness/expression/syntax.hpp"
+#include "harness/manifest/manifest.hpp"
 #include "ops/graph/op.hpp"
 
 namespace opgate::manifest {

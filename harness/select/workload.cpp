@@ -134,8 +134,7 @@ const std::string& unique_name(const Candidate& kernel, std::span<const Candidat
   return std::ranges::count(kernels, kernel.name(), &Candidate::name) > 1 ? kernel.argument() : kernel.name();
 }
 
-Workload::Workload(WorkloadOptions options)
-    : options_(std::move(options)) {
+Workload::Workload(WorkloadOptions options) : options_(std::move(options)) {
   // A case file may define the op of a kernel, and a kernel's manifest that of a case. No case is built yet.
   Catalog catalog = find_selected(options_);
   kernels_ = open_kernels(options_.kernels);

@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "ops/tensor/blocks.hpp"
 #include "ops/graph/registry.hpp"
+#include "ops/tensor/blocks.hpp"
 #include "support/error.hpp"
 #include "support/os/parallel.hpp"
 

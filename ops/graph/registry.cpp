@@ -100,7 +100,8 @@ const Op& find_op(std::string_view name) {
     known.push_back(op->name);
   }
   const std::string suggestion = did_you_mean(spelled.base, known);
-  fail("unknown op \"{}\"{}", name, suggestion.empty() ? "; `opgate ops` lists them, and --ops reads your own" : suggestion);
+  fail("unknown op \"{}\"{}", name,
+       suggestion.empty() ? "; `opgate ops` lists them, and --ops reads your own" : suggestion);
 }
 
 bool may_mean(std::string_view name, const Op& op) {

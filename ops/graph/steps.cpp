@@ -126,7 +126,9 @@ ValueId Steps::number(const AttrValue& value, ValueId like) {
   const auto* real = std::get_if<double>(&value);
   if (real != nullptr && !is_float(dtype(like)) && *real != std::trunc(*real))
     fail("the number {} meets a tensor of {}; use cast first", *real, name(dtype(like)));
-  const Attrs attrs{{"size", Shape(shape(like).size(), 1)}, {"fill_value", value}, {"dtype", std::string(name(dtype(like)))}};
+  const Attrs attrs{{"size", Shape(shape(like).size(), 1)},
+                    {"fill_value", value},
+                    {"dtype", std::string(name(dtype(like)))}};
   return *numbers_.insert(add("full", {}, attrs)).first;
 }
 

@@ -55,8 +55,8 @@ class Steps {
 using StepsFunction = std::function<std::vector<ValueId>(Steps&)>;
 
 /// Makes `op` a composite op that has a name of its own, and stays one node in every graph. This fills in
-/// `infer`, `reference`, `domain`, `exact_fill` and `flops` where they are empty. The op also gets the built-in kernel
-/// "steps", which runs the kernels of its steps in turn. Call this before `register_kernels`.
+/// `infer`, `reference`, `domain`, `exact_fill` and `flops` where they are empty. The op also gets the
+/// built-in kernel "steps", which runs the kernels of its steps in turn. Call this before `register_kernels`.
 void define_by_steps(Op& op, StepsFunction steps);
 
 /// The steps of a call, as a kernel may run them. The graph's inputs are the call's inputs that are present,

@@ -26,7 +26,8 @@ std::pair<ValueId, ValueId> halves_of(Steps& s, int64_t dim) {
 Shape halved(Shape shape, int64_t dim) {
   if (shape.empty()) fail("the input has no dim to divide into halves");
   int64_t& size = shape[static_cast<size_t>(normalize_dim(dim, std::ssize(shape)))];
-  if (size % 2 != 0) fail("dim {} of the input has the size {}, which can't be divided into halves", dim, size);
+  if (size % 2 != 0)
+    fail("dim {} of the input has the size {}, which can't be divided into halves", dim, size);
   size /= 2;
   return shape;
 }
@@ -80,8 +81,9 @@ Op activated_op(std::string op_name, const char* activation, const Attrs& attrs 
 }
 
 Op quick_geglu_op() {
-  return gated_op("geglu_quick", "the errors of x * sigmoid(1.702 x) and of one product",
-                  [](Steps& s, ValueId gate, ValueId other) { return s.add("mul", {swish(s, gate, 1.702), other}); });
+  return gated_op(
+      "geglu_quick", "the errors of x * sigmoid(1.702 x) and of one product",
+      [](Steps& s, ValueId gate, ValueId other) { return s.add("mul", {swish(s, gate, 1.702), other}); });
 }
 
 Op clamped_swiglu_op() {
@@ -95,7 +97,8 @@ Op clamped_swiglu_op() {
                    });
   op.attrs.insert(op.attrs.end(), {{"alpha", AttrType::real, 1.702}, {"limit", AttrType::real, 7.0}});
   op.infer = [](Call& call) {
-    if (!(call.attrs.real("limit") >= 0)) fail("limit is {}, but it can't be negative", call.attrs.real("limit"));
+    if (!(call.attrs.real("limit") >= 0))
+      fail("limit is {}, but it can't be negative", call.attrs.real("limit"));
     return infer_gated(call);
   };
   op.domain = [](const Call&, size_t) { return Domain{-10, 10}; };

@@ -16,7 +16,8 @@ using ::testing::ThrowsMessage;
 /// The rotation of the one pair (1, 0), whose angle is the position.
 Expected rotated_unit(double position, const Precision& precision) {
   return testing::expect_of(
-      "rope", {}, {tensor_of(DType::f32, {1, 1, 2}, {1, 0}), tensor_of(DType::i32, {1}, {position})}, precision)[0];
+      "rope", {}, {tensor_of(DType::f32, {1, 1, 2}, {1, 0}), tensor_of(DType::i32, {1}, {position})},
+      precision)[0];
 }
 
 TEST(Rope, BoundsALargeAngleByItsPromise) {
@@ -31,16 +32,17 @@ TEST(Rope, BoundsALargeAngleByItsPromise) {
 }
 
 TEST(Rope, ComputesItsAnglesInF32UnderAnF16Accumulator) {
-  EXPECT_FALSE(rotated_unit(500, {.math = Math::vulkan, .accumulate = DType::f16}).admits(0, std::cos(500.0) + 0.01));
+  EXPECT_FALSE(
+      rotated_unit(500, {.math = Math::vulkan, .accumulate = DType::f16}).admits(0, std::cos(500.0) + 0.01));
 }
 
 TEST(Rope, AdmitsARunningProductOfFrequencies) {
   constexpr int64_t kPairs = 512;
   std::vector<double> units(2 * kPairs);
   std::fill_n(units.begin(), kPairs, 1);
-  const Expected expected =
-      testing::expect_of("rope", {{"mode", std::string("neox")}},
-                         {tensor_of(DType::f32, {1, 1, 2 * kPairs}, units), tensor_of(DType::i32, {1}, {30000})})[0];
+  const Expected expected = testing::expect_of(
+      "rope", {{"mode", std::string("neox")}},
+      {tensor_of(DType::f32, {1, 1, 2 * kPairs}, units), tensor_of(DType::i32, {1}, {30000})})[0];
   const double ratio = round_to(DType::f32, std::pow(10000.0, -1.0 / kPairs), Rounding::down);
   double angle = 30000;
   for (int64_t pair = 0; pair < kPairs; ++pair, angle = round_to(DType::f32, angle * ratio, Rounding::down))
@@ -50,7 +52,8 @@ TEST(Rope, AdmitsARunningProductOfFrequencies) {
 TEST(Rope, NamesWhatIsWrongWithACall) {
   const auto refuses = [](const Attrs& attrs, const Shape& positions, const char* message) {
     const auto call = [&] {
-      make_call(find_op("rope"), attrs, {TensorDesc{DType::f32, {3, 2, 8}}, TensorDesc{DType::i32, positions}});
+      make_call(find_op("rope"), attrs,
+                {TensorDesc{DType::f32, {3, 2, 8}}, TensorDesc{DType::i32, positions}});
     };
     EXPECT_THAT(call, ThrowsMessage<Error>(HasSubstr(message)));
   };
@@ -68,7 +71,9 @@ TEST(Gated, AConstantIsNotRoundedToF16) {
   const Expected expected =
       testing::expect_of("geglu_quick", {}, {tensor_of(DType::f16, {1, 2}, {x, 1024})})[0];
   ASSERT_EQ(expected.dtype(), DType::f16);
-  const auto result = [&](double slope) { return round_to(DType::f16, 1024 * x / (1 + std::exp(-slope * x))); };
+  const auto result = [&](double slope) {
+    return round_to(DType::f16, 1024 * x / (1 + std::exp(-slope * x)));
+  };
   EXPECT_TRUE(expected.admits(0, result(1.702)));
   EXPECT_FALSE(expected.admits(0, result(round_to(DType::f16, 1.702, Rounding::down))));
 }

@@ -32,8 +32,8 @@ void resolve_window(Call& call) {
   if (!call.attrs.has("n_dims")) call.attrs.set("n_dims", vision ? width / 2 : width - offset);
   const int64_t dims = call.attrs.integer("n_dims");
   if (vision && (offset != 0 || dims != width / 2 || width % 2 != 0)) {
-    fail("n_dims is {} and n_offs is {}, but the mode vision needs half the head size {}, and 0", dims, offset,
-         width);
+    fail("n_dims is {} and n_offs is {}, but the mode vision needs half the head size {}, and 0", dims,
+         offset, width);
   }
   if (!vision && (dims < 0 || dims > width - offset || dims % 2 != 0))
     fail("n_dims is {}, but it must be an even number from 0 to {}", dims, width - offset);
@@ -43,15 +43,18 @@ void resolve_sections(Call& call) {
   if (sections_of(call) == Sections::none) {
     const auto* given = std::get_if<Shape>(&call.attrs.get("sections"));
     if (given != nullptr && std::ranges::count(*given, 0) != std::ssize(*given))
-      fail("sections are given, but the mode {} has none: use mrope, imrope or vision", call.attrs.text("mode"));
+      fail("sections are given, but the mode {} has none: use mrope, imrope or vision",
+           call.attrs.text("mode"));
     call.attrs.set("sections", kNone);
     return;
   }
   if (!call.attrs.has("sections")) fail("the mode {} needs the attribute sections", call.attrs.text("mode"));
   Shape sizes = call.attrs.integers("sections");
   const auto is_valid = [](int64_t size) { return size >= 0 && size <= kMaxElements / 4; };
-  if (sizes.size() > 4 || !std::ranges::all_of(sizes, is_valid) || std::reduce(sizes.begin(), sizes.end()) == 0)
-    fail("sections is {}, but it must hold up to four numbers of pairs, which are not all 0", to_string(sizes));
+  if (sizes.size() > 4 || !std::ranges::all_of(sizes, is_valid) ||
+      std::reduce(sizes.begin(), sizes.end()) == 0)
+    fail("sections is {}, but it must hold up to four numbers of pairs, which are not all 0",
+         to_string(sizes));
   sizes.resize(4);
   call.attrs.set("sections", sizes);
 }
@@ -88,7 +91,8 @@ std::vector<TensorType> infer_rope(Call& call) {
          to_string(call.in(kPositions).shape), to_string(x.shape), sections ? "4, " : "", x.size(-3));
   }
   const int64_t pairs = Pairing::of(call).pairs;
-  if (call.has(kFreqFactors) && (call.in(kFreqFactors).rank() != 1 || call.in(kFreqFactors).numel() < pairs)) {
+  if (call.has(kFreqFactors) &&
+      (call.in(kFreqFactors).rank() != 1 || call.in(kFreqFactors).numel() < pairs)) {
     fail("freq_factors is {}, but it must be a vector with a factor for each of the {} pairs",
          to_string(call.in(kFreqFactors).shape), pairs);
   }
@@ -96,7 +100,8 @@ std::vector<TensorType> infer_rope(Call& call) {
 }
 
 Shape draw_heads(Random& random) {
-  return {draw_size(random, 0, 3), draw_size(random, 1, 9), draw_size(random, 1, 5), 2 * draw_size(random, 1, 65)};
+  return {draw_size(random, 0, 3), draw_size(random, 1, 9), draw_size(random, 1, 5),
+          2 * draw_size(random, 1, 65)};
 }
 
 void draw_scaling(Random& random, Attrs& attrs) {
@@ -130,7 +135,8 @@ Example draw_rope(Random& random, DType dtype) {
     attrs.set("sections", Shape{1 + part(), part(), part(), random.chance(0.3) ? part() : 0});
     positions.insert(positions.begin(), 4);
   }
-  Example example{attrs, {TensorType{dtype, shape}, TensorType{random.pick({DType::i32, DType::i64}), positions}}};
+  Example example{attrs,
+                  {TensorType{dtype, shape}, TensorType{random.pick({DType::i32, DType::i64}), positions}}};
   if (random.chance(0.3)) example.inputs.emplace_back(TensorType{DType::f32, {pairs}});
   return example;
 }
@@ -150,18 +156,19 @@ Op rope_record(std::string name, std::vector<Operand> inputs) {
 
 Op rope_op() {
   Op op = rope_record("rope", {{"input"}, {"positions", Role::index}, {"freq_factors", Role::data, true}});
-  op.attrs = {{"mode", AttrType::text, std::string("normal"), {"normal", "neox", "mrope", "imrope", "vision"}},
-              {"n_dims", AttrType::integer, kNone},
-              {"n_offs", AttrType::integer, int64_t{0}},
-              {"freq_base", AttrType::real, 10000.0},
-              {"freq_scale", AttrType::real, 1.0},
-              {"ext_factor", AttrType::real, 0.0},
-              {"attn_factor", AttrType::real, 1.0},
-              {"beta_fast", AttrType::real, 32.0},
-              {"beta_slow", AttrType::real, 1.0},
-              {"n_ctx_orig", AttrType::integer, int64_t{0}},
-              {"sections", AttrType::integers, kNone},
-              {"backward", AttrType::boolean, false}};
+  op.attrs = {
+      {"mode", AttrType::text, std::string("normal"), {"normal", "neox", "mrope", "imrope", "vision"}},
+      {"n_dims", AttrType::integer, kNone},
+      {"n_offs", AttrType::integer, int64_t{0}},
+      {"freq_base", AttrType::real, 10000.0},
+      {"freq_scale", AttrType::real, 1.0},
+      {"ext_factor", AttrType::real, 0.0},
+      {"attn_factor", AttrType::real, 1.0},
+      {"beta_fast", AttrType::real, 32.0},
+      {"beta_slow", AttrType::real, 1.0},
+      {"n_ctx_orig", AttrType::integer, int64_t{0}},
+      {"sections", AttrType::integers, kNone},
+      {"backward", AttrType::boolean, false}};
   op.bound = "the error of an angle that is computed in f32, and those of sin and cos, times the pair's size";
   op.infer = infer_rope;
   op.reference = rope_reference();
@@ -180,14 +187,17 @@ std::vector<TensorType> infer_table_rope(Call& call) {
   resolve_window(call);
   const int64_t dims = call.attrs.integer("n_dims");
   if (table != call.in(kSines).shape)
-    fail("cos is {} and sin is {}, but they must be equal", to_string(table), to_string(call.in(kSines).shape));
+    fail("cos is {} and sin is {}, but they must be equal", to_string(table),
+         to_string(call.in(kSines).shape));
   if (table.back() != dims / 2 && table.back() != dims) {
     fail("the tables have {} columns, but n_dims is {}: they need one for each pair, or one for each element",
          table.back(), dims);
   }
   if (!broadcasts_to(table, table_shape(call))) {
-    fail("the tables are {}, which does not broadcast to the input {}; tables without heads need a size of 1 there",
-         to_string(table), to_string(x.shape));
+    fail(
+        "the tables are {}, which does not broadcast to the input {}; tables without heads need a size of 1 "
+        "there",
+        to_string(table), to_string(x.shape));
   }
   return {{x.dtype, x.shape}};
 }
@@ -222,18 +232,23 @@ std::vector<ValueId> rotate_queries_and_keys(Steps& s, bool halves) {
   const Shape keys = s.shape(s.in(1));
   const Shape table = s.shape(s.in(2));
   if (queries.size() != 4 || keys.size() != 4 || queries[1] != keys[1] || queries[3] != keys[3]) {
-    fail("xq is {} and xk is {}, but both must be [batch, tokens, heads, head size], with the same tokens and head size",
-         to_string(queries), to_string(keys));
+    fail(
+        "xq is {} and xk is {}, but both must be [batch, tokens, heads, head size], with the same tokens and "
+        "head size",
+        to_string(queries), to_string(keys));
   }
   const int64_t start = halves ? s.attrs().integer("start_pos") : 0;
   const bool fits = halves ? table.size() == 2 && start >= 0 && start <= table[0] - queries[1]
                            : (table.size() == 2 || table.size() == 3) && table[0] == queries[1] &&
                                  2 * table.back() == queries[3];
   if (!fits && halves) {
-    fail("the tables are {}, but they must be a matrix with a row for each of the {} positions from start_pos, {}",
-         to_string(table), queries[1], start);
+    fail(
+        "the tables are {}, but they must be a matrix with a row for each of the {} positions from "
+        "start_pos, {}",
+        to_string(table), queries[1], start);
   }
-  if (!fits) fail("the tables are {}, but they must be [{}, {}]", to_string(table), queries[1], queries[3] / 2);
+  if (!fits)
+    fail("the tables are {}, but they must be [{}, {}]", to_string(table), queries[1], queries[3] / 2);
   const auto for_heads = [&](ValueId rows) {
     if (halves) rows = s.add("slice", {rows}, {{"start", start}, {"end", start + queries[1]}});
     return table.size() == 2 ? s.add("unsqueeze", {rows}, {{"dim", int64_t{1}}}) : rows;
@@ -257,7 +272,8 @@ Op queries_and_keys_op(std::string name, bool halves) {
     if (halves) {
       const int64_t start = draw_size(random, 0, 9);
       example.attrs.set("start_pos", start);
-      table = {start + table[0] + random.between(0, 3), 2 * (random.chance(0.7) ? table[1] : random.between(1, table[1]))};
+      table = {start + table[0] + random.between(0, 3),
+               2 * (random.chance(0.7) ? table[1] : random.between(1, table[1]))};
     }
     example.inputs.insert(example.inputs.end(), 2, TensorType{dtype, table});
     return example;
@@ -276,11 +292,15 @@ Op interleaved_table_op() {
   define_by_steps(op, [](Steps& s) -> std::vector<ValueId> {
     const Shape shape = s.shape(s.in(0));
     if (shape.size() != 3 || shape[2] % 2 != 0 || numel(s.shape(s.in(1))) != shape[1] * shape[2]) {
-      fail("x is {} and freqs_cis is {}, but x must be [B, N, C] with an even C, and freqs_cis must have N * C elements",
-           to_string(shape), to_string(s.shape(s.in(1))));
+      fail(
+          "x is {} and freqs_cis is {}, but x must be [B, N, C] with an even C, and freqs_cis must have N * "
+          "C elements",
+          to_string(shape), to_string(s.shape(s.in(1))));
     }
     const ValueId pairs = s.add("reshape", {s.in(1)}, {{"shape", Shape{shape[1], shape[2] / 2, 2}}});
-    const auto part = [&](int64_t index) { return s.add("select", {pairs}, {{"dim", int64_t{2}}, {"index", index}}); };
+    const auto part = [&](int64_t index) {
+      return s.add("select", {pairs}, {{"dim", int64_t{2}}, {"index", index}});
+    };
     return {s.add("rope_with_tables", {s.in(0), part(0), part(1)})};
   });
   return op;

@@ -73,7 +73,8 @@ class Angles {
   /// `position` is the index of the token's first position, and the others follow at `section_stride`.
   Turn<R> turn(int64_t pair, int64_t position, int64_t section_stride) const {
     const Frequency<R>& frequency = frequencies_[static_cast<size_t>(pair)];
-    const Ball<R> place = math_.constant(e_.in[kPositions][position + frequency.section * section_stride].value);
+    const Ball<R> place =
+        math_.constant(e_.in[kPositions][position + frequency.section * section_stride].value);
     Ball<R> plain = math_.mul(place, frequency.value);
     if (e_.call.has(kFreqFactors)) plain = math_.div(plain, e_.in[kFreqFactors][pair]);
     Ball<R> angle = math_.mul(scale_, plain);
@@ -111,7 +112,8 @@ class Angles {
     constexpr double kNudge = 0x1p-19;
     const auto ramp = [&](double nudge) {
       const auto [low, high] = yarn_ramp_ends(attrs_, nudge);
-      const Ball<R> along = math_.div({static_cast<R>(pair) - low}, math_.constant(std::max(0.001, high - low)));
+      const Ball<R> along =
+          math_.div({static_cast<R>(pair) - low}, math_.constant(std::max(0.001, high - low)));
       const auto clamped = [](R value) { return std::clamp<R>(value, 0, 1); };
       return Arithmetic<R>::hull(clamped(along.value), clamped(along.lower()), clamped(along.upper()));
     };
@@ -152,7 +154,8 @@ void expect_rope(Evaluation<R>& e) {
       for (int64_t pair = 0; pair < pairing.pairs; ++pair)
         turns[pair] = angles.turn(pair, position, numel(of_section));
       for (int64_t head = 0; head < heads; ++head)
-        rotate_head(e, pairing, (token * heads + head) * width, [&](int64_t pair, int64_t) { return turns[pair]; });
+        rotate_head(e, pairing, (token * heads + head) * width,
+                    [&](int64_t pair, int64_t) { return turns[pair]; });
     }
   });
 }

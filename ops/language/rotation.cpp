@@ -100,7 +100,8 @@ std::array<double, 2> yarn_ramp_ends(const Attrs& attrs, double nudge) {
   const auto dims = static_cast<double>(attrs.integer("n_dims"));
   // The pair that makes this many turns within the original context.
   const auto pair_with = [&](double turns) {
-    const double wavelength = static_cast<double>(attrs.integer("n_ctx_orig")) / (2 * std::numbers::pi * turns);
+    const double wavelength =
+        static_cast<double>(attrs.integer("n_ctx_orig")) / (2 * std::numbers::pi * turns);
     const double pair = dims * std::log(wavelength) / (2 * std::log(attrs.real("freq_base")));
     return std::isfinite(pair) ? pair + nudge * (std::abs(pair) + dims) : -1.0;
   };

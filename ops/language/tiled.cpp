@@ -20,7 +20,9 @@ Shape repeats_of(const Shape& self, const Shape& other) {
     fits = other[dim] != 0 && size % other[dim] == 0;
     if (fits) repeats[dim] = size / other[dim];
   }
-  if (!fits) fail("other is {}, but each of its sizes must divide that of self, {}", to_string(other), to_string(self));
+  if (!fits)
+    fail("other is {}, but each of its sizes must divide that of self, {}", to_string(other),
+         to_string(self));
   return repeats;
 }
 
@@ -41,7 +43,8 @@ Op tiled_op(const std::string& plain) {
   define_by_steps(op, [plain](Steps& s) -> std::vector<ValueId> {
     const Shape repeats = repeats_of(s.shape(s.in(0)), s.shape(s.in(1)));
     const bool broadcasts = std::ranges::count(repeats, 1) == std::ssize(repeats);
-    return {s.add(plain, {s.in(0), broadcasts ? s.in(1) : s.add("repeat", {s.in(1)}, {{"repeats", repeats}})})};
+    return {
+        s.add(plain, {s.in(0), broadcasts ? s.in(1) : s.add("repeat", {s.in(1)}, {{"repeats", repeats}})})};
   });
   return op;
 }

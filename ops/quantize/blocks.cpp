@@ -47,7 +47,8 @@ Blocks::Blocks(const Call& call, Sharing sharing) : box_(call.in(0).shape) {
   if (sharing == Sharing::token || sharing == Sharing::group) std::fill(box_.begin(), box_.end() - 1, 1);
   if (sharing == Sharing::group) box_.back() = call.attrs.integer("group_size");
   if (sharing == Sharing::block) box_ = call.attrs.integers("block_size");
-  for (size_t dim = 0; dim < shape.size(); ++dim) grid_.push_back(box_[dim] == 0 ? 1 : shape[dim] / box_[dim]);
+  for (size_t dim = 0; dim < shape.size(); ++dim)
+    grid_.push_back(box_[dim] == 0 ? 1 : shape[dim] / box_[dim]);
 }
 
 View Blocks::numbers() const {
@@ -122,7 +123,8 @@ CodeRange CodeRange::of(const Attrs& attrs, DType dtype) {
 }
 
 CodeRange CodeRange::resolve(Attrs& attrs, DType dtype) {
-  if (!kCodeDTypes.contains(dtype)) fail("the codes are {}, but they must be i8, i16, i32, u8 or u16", name(dtype));
+  if (!kCodeDTypes.contains(dtype))
+    fail("the codes are {}, but they must be i8, i16, i32, u8 or u16", name(dtype));
   const CodeRange limits = of({}, dtype);
   const CodeRange range = of(attrs, dtype);
   if (range.min < limits.min || range.max > limits.max || range.min >= range.max) {

@@ -97,9 +97,11 @@ Op choice_op(const Choice& choice) {
         .flops = reduce::flops_per_input(2)};
   op.infer = [choice](Call& call) {
     const Blocks blocks = Blocks::resolve(call, choice.sharing);
-    if (numel(blocks.box()) == 0) fail("the input is {}, so a block has no range", to_string(call.in(0).shape));
+    if (numel(blocks.box()) == 0)
+      fail("the input is {}, so a block has no range", to_string(call.in(0).shape));
     const auto [scale, point] = choice.resolve(call);
-    if (!(choice.rule(call).least_scale >= 0)) fail("eps is {}, but it can't be negative", call.attrs.real("eps"));
+    if (!(choice.rule(call).least_scale >= 0))
+      fail("eps is {}, but it can't be negative", call.attrs.real("eps"));
     const Shape shape = parameter_shape(call, blocks, choice.sharing);
     return std::vector<TensorType>{{scale, shape}, {point, shape}};
   };
@@ -131,38 +133,40 @@ void draw_codes_and_eps(Random& random, const char* dtype_attr, DType dtype, Att
 }
 
 Op per_tensor_choice_op(std::string op_name, Mapping mapping) {
-  return choice_op(
-      {std::move(op_name),
-       Sharing::tensor,
-       {{"quant_min", AttrType::integer, kNone},
-        {"quant_max", AttrType::integer, kNone},
-        {"eps", AttrType::real, kEpsilonOfF32},
-        {"dtype", AttrType::dtype, std::string("i8")}},
-       [](Call& call) {
-         CodeRange::resolve(call.attrs, call.attrs.dtype("dtype"));
-         return std::array{DType::f64, DType::i64};
-       },
-       [mapping](const Call& call) {
-         const DType dtype = call.attrs.dtype("dtype");
-         return Rule{mapping, CodeRange::of(call.attrs, dtype), call.attrs.real("eps"), dtype == DType::u8 ? 128 : 0};
-       },
-       [](Random& random, Attrs& attrs) {
-         draw_codes_and_eps(random, "dtype", random.pick({DType::i8, DType::u8}), attrs);
-       }});
+  return choice_op({std::move(op_name),
+                    Sharing::tensor,
+                    {{"quant_min", AttrType::integer, kNone},
+                     {"quant_max", AttrType::integer, kNone},
+                     {"eps", AttrType::real, kEpsilonOfF32},
+                     {"dtype", AttrType::dtype, std::string("i8")}},
+                    [](Call& call) {
+                      CodeRange::resolve(call.attrs, call.attrs.dtype("dtype"));
+                      return std::array{DType::f64, DType::i64};
+                    },
+                    [mapping](const Call& call) {
+                      const DType dtype = call.attrs.dtype("dtype");
+                      return Rule{mapping, CodeRange::of(call.attrs, dtype), call.attrs.real("eps"),
+                                  dtype == DType::u8 ? 128 : 0};
+                    },
+                    [](Random& random, Attrs& attrs) {
+                      draw_codes_and_eps(random, "dtype", random.pick({DType::i8, DType::u8}), attrs);
+                    }});
 }
 
 Op per_token_choice_op(std::string op_name, Rule rule) {
-  return choice_op({std::move(op_name),
-                    Sharing::token,
-                    {{"dtype", AttrType::dtype, std::string("i8")}},
-                    [rule](Call& call) {
-                      if (call.attrs.dtype("dtype") != DType::i8)
-                        fail("dtype is {}, but only i8 is defined", call.attrs.text("dtype"));
-                      const DType own = call.in(0).dtype == DType::f16 ? DType::f32 : call.in(0).dtype;
-                      return rule.is_symmetric() ? std::array{own, own} : std::array{DType::f64, DType::i64};
-                    },
-                    [rule](const Call&) { return rule; },
-                    [](Random&, Attrs& attrs) { attrs.set("dtype", std::string("i8")); }});
+  Op op = choice_op({std::move(op_name),
+                     Sharing::token,
+                     {{"dtype", AttrType::dtype, std::string("i8")}},
+                     [rule](Call& call) {
+                       if (call.attrs.dtype("dtype") != DType::i8)
+                         fail("dtype is {}, but only i8 is defined", call.attrs.text("dtype"));
+                       const DType own = call.in(0).dtype == DType::f16 ? DType::f32 : call.in(0).dtype;
+                       return rule.is_symmetric() ? std::array{own, own} : std::array{DType::f64, DType::i64};
+                     },
+                     [rule](const Call&) { return rule; },
+                     [](Random&, Attrs& attrs) { attrs.set("dtype", std::string("i8")); }});
+  if (rule.is_symmetric()) op.outputs[1].role = Role::data;
+  return op;
 }
 
 Rule affine_rule(const Call& call) {
@@ -181,8 +185,10 @@ std::array<DType, 2> resolve_affine_choice(Call& call) {
   const DType scale = attrs.has("scale_dtype") ? attrs.dtype("scale_dtype") : call.in(0).dtype;
   const DType point = attrs.dtype("zero_point_dtype");
   if (!is_float(scale)) fail("scale_dtype is {}, but it must be a float", name(scale));
-  if (!is_float(point) && (wrap_integer(point, codes.min) != codes.min || wrap_integer(point, codes.max) != codes.max))
-    fail("zero_point_dtype is {}, which does not hold the codes from {} to {}", name(point), codes.min, codes.max);
+  if (!is_float(point) &&
+      (wrap_integer(point, codes.min) != codes.min || wrap_integer(point, codes.max) != codes.max))
+    fail("zero_point_dtype is {}, which does not hold the codes from {} to {}", name(point), codes.min,
+         codes.max);
   if (affine_rule(call).mapping == Mapping::no_clipping && (codes.min >= 0 || codes.max <= 0))
     fail("symmetric_no_clipping_err needs codes of both signs, but they are {} to {}", codes.min, codes.max);
   return {scale, point};
@@ -205,7 +211,8 @@ Op affine_choice_op() {
                     affine_rule,
                     [mappings](Random& random, Attrs& attrs) {
                       const std::string mapping = random.pick(mappings);
-                      const DType dtype = mapping != mappings.back() && random.chance(0.3) ? DType::u8 : DType::i8;
+                      const DType dtype =
+                          mapping != mappings.back() && random.chance(0.3) ? DType::u8 : DType::i8;
                       attrs.set("mapping_type", mapping);
                       draw_codes_and_eps(random, "target_dtype", dtype, attrs);
                       if (random.chance(0.5)) attrs.set("scale_dtype", std::string("f32"));

@@ -28,7 +28,8 @@ Ball<R> chosen_scale(const Arithmetic<R>& math, const Rule& rule, Ball<R> low, B
 
 /// The zero point before it is rounded and clamped.
 template <class R>
-Ball<R> unrounded_point(const Arithmetic<R>& math, const Rule& rule, Ball<R> low, Ball<R> high, Ball<R> scale) {
+Ball<R> unrounded_point(const Arithmetic<R>& math, const Rule& rule, Ball<R> low, Ball<R> high,
+                        Ball<R> scale) {
   const Ball<R> least = math.constant(static_cast<R>(rule.codes.min));
   const Ball<R> greatest = math.constant(static_cast<R>(rule.codes.max));
   const Ball<R> below = in_steps_of(math, low, scale);
@@ -77,9 +78,9 @@ void expect_parameters(Evaluation<R>& e, Sharing sharing, const Rule& rule) {
     // A kernel may compute the zero point from the scale that it has stored.
     const Interval& stored = e.out[0].interval(block);
     const Ball<R> used = Arithmetic<R>::hull(scale.value, stored.lower, stored.upper);
-    const Ball<R> point = rule.is_symmetric()       ? Ball<R>{static_cast<R>(rule.middle)}
+    const Ball<R> point = rule.is_symmetric()        ? Ball<R>{static_cast<R>(rule.middle)}
                           : scale.is_unconstrained() ? scale
-                                                    : unrounded_point(e.math, rule, low, high, used);
+                                                     : unrounded_point(e.math, rule, low, high, used);
     if (point.is_unconstrained() || !std::isfinite(point.value)) {
       e.out[1].set_unconstrained(block);
       return;
@@ -87,17 +88,20 @@ void expect_parameters(Evaluation<R>& e, Sharing sharing, const Rule& rule) {
     const IntegerRange range =
         rule.is_symmetric() ? IntegerRange{rule.middle, rule.middle} : nearest_codes(point, rule.codes);
     const std::scoped_lock lock(mutex);
-    expect_point<R>(e.out[1], block,
-                    std::clamp(static_cast<int64_t>(std::nearbyint(std::clamp<R>(point.value, -0x1p40, 0x1p40))),
-                               range.lowest, range.highest),
-                    range);
+    expect_point<R>(
+        e.out[1], block,
+        std::clamp(static_cast<int64_t>(std::nearbyint(std::clamp<R>(point.value, -0x1p40, 0x1p40))),
+                   range.lowest, range.highest),
+        range);
   });
 }
 
 }  // namespace
 
 Reference choice_reference(Sharing sharing, RuleOf rule) {
-  return [sharing, rule = std::move(rule)]<class R>(Evaluation<R>& e) { expect_parameters(e, sharing, rule(e.call)); };
+  return [sharing, rule = std::move(rule)]<class R>(Evaluation<R>& e) {
+    expect_parameters(e, sharing, rule(e.call));
+  };
 }
 
 }  // namespace opgate::quantize

@@ -61,10 +61,12 @@ Domain conversion_domain(const Call& call, Conversion conversion, size_t input) 
     const DType dtype = call.in(input).dtype;
     for (double* end : {&domain.min, &domain.max}) {
       if (is_float(dtype)) break;
-      *end = std::clamp(*end, static_cast<double>(lowest_integer(dtype)), static_cast<double>(highest_integer(dtype)));
+      *end = std::clamp(*end, static_cast<double>(lowest_integer(dtype)),
+                        static_cast<double>(highest_integer(dtype)));
     }
     domain.arrange = [](const Call&, Tensor& points) {
-      for (int64_t index = 0; index < points.numel(); ++index) points.set_real(index, std::floor(points.real(index)));
+      for (int64_t index = 0; index < points.numel(); ++index)
+        points.set_real(index, std::floor(points.real(index)));
     };
     return domain;
   }
@@ -87,8 +89,8 @@ void fill_exactly(const Call& call, Conversion conversion, Random random, std::s
     const auto steps_to = [&](int64_t code) {
       return static_cast<int64_t>(std::clamp(static_cast<double>(code) - zero_point, -250.0, 250.0));
     };
-    const int64_t quarters =
-        random.fork(static_cast<uint64_t>(index)).between(4 * steps_to(codes.min) - 8, 4 * steps_to(codes.max) + 8);
+    const int64_t quarters = random.fork(static_cast<uint64_t>(index))
+                                 .between(4 * steps_to(codes.min) - 8, 4 * steps_to(codes.max) + 8);
     const double scale = call.has(kScale) ? inputs[kScale].real(block) : scale_attr(call);
     inputs[0].set_real(index, static_cast<double>(quarters) / 4 * scale);
   });
@@ -98,7 +100,8 @@ Example draw_conversion(Random& random, DType dtype, Conversion conversion) {
   Shape shape = draw_shape(random, conversion.sharing == Sharing::tensor ? 0 : 1, 4);
   Attrs attrs;
   draw_sharing(random, conversion.sharing, shape, attrs);
-  const DType codes = conversion.encodes ? random.pick({DType::i8, DType::i8, DType::u8, DType::i16, DType::i32}) : dtype;
+  const DType codes =
+      conversion.encodes ? random.pick({DType::i8, DType::i8, DType::u8, DType::i16, DType::i32}) : dtype;
   draw_code_range(random, codes, attrs);
   if (conversion.encodes || random.chance(0.5)) attrs.set(conversion.code_attr(), std::string(name(codes)));
   if (!conversion.encodes && random.chance(0.3)) attrs.set(conversion.real_attr(), std::string("f16"));
@@ -111,9 +114,11 @@ Example draw_conversion(Random& random, DType dtype, Conversion conversion) {
   Call call{.attrs = attrs, .inputs = {TensorDesc{dtype, shape}}};
   const Blocks blocks = Blocks::resolve(call, conversion.sharing);
   const Shape parameters = conversion.sharing <= Sharing::channel ? Shape{blocks.count()} : blocks.grid();
-  example.inputs.emplace_back(TensorType{random.pick({DType::f32, DType::f32, DType::f16, DType::f64}), parameters});
+  example.inputs.emplace_back(
+      TensorType{random.pick({DType::f32, DType::f32, DType::f16, DType::f64}), parameters});
   if (random.chance(0.8))
-    example.inputs.emplace_back(TensorType{random.pick({DType::i32, DType::i64, codes, DType::f32}), parameters});
+    example.inputs.emplace_back(
+        TensorType{random.pick({DType::i32, DType::i64, codes, DType::f32}), parameters});
   return example;
 }
 
@@ -136,13 +141,16 @@ std::vector<AttrSpec> conversion_attrs(Conversion conversion) {
     attrs = {{"scale", AttrType::real, kNone}, {"zero_point", AttrType::integer, kNone}};
   attrs.push_back({"quant_min", AttrType::integer, kNone});
   attrs.push_back({"quant_max", AttrType::integer, kNone});
-  attrs.push_back({std::string(conversion.code_attr()), AttrType::dtype, conversion.encodes ? AttrValue(std::string("i8")) : kNone});
-  if (!conversion.encodes) attrs.push_back({std::string(conversion.real_attr()), AttrType::dtype, std::string("f32")});
+  attrs.push_back({std::string(conversion.code_attr()), AttrType::dtype,
+                   conversion.encodes ? AttrValue(std::string("i8")) : kNone});
+  if (!conversion.encodes)
+    attrs.push_back({std::string(conversion.real_attr()), AttrType::dtype, std::string("f32")});
   return attrs;
 }
 
 Op conversion_op(Conversion conversion) {
-  constexpr std::array kSuffixes{"_per_tensor", "_per_channel", "_per_token", "_per_channel_group", "_affine"};
+  constexpr std::array kSuffixes{"_per_tensor", "_per_channel", "_per_token", "_per_channel_group",
+                                 "_affine"};
   const std::string verb = conversion.encodes ? "quantize" : "dequantize";
   const bool plural = conversion.sharing != Sharing::tensor && conversion.sharing != Sharing::block;
   Op op{.name = verb + kSuffixes[static_cast<size_t>(conversion.sharing)],
@@ -158,14 +166,18 @@ Op conversion_op(Conversion conversion) {
         .takes_ranges = true,
         .infer = [conversion](Call& call) { return infer_conversion(call, conversion); },
         .reference = conversion_reference(conversion),
-        .domain = [conversion](const Call& call, size_t input) { return conversion_domain(call, conversion, input); },
-        .generate = [conversion](Random& random, DType dtype) { return draw_conversion(random, dtype, conversion); }};
+        .domain = [conversion](const Call& call,
+                               size_t input) { return conversion_domain(call, conversion, input); },
+        .generate = [conversion](Random& random,
+                                 DType dtype) { return draw_conversion(random, dtype, conversion); }};
   if (conversion.sharing == Sharing::tensor) op.aliases = {verb};
   op.exact_fill = [conversion](const Call& call, ExactKind kind, Random random, std::span<Tensor> inputs) {
     if (kind == ExactKind::small) fill_exactly(call, conversion, random, inputs);
     return kind == ExactKind::small;
   };
-  const auto plan = [conversion](const Request& request) { return plan_conversion(request.call, conversion); };
+  const auto plan = [conversion](const Request& request) {
+    return plan_conversion(request.call, conversion);
+  };
   register_kernels(op, {{.name = verb, .plan = plan, .images = true, .mixed_floats = true}});
   return op;
 }
@@ -175,7 +187,8 @@ Op conversion_op(Conversion conversion) {
 std::vector<Op> converting_ops() {
   std::vector<Op> ops;
   for (const bool encodes : {true, false}) {
-    for (const Sharing sharing : {Sharing::tensor, Sharing::channel, Sharing::token, Sharing::group, Sharing::block})
+    for (const Sharing sharing :
+         {Sharing::tensor, Sharing::channel, Sharing::token, Sharing::group, Sharing::block})
       ops.push_back(conversion_op({sharing, encodes}));
   }
   return ops;

@@ -21,7 +21,9 @@ struct Conversion {
     return encodes ? "output_dtype" : "input_dtype";
   }
   std::string_view real_attr() const { return sharing <= Sharing::channel ? "out_dtype" : "output_dtype"; }
-  DType code_dtype(const Call& call) const { return encodes ? call.attrs.dtype(code_attr()) : call.in(0).dtype; }
+  DType code_dtype(const Call& call) const {
+    return encodes ? call.attrs.dtype(code_attr()) : call.in(0).dtype;
+  }
 };
 
 /// The scale and the zero point of a call that has no such input.

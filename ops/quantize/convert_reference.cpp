@@ -24,7 +24,9 @@ class Parameters {
   Ball<R> zero_point(int64_t block) const {
     return e_.call.has(kZeroPoint) ? held(e_.in[kZeroPoint][block]) : zero_point_;
   }
-  Ball<R> held(Ball<R> number) const { return {number.value, number.radius + math_.constant(number.value).radius}; }
+  Ball<R> held(Ball<R> number) const {
+    return {number.value, number.radius + math_.constant(number.value).radius};
+  }
 
  private:
   const Evaluation<R>& e_;
@@ -36,7 +38,8 @@ class Parameters {
 /// The code before it is rounded and clamped. It is unconstrained where the op is undefined.
 template <class R>
 Ball<R> unrounded_code(const Arithmetic<R>& math, Ball<R> x, Ball<R> scale, Ball<R> zero_point) {
-  if (scale.value == 0 || !std::isfinite(scale.value) || !std::isfinite(zero_point.value) || std::isnan(x.value))
+  if (scale.value == 0 || !std::isfinite(scale.value) || !std::isfinite(zero_point.value) ||
+      std::isnan(x.value))
     return Ball<R>::unconstrained();
   const Ball<R> steps = in_steps_of(math, x, scale);
   // An overflow saturates, as any other large number does.
@@ -53,7 +56,8 @@ void expect_codes(Evaluation<R>& e, Conversion conversion) {
   std::mutex mutex;
   movement::walk(Blocks(e.call, conversion.sharing).numbers(), [&](int64_t index, int64_t block) {
     const Ball<R> zero_point = parameters.zero_point(block);
-    const Ball<R> code = unrounded_code(parameters.math(), e.in[0][index], parameters.scale(block), zero_point);
+    const Ball<R> code =
+        unrounded_code(parameters.math(), e.in[0][index], parameters.scale(block), zero_point);
     if (code.is_unconstrained()) {
       out.set_unconstrained(index);
       return;
@@ -61,7 +65,8 @@ void expect_codes(Evaluation<R>& e, Conversion conversion) {
     const IntegerRange codes = nearest_codes(code, range);
     // Of the two codes at a tie, PyTorch gives the one that is an even number of steps from the zero point.
     const R even = std::nearbyint(code.value - zero_point.value) + zero_point.value;
-    out.set_integer(index, std::clamp(nearest_codes(Ball<R>{even}, range).lowest, codes.lowest, codes.highest));
+    out.set_integer(index,
+                    std::clamp(nearest_codes(Ball<R>{even}, range).lowest, codes.lowest, codes.highest));
     if (codes.lowest == codes.highest) return;
     const std::scoped_lock lock(mutex);
     out.allow_integers(index, codes);

@@ -25,9 +25,10 @@ std::vector<int64_t> passing_codes(const Expected& expected, int64_t index) {
 
 TEST(Quantize, AcceptsBothCodesAtATieAndNothingElse) {
   const double infinity = std::numeric_limits<double>::infinity();
-  const Tensor x = tensor_of(DType::f32, {7}, {0.25, -0.75, 0.2501, 63, 3e38, -infinity, infinity - infinity});
-  const Expected codes = testing::expect_of("quantize_per_tensor", {{"scale", 0.5}, {"zero_point", int64_t{3}}},
-                                            {x}, {.math = Math::vulkan})[0];
+  const Tensor x =
+      tensor_of(DType::f32, {7}, {0.25, -0.75, 0.2501, 63, 3e38, -infinity, infinity - infinity});
+  const Expected codes = testing::expect_of(
+      "quantize_per_tensor", {{"scale", 0.5}, {"zero_point", int64_t{3}}}, {x}, {.math = Math::vulkan})[0];
   EXPECT_THAT(passing_codes(codes, 0), ElementsAre(3, 4));
   EXPECT_THAT(passing_codes(codes, 1), ElementsAre(1, 2));
   EXPECT_THAT(passing_codes(codes, 2), ElementsAre(4));
@@ -39,7 +40,8 @@ TEST(Quantize, AcceptsBothCodesAtATieAndNothingElse) {
 
 TEST(Quantize, AnF64ScaleDoesNotAskForF64Arithmetic) {
   // In f64 the quotient is just below 2.5. In f32 it may be the tie.
-  const std::vector<Tensor> inputs{tensor_of(DType::f32, {1, 1}, {0.25}), tensor_of(DType::f64, {1}, {0.1 + 1e-12})};
+  const std::vector<Tensor> inputs{tensor_of(DType::f32, {1, 1}, {0.25}),
+                                   tensor_of(DType::f64, {1}, {0.1 + 1e-12})};
   EXPECT_THAT(passing_codes(testing::expect_of("quantize_per_token", {}, inputs)[0], 0), ElementsAre(2, 3));
 }
 
@@ -78,7 +80,8 @@ TEST(Quantize, NamesWhatIsWrongWithACall) {
   refuses("quantize_per_channel", {{"axis", int64_t{1}}}, four, "needs 6 of them");
   refuses("quantize_per_token", {}, {DType::i32, {4}}, "must be a float");
   refuses("quantize_per_token", {{"quant_max", int64_t{255}}}, four, "i8 holds only -128 to 127");
-  refuses("quantized_decomposed.quantize_per_channel_group.default", {{"group_size", int64_t{4}}}, four, "must divide");
+  refuses("quantized_decomposed.quantize_per_channel_group.default", {{"group_size", int64_t{4}}}, four,
+          "must divide");
   refuses("torchao.quantize_affine", {{"block_size", Shape{6}}}, four, "a divisor of each size");
   refuses("quantize_per_tensor.tensor", {{"scale", 1.0}}, {DType::f32, {}}, "given twice");
 }

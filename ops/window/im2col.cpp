@@ -26,10 +26,10 @@ std::vector<TensorType> infer_im2col(Call& call) {
   const Axis rows = unfolded_axis(call, 0);
   const Axis columns = unfolded_axis(call, 1);
   check_shape({call.in(0).size(-3), rows.kernel, columns.kernel});
-  Shape shape = call.in(0).shape;
-  shape.pop_back();
-  return {{call.in(0).dtype, with_plane(shape, call.in(0).size(-3) * rows.kernel * columns.kernel,
-                                        rows.output * columns.output)}};
+  Shape shape(call.in(0).shape.begin(), call.in(0).shape.end() - 3);
+  shape.push_back(call.in(0).size(-3) * rows.kernel * columns.kernel);
+  shape.push_back(rows.output * columns.output);
+  return {{call.in(0).dtype, shape}};
 }
 
 template <class R>
@@ -59,7 +59,8 @@ void expect_im2col(Evaluation<R>& e) {
 Plan plan_im2col(const Request& request) {
   const Call& call = request.call;
   DispatchBuilder builder("im2col", "ops/window/im2col.comp");
-  builder.tensor("x", Binding::input(0), as_bits(call.in(0))).tensor("y", Binding::output(), as_bits(call.out()));
+  builder.tensor("x", Binding::input(0), as_bits(call.in(0)))
+      .tensor("y", Binding::output(), as_bits(call.out()));
   const Axis rows = unfolded_axis(call, 0);
   const Axis columns = unfolded_axis(call, 1);
   for (const auto member :
@@ -69,12 +70,14 @@ Plan plan_im2col(const Request& request) {
 }
 
 Example draw_im2col(Random& random, DType dtype) {
-  const auto pair = [&](int64_t min, int64_t max) { return Shape{random.between(min, max), random.between(min, max)}; };
+  const auto pair = [&](int64_t min, int64_t max) {
+    return Shape{random.between(min, max), random.between(min, max)};
+  };
   const Shape kernel = pair(1, 4);
   const Shape dilation = pair(1, 2);
   const auto size = [&](size_t dim) { return (kernel[dim] - 1) * dilation[dim] + draw_size(random, 1, 12); };
   const int64_t rows = size(0);
-  const Shape shape = draw_planes(random, rows, size(1));
+  const Shape shape = draw_planes(random, {rows, size(1)});
   return {{{"kernel_size", kernel}, {"dilation", dilation}, {"padding", pair(0, 2)}, {"stride", pair(1, 3)}},
           {TensorType{dtype, shape}}};
 }

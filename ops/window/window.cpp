@@ -86,10 +86,9 @@ std::vector<Op> window_ops() {
                             max_pool_ops(),
                             average_pool_ops(),
                             upsample_ops(),
-                            {grid_sampler_op(), col2im_op()}}) {
+                            {grid_sampler_op(), col2im_op(), im2col_op()}}) {
     ops.insert(ops.end(), group.begin(), group.end());
   }
-  ops.push_back(im2col_op());
   return ops;
 }
 

@@ -147,13 +147,17 @@ def _add_gated(table: Table) -> None:
         add("swapped", F32, unit, [between(-9, 9, 2, 10)], {"swapped": True})
         add("two_inputs", F32, unit, [values([NAN, INF, -100, 100, 0, -8]), rand(6)])
     attrs = {"alpha": 0.5, "limit": 2.0}
-    add_computed(table, "swiglu_oai", "attributes", F32, partial(_gated, _clamped_swiglu), [rand(3, 8)], attrs)
+    add_computed(
+        table, "swiglu_oai", "attributes", F32, partial(_gated, _clamped_swiglu), [rand(3, 8)], attrs
+    )
     table.add("glu", "last", FLOATS, rand(3, 8))
     table.add("glu", "first", F32, rand(4, 3), 0)
 
 
 def _tiled(plain: Callable[[Tensor, Tensor], Tensor], x: Tensor, tile: Tensor) -> Tensor:
-    return plain(x, tile.tile([size // own for size, own in zip(x.shape[-tile.dim() :], tile.shape, strict=True)]))
+    return plain(
+        x, tile.tile([size // own for size, own in zip(x.shape[-tile.dim() :], tile.shape, strict=True)])
+    )
 
 
 def add_samples(table: Table) -> None:
@@ -167,7 +171,9 @@ def add_samples(table: Table) -> None:
     add_l2("rows", FLOATS, functional.normalize, [rand(3, 7)], {"dim": -1})
     add_l2("eps", F32, functional.normalize, [values([[0, 0.3, 3], [0, 0.4, 4]])], {"dim": 0, "eps": 2.0})
     table.add("argsort", "rows", F32 + I32, between(-1000, 1000, 3, 7))
-    table.add("argsort", "stable", F32, values([[1, NAN, 1, -INF], [2, 2, 0, 2]]), stable=True, descending=True)
+    table.add(
+        "argsort", "stable", F32, values([[1, NAN, 1, -INF], [2, 2, 0, 2]]), stable=True, descending=True
+    )
     table.add("argsort", "columns", F32, rand(5, 3), 0, True)
     table.add("im2col", "plain", _NARROW, rand(1, 2, 3, 4), [2, 3], [1, 1], [0, 0], [1, 1])
     table.add("im2col", "spread", F32, rand(2, 5, 6), [3, 2], [1, 2], [1, 2], [2, 3])

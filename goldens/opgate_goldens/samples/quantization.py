@@ -18,7 +18,7 @@ _U8 = {"quant_min": 0, "quant_max": 255, "dtype": torch.uint8}
 _I4 = {"quant_min": -8, "quant_max": 7, "dtype": torch.int8}
 
 
-def _add(table: Table, op: str, label: str, dtype: torch.dtype, *inputs: Any, **attrs: Any) -> None:
+def _add(table: Table, op: str, label: str, dtype: torch.dtype, /, *inputs: Any, **attrs: Any) -> None:
     add_computed(table, op, label, [dtype], getattr(_OPS, op), inputs, attrs, in_f64=False)
 
 
@@ -30,14 +30,19 @@ def _add_conversions(table: Table) -> None:
 
     for label, codes in {"i8": _I8, "u8": _U8, "i4": _I4}.items():
         integers = between(codes["quant_min"], codes["quant_max"], 3, 8)  # type: ignore[arg-type]
-        for verb, x, dtype in (("quantize", rand(3, 8), torch.float32), ("dequantize", integers, codes["dtype"])):
+        for verb, x, dtype in (
+            ("quantize", rand(3, 8), torch.float32),
+            ("dequantize", integers, codes["dtype"]),
+        ):
             real = {"output_dtype": torch.float32} if verb == "dequantize" else {}
             add(f"{verb}_per_tensor", label, dtype, x, scale=0.03, zero_point=5, **codes)
             add(f"{verb}_per_tensor", f"{label}_tensors", dtype, x, *parameters(1), **codes)
             add(f"{verb}_per_channel", f"{label}_rows", dtype, x, *parameters(3), axis=0, **codes)
             add(f"{verb}_per_channel", f"{label}_columns", dtype, x, *parameters(8), axis=1, **codes)
             add(f"{verb}_per_token", label, dtype, x, *parameters(3, 1), **codes, **real)
-            add(f"{verb}_per_channel_group", label, dtype, x, *parameters(3, 2), group_size=4, **codes, **real)
+            add(
+                f"{verb}_per_channel_group", label, dtype, x, *parameters(3, 2), group_size=4, **codes, **real
+            )
     ties = values([0.5, 1.5, 2.5, -0.5, -1.5, 126.5, 1e30, -1e30, INF, -INF, 0])
     add("quantize_per_tensor", "ties", torch.float32, ties, scale=1.0, zero_point=1, **_I8)
     add("quantize_per_tensor", "half", torch.float16, rand(9), scale=0.03, zero_point=0, **_I8)
@@ -45,7 +50,12 @@ def _add_conversions(table: Table) -> None:
 
 def _as_rows(x: Tensor, block_size: list[int]) -> Tensor:
     """Gives a matrix with a row for each block of a matrix."""
-    return x.unfold(0, block_size[0], block_size[0]).unfold(1, block_size[1], block_size[1]).flatten(2).flatten(0, 1)
+    return (
+        x.unfold(0, block_size[0], block_size[0])
+        .unfold(1, block_size[1], block_size[1])
+        .flatten(2)
+        .flatten(0, 1)
+    )
 
 
 def _by_blocks(op: Any, x: Tensor, scale: Tensor, point: Tensor, block_size: list[int], **_: Any) -> Tensor:
