@@ -1,7 +1,9 @@
-// Attention on cooperative matrices of f16, of size SIDE by SIDE. Each subgroup holds DOWN tiles of rows, with
-// their queries and sums, in registers. The workgroup stages KEYS keys at a time in shared memory. It loads
-// their values while it multiplies the keys, and the next keys while it multiplies the values. DEPTH and WIDTH
-// are multiples of 16.
+// Attention on cooperative matrices of f16, of size SIDE by SIDE. Each subgroup holds SIDE rows, with their
+// queries and sums, in registers. The workgroup stages KEYS keys and values at a time in shared memory, and
+// computes WIDTH columns of the output. DEPTH and WIDTH are multiples of 16.
+//
+// The keys are one step ahead of the values. So a step's exponentials do not depend on the product with the
+// next keys, and the compiler overlaps the two.
 //
 // Logits are in units of log(2). A row's `top` is not always its largest logit: it is raised, and the sums are
 // rescaled, only when a logit is more than SLACK above it. So most steps need no reduction along the rows.
@@ -17,9 +19,9 @@
 #include "ops/attention/glsl/work.glsl"
 #include "ops/attention/glsl/runs.glsl"
 
-#define INVOCATIONS (ROWS / DOWN / SIDE * SUBGROUP_SIZE)
+#define INVOCATIONS (ROWS / SIDE * SUBGROUP_SIZE)
 #define invocation (gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID)
-#define EACH(i, count) [[unroll]] for (uint i = 0u; i < count; ++i)
+#define own_rows (gl_SubgroupID * SIDE)
 #define Matrix(type, use) coopmat<type, gl_ScopeSubgroup, SIDE, SIDE, use>
 #define Left Matrix(float16_t, gl_MatrixUseA)
 #define Right Matrix(float16_t, gl_MatrixUseB)
@@ -44,28 +46,18 @@ const uint V_START = KEYS * K_PITCH;
 const uint V_END = V_START + KEYS * V_PITCH;
 // With MATRIX2 the panels are used only before and after the loop, so they can overlap the keys and values.
 const uint PANELS_START = MATRIX2 != 0 ? 0u : V_END;
-const uint PANELS_END = PANELS_START + ROWS / DOWN * 9u;
-// The last STAGED_DEPTH columns of the queries stay in shared memory, if the registers can't hold them.
-const uint HELD = (DEPTH - STAGED_DEPTH) / SIDE;
-const uint Q_PITCH = STAGED_DEPTH == 0 ? 0u : STAGED_DEPTH / 8u + 1u;
-const uint Q_START = V_END > PANELS_END ? V_END : PANELS_END;
-shared uvec4 staged[Q_START + ROWS * Q_PITCH];
+const uint PANELS_END = PANELS_START + ROWS * 9u;
+shared uvec4 staged[V_END > PANELS_END ? V_END : PANELS_END];
 shared Sight sights[ROWS];
 shared uint starts[ROWS];  // Of the rows of q at first, and of y at the end.
 
 #include "ops/attention/glsl/tiles.glsl"
 
-// LANES invocations copy one key or value. LANES is a power of two.
-const uint COPIED_KEYS = INVOCATIONS / LANES;
-const uint COPIES = (KEYS + COPIED_KEYS - 1u) / COPIED_KEYS;
-uvec4 held[COPIES];
-
-uint own_rows;  // The subgroup's first row.
-Left queries[DOWN][HELD];
-Sums scores[DOWN][ACROSS];
-Sums top[DOWN];
-Sums totals[DOWN];
-Sums sums[DOWN][WIDE];
+Left queries[DEEP];
+Sums scores[ACROSS];
+Sums top;
+Sums totals;  // A row's sum of weights is the sum along the row.
+Sums sums[WIDE];
 
 uvec4 as_f16(uvec4 run) { return run; }
 uvec4 as_f16(mat2x4 run) {
@@ -73,32 +65,39 @@ uvec4 as_f16(mat2x4 run) {
                packFloat2x16(f16vec2(run[1].xy)), packFloat2x16(f16vec2(run[1].zw)));
 }
 
-uint copied_key(uint i) { return invocation / LANES + i * COPIED_KEYS; }
-bool copies(uint i) { return (i + 1u) * COPIED_KEYS <= KEYS || copied_key(i) < KEYS; }
-
-#define FETCH(x, first, length)                                                              \
-  EACH(i, COPIES) {                                                                          \
-    uint key = first + copied_key(i);                                                        \
-    uint column = invocation % LANES * 8u;                                                   \
-    held[i] = uvec4(0u);                                                                     \
-    if (copies(i) && key < work.end && column < length) {                                    \
-      held[i] = as_f16(fetch_##x(work.x##_start + key * params.x##_steps.x + column));       \
-    }                                                                                        \
+// Declares the copying of a step's keys or values through registers. `lanes` invocations copy one row.
+#define COPIER(x, lanes, start, pitch, first_column, length)                                       \
+  const uint x##_together = INVOCATIONS / lanes;                                                   \
+  const uint x##_copies = (KEYS + x##_together - 1u) / x##_together;                               \
+  uvec4 x##_held[x##_copies];                                                                      \
+  uint x##_row(uint i) { return invocation / lanes + i * x##_together; }                           \
+  bool x##_has_run(uint i) {                                                                       \
+    return ((i + 1u) * x##_together <= KEYS || x##_row(i) < KEYS) && invocation % lanes + 1u < pitch; \
+  }                                                                                                \
+  void hold_##x(uint first) {                                                                      \
+    uint column = first_column + invocation % lanes * 8u;                                          \
+    EACH(i, x##_copies) {                                                                          \
+      uint key = first + x##_row(i);                                                               \
+      x##_held[i] = uvec4(0u);                                                                     \
+      if (x##_has_run(i) && key < work.end && column < length) {                                   \
+        x##_held[i] = as_f16(fetch_##x(work.x##_start + key * params.x##_steps[0] + column));      \
+      }                                                                                            \
+    }                                                                                              \
+  }                                                                                                \
+  void stage_##x() {                                                                               \
+    EACH(i, x##_copies) if (x##_has_run(i)) staged[start + x##_row(i) * pitch + invocation % lanes] = x##_held[i]; \
   }
-
-void stage(uint start, uint pitch) {
-  uint run = invocation % LANES;
-  EACH(i, COPIES) if (copies(i) && run + 1u < pitch) staged[start + copied_key(i) * pitch + run] = held[i];
-}
+COPIER(k, K_LANES, 0u, K_PITCH, 0u, params.depth)
+COPIER(v, V_LANES, V_START, V_PITCH, work.slice * WIDTH, params.width)
 
 // A slot that no row sees may hold NaN, and a weight of zero would not remove that.
 void clear_stale_values(uint first) {
 #if MASKED
-  EACH(i, COPIES) {
-    if (all(equal((held[i] & 0x7c007c00u) + 0x04000400u & 0x80008000u, uvec4(0u)))) continue;
+  EACH(i, v_copies) {
+    if (all(equal((v_held[i] & 0x7c007c00u) + 0x04000400u & 0x80008000u, uvec4(0u)))) continue;
     uint row = 0u;
-    while (row < work.rows && is_hidden(bias_of(sights[row], first + copied_key(i)))) ++row;
-    if (row == work.rows) held[i] = uvec4(0u);
+    while (row < work.rows && is_hidden(bias_of(sights[row], first + v_row(i)))) ++row;
+    if (row == work.rows) v_held[i] = uvec4(0u);
   }
 #endif
 }
@@ -109,170 +108,150 @@ uint panel_row(uint turn) { return (gl_SubgroupInvocationID + turn * SUBGROUP_SI
 uint panel_run(uint turn) { return (gl_SubgroupInvocationID + turn * SUBGROUP_SIZE) % 8u; }
 
 void load_queries() {
-  for (uint row = own_rows + gl_SubgroupInvocationID; row < own_rows + DOWN * SIDE; row += SUBGROUP_SIZE) {
+  for (uint row = own_rows + gl_SubgroupInvocationID; row < own_rows + SIDE; row += SUBGROUP_SIZE) {
     sights[row] = sight_of(row);
     starts[row] = q_start_of(row);
   }
   subgroupBarrier();
   const uint PASSES = (DEPTH + 63u) / 64u;
-  uvec4 runs[DOWN][PASSES][TURNS];
-  EACH(i, DOWN) EACH(pass, PASSES) EACH(turn, TURNS) {
+  uvec4 runs[PASSES][TURNS];
+  EACH(pass, PASSES) EACH(turn, TURNS) {
     uint column = pass * 64u + panel_run(turn) * 8u;
-    runs[i][pass][turn] = uvec4(0u);
+    runs[pass][turn] = uvec4(0u);
     if (panel_row(turn) < SIDE && column < params.depth) {
-      runs[i][pass][turn] = as_f16(fetch_q(starts[own_rows + i * SIDE + panel_row(turn)] + column));
+      runs[pass][turn] = as_f16(fetch_q(starts[own_rows + panel_row(turn)] + column));
     }
   }
-  EACH(i, DOWN) EACH(pass, PASSES) {
-    EACH(turn, TURNS) {
-      if (panel_row(turn) >= SIDE) continue;
-      staged[PANEL + panel_row(turn) * 9u + panel_run(turn)] = runs[i][pass][turn];
-      uint run = pass * 8u + panel_run(turn) - HELD * SIDE / 8u;
-      if (run < STAGED_DEPTH / 8u) staged[Q_START + (own_rows + i * SIDE + panel_row(turn)) * Q_PITCH + run] = runs[i][pass][turn];
-    }
+  EACH(pass, PASSES) {
+    EACH(turn, TURNS) if (panel_row(turn) < SIDE) staged[PANEL + panel_row(turn) * 9u + panel_run(turn)] = runs[pass][turn];
     subgroupBarrier();
-    EACH(d, HELD) if (d * SIDE / 64u == pass) coopMatLoad(queries[i][d], staged, PANEL + d * SIDE % 64u / 8u, 9u, BY_ROWS);
+    EACH(d, DEEP) if (d * SIDE / 64u == pass) coopMatLoad(queries[d], staged, PANEL + d * SIDE % 64u / 8u, 9u, BY_ROWS);
     subgroupBarrier();
   }
 }
 
 void multiply_keys() {
-  EACH(i, DOWN) EACH(j, ACROSS) scores[i][j] = Sums(0.0);
-  EACH(d, DEEP) {
-    Left left[DOWN];
-    EACH(i, DOWN) {
-      if (d < HELD) {
-        left[i] = queries[i][min(d, HELD - 1u)];
-      } else {
-        coopMatLoad(left[i], staged, Q_START + (own_rows + i * SIDE) * Q_PITCH + (d - HELD) * SIDE / 8u, Q_PITCH, BY_ROWS);
-      }
-    }
-    EACH(j, ACROSS) {
-      Right keys;
-      coopMatLoad(keys, staged, j * SIDE * K_PITCH + d * SIDE / 8u, K_PITCH, gl_CooperativeMatrixLayoutColumnMajor);
-      EACH(i, DOWN) scores[i][j] = coopMatMulAdd(left[i], keys, scores[i][j]);
-    }
+  EACH(j, ACROSS) scores[j] = Sums(0.0);
+  EACH(d, DEEP) EACH(j, ACROSS) {
+    Right keys;
+    coopMatLoad(keys, staged, j * SIDE * K_PITCH + d * SIDE / 8u, K_PITCH, gl_CooperativeMatrixLayoutColumnMajor);
+    scores[j] = coopMatMulAdd(queries[d], keys, scores[j]);
   }
 }
 
-Sums peaks_of(uint i) {
-  Sums peaks = scores[i][0];
-  EACH(j, ACROSS - 1u) EACH(e, peaks.length()) peaks[e] = max(peaks[e], scores[i][j + 1u][e]);
-  return peaks;
-}
-
-// `factor` is positive, and turns a score into a logit.
-void raise_tops(float factor) {
-  bool rises = false;
-  EACH(i, DOWN) {
-    Sums peaks = peaks_of(i);
-    Sums level = repeated(top[i]);
-    EACH(e, peaks.length()) {
-      bool above = peaks[e] * factor - level[e] > SLACK;
-      rises = rises || above;
-    }
-  }
-  if (!subgroupAny(rises)) return;
-  EACH(i, DOWN) {
-    Sums raised = row_maxima(peaks_of(i)) * factor;
-    Sums decay = repeated(top[i]);
-    EACH(e, raised.length()) {
-      raised[e] = max(raised[e], decay[e]);
-      decay[e] = exp2(decay[e] - raised[e]);
-    }
-    top[i] = raised;
-    EACH(e, decay.length()) totals[i][e] *= decay[e];
-    EACH(w, WIDE) EACH(e, decay.length()) sums[i][w][e] *= decay[e];
-  }
-}
-
-// `plain` says that every row sees every key of the step, and that the scale alone makes the logits.
-void add_values(uint first, bool plain) {
-  float factor = plain ? params.scale / LOG_2 : 1.0 / LOG_2;
-  if (!plain) EACH(i, DOWN) EACH(j, ACROSS) make_logits(scores[i][j], uvec2(own_rows + i * SIDE, first + j * SIDE));
-  raise_tops(factor);
-  Left weights[DOWN][ACROSS];
-  EACH(i, DOWN) {
-    Sums level = repeated(top[i]);
-    EACH(j, ACROSS) EACH(e, level.length()) scores[i][j][e] = exp2(fma(scores[i][j][e], factor, -level[e]));
-    Sums added = scores[i][0];
-    EACH(j, ACROSS - 1u) added += scores[i][j + 1u];
-#if MATRIX2 && COMPACT
-    added = row_sums(added);
-#endif
-    totals[i] += added;
-    make_factors(scores[i], weights[i]);
-  }
+void add_values(Left weights[ACROSS]) {
   EACH(j, ACROSS) EACH(w, WIDE) {
     Right values;
     coopMatLoad(values, staged, V_START + j * SIDE * V_PITCH + w * SIDE / 8u, V_PITCH, BY_ROWS);
-    EACH(i, DOWN) sums[i][w] = coopMatMulAdd(weights[i][j], values, sums[i][w]);
+    sums[w] = coopMatMulAdd(weights[j], values, sums[w]);
   }
 }
 
-// Writes tile row `i` through the panel, 32 columns at a time. The ninth run of a row holds its share.
-void finish(uint i) {
-  uint first_row = own_rows + i * SIDE;
-#if MATRIX2 && COMPACT
-  Sums total = repeated(totals[i]);
-#else
-  Sums total = row_sums(totals[i]);
-#endif
-  coopMatStore(repeated(top[i]), staged, PANEL, 9u, BY_ROWS);
+Sums largest_scores() {
+  Sums peaks = scores[0];
+  EACH(j, ACROSS - 1u) EACH(e, peaks.length()) peaks[e] = max(peaks[e], scores[j + 1u][e]);
+  return peaks;
+}
+
+// In these functions `factor` is positive, and turns a score into a logit.
+
+bool has_risen(float factor) {
+  Sums peaks = largest_scores();
+  bool risen = false;
+  EACH(e, peaks.length()) {
+    bool above = peaks[e] * factor - top[e] > SLACK;
+    risen = risen || above;
+  }
+  return subgroupAny(risen);
+}
+
+void raise_tops(float factor) {
+  Sums raised = row_maxima(largest_scores()) * factor;
+  EACH(e, top.length()) {
+    float level = max(raised[e], top[e]);
+    float decay = exp2(top[e] - level);
+    top[e] = level;
+    totals[e] *= decay;
+    EACH(w, WIDE) sums[w][e] *= decay;
+  }
+}
+
+void weigh(float factor, out Left weights[ACROSS]) {
+  EACH(j, ACROSS) EACH(e, top.length()) scores[j][e] = exp2(fma(scores[j][e], factor, -top[e]));
+  Sums added = scores[0];
+  EACH(j, ACROSS - 1u) added += scores[j + 1u];
+  totals += added;
+  make_factors(scores, weights);
+}
+
+// Writes the rows through the panel, 32 columns at a time. The ninth run of a row holds its share.
+void finish() {
+  Sums total = row_sums(totals);
+  coopMatStore(top, staged, PANEL, 9u, BY_ROWS);
   coopMatStore(total, staged, PANEL + 4u, 9u, BY_ROWS);
   subgroupBarrier();
-  for (uint row = gl_SubgroupInvocationID; row < SIDE && first_row + row < work.rows; row += SUBGROUP_SIZE) {
+  for (uint row = gl_SubgroupInvocationID; row < SIDE && own_rows + row < work.rows; row += SUBGROUP_SIZE) {
     vec2 state = uintBitsToFloat(uvec2(staged[PANEL + row * 9u].x, staged[PANEL + row * 9u + 4u].x));
-    starts[first_row + row] = y_start_of(first_row + row);
-    store_state(starts[first_row + row], state.x, state.y);
-    staged[PANEL + row * 9u + 8u].x = floatBitsToUint(share_of(state.x * LOG_2, state.y, head_of(first_row + row)));
+    starts[own_rows + row] = y_start_of(own_rows + row);
+    store_state(starts[own_rows + row], state.x, state.y);
+    staged[PANEL + row * 9u + 8u].x = floatBitsToUint(share_of(state.x * LOG_2, state.y, head_of(own_rows + row)));
   }
   EACH(pass, (WIDTH + 31u) / 32u) {
     subgroupBarrier();
-    EACH(w, WIDE) if (w * SIDE / 32u == pass) coopMatStore(sums[i][w], staged, PANEL + w * SIDE % 32u / 4u, 9u, BY_ROWS);
+    EACH(w, WIDE) if (w * SIDE / 32u == pass) coopMatStore(sums[w], staged, PANEL + w * SIDE % 32u / 4u, 9u, BY_ROWS);
     subgroupBarrier();
     for (uint turn = 0u; turn < TURNS; ++turn) {
       uint row = panel_row(turn);
       uint column = pass * 32u + panel_run(turn) * 4u;
-      if (row >= SIDE || first_row + row >= work.rows || column >= params.width) continue;
+      if (row >= SIDE || own_rows + row >= work.rows || column >= WIDTH) continue;
+      vec4 quad = uintBitsToFloat(staged[PANEL + row * 9u + panel_run(turn)]);
       float share = uintBitsToFloat(staged[PANEL + row * 9u + 8u].x);
-      store_quad(starts[first_row + row], column, uintBitsToFloat(staged[PANEL + row * 9u + panel_run(turn)]) * share);
+      store_quad(starts[own_rows + row], work.slice * WIDTH + column, quad * share);
     }
   }
-  subgroupBarrier();
 }
 
 void main() {
   if (!find_work()) return;
-  own_rows = gl_SubgroupID * DOWN * SIDE;
-  FETCH(k, work.begin, params.depth)
+  hold_k(work.begin);
+  hold_v(work.begin);
   prepare_tiles();
   load_queries();
-  EACH(i, DOWN) {
-    top[i] = Sums(LOWEST);
-    totals[i] = Sums(0.0);
-    EACH(w, WIDE) sums[i][w] = Sums(0.0);
-  }
-  // A subgroup whose rows do not exist, or see none of a step's keys, only helps to copy.
-  uint own_end = own_rows < work.rows ? sights[own_rows + DOWN * SIDE - 1u].end : 0u;
+  top = Sums(LOWEST);
+  totals = Sums(0.0);
+  EACH(w, WIDE) sums[w] = Sums(0.0);
+  // Up to here, every row of the subgroup sees every key, and the scale alone makes the logits.
   uint plain_end = MASKED == 0 && CAPPED == 0 && params.scale > 1e-30 ? sights[own_rows].end : 0u;
+  float factor = params.scale / LOG_2;
+  bool risen = true;
   barrier();
+  stage_k();
+  hold_k(work.begin + KEYS);
+  barrier();
+  multiply_keys();
 
   [[dont_unroll]] for (uint first = work.begin; first < work.end; first += KEYS) {
-    stage(0u, K_PITCH);
-    FETCH(v, first, params.width)
-    barrier();
-    if (first < own_end) {
-      multiply_keys();
-    } else {
-      EACH(i, DOWN) EACH(j, ACROSS) scores[i][j] = Sums(0.0);
-    }
     clear_stale_values(first);
-    stage(V_START, V_PITCH);
-    FETCH(k, first + KEYS, params.depth)
     barrier();
-    if (first < own_end) add_values(first, first + KEYS <= plain_end);
+    stage_k();
+    stage_v();
+    hold_k(first + 2u * KEYS);
+    hold_v(first + KEYS);
+    bool plain = first + KEYS <= plain_end;
+    if (risen || !plain) {
+      if (!plain) {
+        factor = 1.0 / LOG_2;
+        EACH(j, ACROSS) make_logits(scores[j], uvec2(own_rows, first + j * SIDE));
+      }
+      raise_tops(factor);
+    }
+    barrier();
+    Left weights[ACROSS];
+    weigh(factor, weights);
+    multiply_keys();
+    add_values(weights);
+    risen = has_risen(factor);
   }
   barrier();
-  EACH(i, DOWN) finish(i);
+  finish();
 }

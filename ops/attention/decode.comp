@@ -7,7 +7,6 @@
 
 layout(local_size_x = INVOCATIONS) in;
 #define invocation gl_LocalInvocationIndex
-#define EACH(i, count) [[unroll]] for (uint i = 0u; i < count; ++i)
 
 INPUT(4, q)
 RUNS(5, k)

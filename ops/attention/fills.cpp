@@ -101,11 +101,13 @@ void fill_mask_and_sinks(const Scoring& s, Random random, std::span<Tensor> inpu
     }
   }
   if (!s.sinks) return;
-  // A sink takes a good share of the weight, however many keys there are.
+  // The largest sinks take a good share of the weight, however many keys there are. Larger ones would make
+  // the keys' weights subnormal in f16.
   Tensor& sinks = inputs[s.sinks->input()];
-  const int level = std::ilogb(static_cast<double>(s.keys + 1)) * 2 / 3;
+  const int largest = std::ilogb(static_cast<double>(s.keys + 1)) * 2 / 3;
   for (int64_t head = 0; head < sinks.numel(); ++head) {
-    sinks.set_real(head, level + static_cast<double>(random.fork("sinks").at(head) % 9) / 2 - 2);
+    sinks.set_real(head, largest - static_cast<double>(head % 4) -
+                             static_cast<double>(random.fork("sinks").at(head) % 4) / 4);
   }
 }
 
@@ -148,6 +150,7 @@ bool fill_dense_scores(const Call& call, ExactKind kind, Random random, std::spa
 bool fill_for_cache(const Call& call, ExactKind kind, Random random, std::span<Tensor> inputs) {
   const Geometry g = geometry_of(call);
   if (call.out().numel() == 0 || g.keys == 0 || g.depth == 0) return false;
+  random = random.fork(static_cast<uint64_t>(kind));
   fill_mask_and_sinks(g, random, inputs);
   if (kind == ExactKind::cancel) return fill_dense_scores(call, kind, random, inputs);
   fill_sparse_queries(call, g, random, inputs);

@@ -108,47 +108,47 @@ int64_t matrix_side(const DeviceTraits& device) {
   return side;
 }
 
+/// How many invocations of coopmat.comp copy a row of this length.
+int64_t copying_lanes(int64_t length) { return power_of_two_above(length / 8); }
+
 /// The sizes that coopmat.comp is compiled with.
 struct MatrixTiling {
   int64_t side = 0;
   int64_t depth = 0;
-  int64_t width = 0;
+  int64_t width = 0;  ///< Of a workgroup's slice of the columns.
   int64_t subgroups = 4;
-  int64_t down = 1;
   int64_t keys = 32;
-  int64_t staged_depth = 0;
   bool matrix2 = false;
 
-  int64_t rows() const { return subgroups * down * side; }
-  int64_t lanes() const { return power_of_two_above(std::max(depth, width) / 8); }
+  int64_t rows() const { return subgroups * side; }
   int64_t shared_bytes() const {
     const int64_t operands = keys * (depth + width + 16) * 2;
-    const int64_t panels = subgroups * side * 9 * 16;
-    const int64_t each_row = (staged_depth > 0 ? staged_depth * 2 + 16 : 0) + 16;
-    return (matrix2 ? std::max(operands, panels) : operands + panels + side * side * 4) + rows() * each_row;
+    const int64_t panels = rows() * 9 * 16;
+    return (matrix2 ? std::max(operands, panels) : operands + panels + side * side * 4) + rows() * 16;
   }
   bool fits(const DeviceTraits& device) const {
     const int64_t invocations = subgroups * device.subgroup_size;
     return shared_bytes() <= device.shared_memory && invocations <= device.max_invocations &&
-           invocations >= lanes();
+           invocations >= copying_lanes(std::max(depth, width));
   }
 };
 
 MatrixTiling matrix_tiling(const Geometry& g, const DeviceTraits& device) {
-  MatrixTiling t{matrix_side(device), round_up(g.depth, 16), round_up(g.width, 16)};
+  // A subgroup's registers hold the sums of up to 128 columns. Each slice computes the scores again.
+  const int64_t slices = ceil_div(g.width, tuned("columns", 128));
+  MatrixTiling t{matrix_side(device), round_up(g.depth, 16), round_up(ceil_div(g.width, slices), 16)};
   t.matrix2 = tuned("matrix2", device.matrix2) != 0;
   // Large tiles need fewer copies and barriers, but only one such workgroup fits a compute unit.
-  if (g.keys >= 1024 && workgroups_of(g, {.rows = 8 * t.side}) >= device.compute_units &&
-      unit_rows(g) >= 8 * t.side) {
+  const int64_t large_tiles = workgroups_of(g, {.rows = 8 * t.side, .slices = slices});
+  if ((g.keys >= 512 || t.depth > 128) && 4 * large_tiles >= 3 * device.compute_units &&
+      unit_rows(g) > 4 * t.side) {
     t.subgroups = 8;
-    t.keys = 64;
+    t.keys = t.depth > 128 ? 32 : 64;
   }
   while (!t.fits(device) && t.keys > 16) t.keys /= 2;
   while (!t.fits(device) && t.subgroups > 1) t.subgroups /= 2;
   t.subgroups = tuned("subgroups", t.subgroups);
-  t.down = tuned("down", t.down);
   t.keys = tuned("step", t.keys);
-  t.staged_depth = tuned("staged_depth", t.staged_depth);
   return t;
 }
 
@@ -173,8 +173,11 @@ Plan plan_coopmat(const Request& request) {
   Geometry g = geometry_of(request.call);
   const DeviceTraits& device = request.device;
   const MatrixTiling t = matrix_tiling(g, device);
-  Division division{.rows = t.rows(), .step = t.keys, .logit_unit = std::numbers::ln2};
-  division.parts = parts_to_fill(g, division, device, 2, 2 * t.keys);
+  Division division{.rows = t.rows(),
+                    .step = t.keys,
+                    .slices = ceil_div(g.width, t.width),
+                    .logit_unit = std::numbers::ln2};
+  division.parts = parts_to_fill(g, division, device, t.subgroups > 4 ? 1 : 2, 4 * t.keys);
 
   Plan plan;
   for (const Heads* heads : {&g.q, &g.k, &g.v}) {
@@ -190,11 +193,9 @@ Plan plan_coopmat(const Request& request) {
   define(dispatch, "SUBGROUP_SIZE", device.subgroup_size);
   define(dispatch, "DEPTH", t.depth);
   define(dispatch, "WIDTH", t.width);
-  define(dispatch, "DOWN", t.down);
-  define(dispatch, "LANES", t.lanes());
-  define(dispatch, "STAGED_DEPTH", t.staged_depth);
+  define(dispatch, "K_LANES", copying_lanes(t.depth));
+  define(dispatch, "V_LANES", copying_lanes(t.width));
   define(dispatch, "MATRIX2", t.matrix2);
-  define(dispatch, "COMPACT", tuned("compact", 0));
   dispatch.subgroup_size = device.subgroup_size;
   if (t.matrix2) dispatch.shader.target = "vulkan1.3";
   return plan;

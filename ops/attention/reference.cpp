@@ -246,10 +246,14 @@ class Head {
     if (mass == 0) return 0;
     const Arithmetic<R>& math = stages_.output;
     // Adding zero is exact. A rescaling rounds its factor and its product.
-    const auto roundings = static_cast<R>(std::min(column.terms, row.live) + 2 * row.rescalings);
+    const auto terms = static_cast<R>(std::min(column.terms, row.live));
+    const R roundings = terms + 2 * static_cast<R>(row.rescalings);
     // No partial sum is larger than the sum of all the terms of one sign.
     const R largest = (mass + std::abs(sum.value)) / 2 + sum.radius;
-    const R flushed = (roundings * stages_.headroom * row.heaviest + 1) * math.tiny();
+    // Each term may be flushed, and so may the sum after it. A sum that is flushed stays zero until the next
+    // term. The result may be flushed too.
+    const R flushed =
+        ((2 * terms + roundings * math.epsilon()) * stages_.headroom * row.heaviest + 1) * math.tiny();
     return std::expm1(roundings * math.epsilon()) * largest + math.epsilon() * mass +
            std::min(flushed, mass + sum.radius);
   }

@@ -9,7 +9,6 @@ const uint GROUPS = ROWS / 4u;
 const uint INVOCATIONS = GROUPS * 8u;
 layout(local_size_x = INVOCATIONS) in;
 #define invocation gl_LocalInvocationIndex
-#define EACH(i, count) [[unroll]] for (uint i = 0u; i < count; ++i)
 
 INPUT(4, q)
 INPUT(5, k)

@@ -10,7 +10,6 @@
 
 float larger(const in float a, const in float b) { return max(a, b); }
 float plus(const in float a, const in float b) { return a + b; }
-float either(const in float a, const in float b) { return a; }
 
 #define ROW_REDUCER(name, combine)                                          \
   Sums name(Sums tile) {                                                    \
@@ -20,12 +19,6 @@ float either(const in float a, const in float b) { return a; }
   }
 ROW_REDUCER(row_maxima, larger)
 ROW_REDUCER(row_sums, plus)
-// For a tile whose rows repeat one value. It lets the compiler keep that value in one register.
-#if COMPACT
-ROW_REDUCER(repeated, either)
-#else
-#define repeated(tile) (tile)
-#endif
 
 float logit_at(const in uint row, const in uint column, const in float dot, const in uvec2 corner) {
   Sight sight = sights[corner.x + row];
@@ -62,7 +55,6 @@ void prepare_tiles() {}
 #define plus(a, b) (a + b)
 ROW_REDUCER(row_maxima, max)
 ROW_REDUCER(row_sums, plus)
-#define repeated(tile) (tile)
 
 // Loading this as a matrix tells each invocation which elements it holds.
 shared float places[SIDE * SIDE];

@@ -14,6 +14,8 @@
 #include "ops/attention/glsl/logits.glsl"
 #include "ops/attention/glsl/output.glsl"
 
+#define EACH(i, count) [[unroll]] for (uint i = 0u; i < count; ++i)
+
 LOCATOR(locate_q, params.q)
 LOCATOR(locate_k, params.k)
 LOCATOR(locate_v, params.v)
