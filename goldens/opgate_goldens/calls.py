@@ -37,6 +37,7 @@ ALIASES = {
     "_pdist_forward": "pdist",
     "_unsafe_index": "index",
     "_unsafe_index_put": "index_put",
+    "_weight_int8pack_mm": "quantized_linear",
     "_softmax": "softmax",
     "_log_softmax": "log_softmax",
     "clip": "clamp",
@@ -50,6 +51,9 @@ ALIASES = {
 #: Arguments that do not affect the values.
 _IGNORED = {"memory_format", "cudnn_enable", "cudnn_enabled", "half_to_float", "implicit"}
 _IGNORED |= {"layout", "device", "pin_memory", "non_blocking"}
+
+#: An op of any other library may mean anything, whatever its name is.
+_NAMESPACES = {"aten", "opgate", "quantized_decomposed", "torchao"}
 
 #: Overloads that have an op's name, and mean something that the op does not.
 _OTHER_MEANINGS = {
@@ -106,7 +110,7 @@ def named_arguments(overload: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
 def bind(overload: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call | None:
     """Returns the call in opgate's terms, or None if opgate does not have the op."""
     name = name_of(overload)
-    if overload.namespace == "prims" or f"{name}.{overload._overloadname}" in _OTHER_MEANINGS:
+    if overload.namespace not in _NAMESPACES or f"{name}.{overload._overloadname}" in _OTHER_MEANINGS:
         return None
     arguments = named_arguments(overload, args, kwargs)
     arguments.pop("device", None)

@@ -55,6 +55,9 @@ def write_case(
         if distinct_ops is not None:
             write_distinct_ops(Path(distinct_ops), recorder, name)
         builder = _supported_graph(recorder)
+        if tolerance is None and len(builder.nodes) > 1 and recorder.is_model:
+            write_cases(Path(path), PROVENANCE, [model_case(recorder, name)])
+            return
     elif tolerance is None:
         raise ValueError('a custom op has no derived bound: give a tolerance, such as {"ulp": 4}')
     else:
@@ -62,6 +65,21 @@ def write_case(
             custom, function.module() if isinstance(function, ExportedProgram) else function, args, kwargs
         )
     write_cases(Path(path), PROVENANCE, [builder.case(name, tolerance)])
+
+
+def model_case(recorder: Recorder, name: str) -> Json:
+    """A bound that is carried through a whole model admits anything. docs/models.md explains the shares."""
+    builder = recorder.graph.builder
+    values = recorder.graph.names
+    computed = {output for node in builder.nodes for output in node["outputs"]}
+    rounds = any(
+        (golden.is_floating_point() and golden.itemsize < 4)
+        or (golden.dtype in (torch.int8, torch.uint8) and values[golden] in computed)
+        for golden in values
+    )
+    return {"name": name, "tags": ["model"], "golden_tolerance": 0.025 if rounds else 0.001} | builder.case(
+        name
+    )
 
 
 def write_distinct_ops(path: Path, recorder: Recorder, prefix: str) -> int:

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
 from opgate_goldens.builder import write_cases
-from opgate_goldens.capture import PROVENANCE, record, write_distinct_ops
+from opgate_goldens.capture import PROVENANCE, model_case, record, write_distinct_ops
 from opgate_goldens.recorder import Recorder
 from opgate_goldens.tensors import converted
 
@@ -48,7 +48,7 @@ def import_model(
             f"the {written} other distinct ops are in {ops_file}" if written else ""
         )
     description = "The goldens were given with the model." if goldens else PROVENANCE
-    write_cases(graph_file, description, [recorder.graph.builder.case(path.stem)])
+    write_cases(graph_file, description, [model_case(recorder, path.stem)])
     return [graph_file, ops_file]
 
 

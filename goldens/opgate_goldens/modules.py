@@ -56,6 +56,7 @@ class _ModuleTracker:
         self._outer: list[str] = []
 
     def add_root(self, root: Module) -> None:
+        self._recorder.is_model = True
         kind = type(root).__name__
         taken = set(self._paths.values())
         names = itertools.chain([""], (f"{kind}_{number}" for number in itertools.count(1)))

@@ -69,6 +69,9 @@ def _promoted(call: Call, result: torch.dtype) -> dict[str, Any]:
 
 def evaluate(call: Call, dtypes: Sequence[torch.dtype]) -> list[Tensor]:
     """Returns the call's outputs, rounded to the dtypes that PyTorch gives for the original inputs."""
+    if FAMILY_OF[call.op] == "quantization":
+        # These are defined by their steps in f32, and refuse f64.
+        return as_outputs(call.overload(**call.arguments))
     arguments = {name: widened(value) for name, value in _promoted(call, dtypes[0]).items()}
     # Otherwise PyTorch would use a narrow dtype for an integer input, or for a call with a `dtype` argument.
     if dtypes[0].is_floating_point and call.op != "cast":
@@ -90,6 +93,9 @@ def _run(call: Call, arguments: dict[str, Any], dtype: torch.dtype) -> Any:
     if call.op == "gelu":
         formula = precise_gelu if dtype == torch.float64 else gelu
         return formula(arguments["self"], arguments.get("approximate", "none"))
+    if call.overload == torch.ops.aten._weight_int8pack_mm.default:
+        # PyTorch has this op only for narrower floats.
+        return arguments["self"] @ arguments["mat2"].double().T * arguments["scales"]
     # A binary op's scalars have become tensors, so PyTorch must choose its overload again.
     function = call.overload.overloadpacket if has_two_operands(call.op) else call.overload
     return run_aten(function, (), arguments)

@@ -51,6 +51,8 @@ class Recorder(TorchDispatchMode):
         self.unsupported = Unsupported()
         #: The names of the tensors that are part of the model.
         self.weights: dict[Tensor, str] = {}
+        #: Whether the call runs a module or a program.
+        self.is_model = False
         self._variables: dict[Tensor, Variable] = {}
         #: The tensors that came from outside, and their first values.
         self._inputs: dict[Tensor, Tensor] = {}
@@ -242,7 +244,7 @@ class Recorder(TorchDispatchMode):
             self._forget_aliases(self._variables[target].root, target)
         return target
 
-    def _record_resize(self, func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Tensor:
+    def _record_resize(self, func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """The first elements stay, and any new ones are undefined."""
         x = args[0]
         shape = list(args[1].shape if isinstance(args[1], Tensor) else args[1])

@@ -96,6 +96,15 @@ def test_one_error_lists_every_unsupported_op_and_the_rest_is_written(tmp_path: 
     assert set(run(tmp_path / "ops.json", "--backend", "cpu").values()) == {"pass"}
 
 
+def test_another_librarys_op_is_not_taken_for_ours_of_that_name(tmp_path: Path) -> None:
+    @torch.library.custom_op("someone::neg", mutates_args=())
+    def neg(x: Tensor) -> Tensor:
+        return 1 - x
+
+    with pytest.raises(UnsupportedOpsError, match=r"someone\.neg"):
+        write_case(tmp_path / "case.json", neg, torch.ones(2))
+
+
 def test_a_saved_program_is_imported(tmp_path: Path, run: Run) -> None:
     model, inputs = zoo.models()["mobilenet"]
     file, out = tmp_path / "net.pt2", tmp_path / "cases"

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+import torch.ao.quantization.fx._decomposed  # It defines torch.ops.quantized_decomposed.
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -84,6 +85,15 @@ def writes_through_views(x: Tensor) -> Any:
     return row + 1, flat
 
 
+def quantizes(x: Tensor) -> Any:
+    ops, codes = torch.ops.quantized_decomposed, (-128, 127, torch.int8)
+    scales, zeros = ops.choose_qparams_per_token_asymmetric(x, torch.int8)
+    tokens = ops.dequantize_per_token(
+        ops.quantize_per_token(x, scales, zeros, *codes), scales, zeros, *codes, torch.float32
+    )
+    return ops.dequantize_per_tensor(ops.quantize_per_tensor(tokens, 0.05, 3, *codes), 0.05, 3, *codes)
+
+
 def changes_its_shape(x: Tensor) -> Tensor:
     y = x.clone().transpose_(0, 1).unsqueeze_(0)
     torch.add(y, 1, out=y)
@@ -116,6 +126,10 @@ CALLS: dict[str, Callable[[Tensor], Any]] = {
     "grid": lambda x: functional.grid_sample(
         x, functional.affine_grid(x[:, 0, :2, :3], [2, 4, 3, 3], False), align_corners=False
     ),
+    "int8": lambda x: torch._weight_int8pack_mm(
+        x.view(9, 32), (x.view(9, 32)[:4] * 20).char(), x[0, 0, 0, :4]
+    ),
+    "quantized": quantizes,
     "one_hot": lambda x: functional.one_hot(x.argmax(-1), 6),
     "loss": lambda x: functional.cross_entropy(x, x.argmin(1)),
     "activations": lambda x: [

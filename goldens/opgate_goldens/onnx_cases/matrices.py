@@ -19,7 +19,7 @@ def _gemm(node: Node) -> Any:
     return torch.ops.opgate.gemm(node[0], node[1], node.optional(2), *scales, *transposes)
 
 
-def _integer_product(node: Node) -> Tensor:
+def _integer_product(node: Node) -> Any:
     a, b, a_zero, b_zero = (None if each is None else each.int() for each in map(node.optional, range(4)))
     assert a is not None
     assert b is not None
@@ -95,7 +95,8 @@ class _Cell:
         self.node, self.direction = node, direction
         self.activations = [_ACTIVATIONS[name] for name in names]
         self.recurrence = node[2][direction]
-        self.input_bias, self.bias = (None, None) if node.optional(3) is None else node[3][direction].chunk(2)
+        biases: Any = (None, None) if node.optional(3) is None else node[3][direction].chunk(2)
+        self.input_bias, self.bias = biases
 
     def plain(self, gates: Tensor, state: list[Tensor]) -> list[Tensor]:
         return [self.activations[0](gates + functional.linear(state[0], self.recurrence, self.bias))]

@@ -187,7 +187,7 @@ def _depth_to_space(node: Node) -> Tensor:
     return functional.pixel_shuffle(x, block)
 
 
-def _space_to_depth(node: Node) -> Tensor:
+def _space_to_depth(node: Node) -> Any:
     planes = functional.pixel_unshuffle(node[0], node.attrs["blocksize"])
     return planes.unflatten(1, (node[0].shape[1], -1)).transpose(1, 2).flatten(1, 2)
 

@@ -1,6 +1,7 @@
 """ONNX's Resize and GridSample."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from opgate_goldens.onnx_cases.node import Node, Rule, require
 
 aten = torch.ops.aten
 
-_ROUNDINGS = {
+_ROUNDINGS: dict[str, Callable[[float], int]] = {
     "floor": math.floor,
     "ceil": math.ceil,
     "round_prefer_floor": lambda at: math.ceil(at - 0.5),

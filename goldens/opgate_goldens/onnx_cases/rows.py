@@ -44,7 +44,7 @@ def _square(x: Tensor) -> Tensor:
 
 
 def _arg(op: Callable[[Tensor, int, bool], Tensor]) -> Rule:
-    def rule(node: Node) -> Tensor:
+    def rule(node: Node) -> Any:
         x, dim, keepdim = node[0], node.attrs.get("axis", 0), bool(node.attrs.get("keepdims", 1))
         if node.attrs.get("select_last_index"):
             return x.shape[dim] - 1 - op(x.flip(dim), dim, keepdim)
@@ -133,7 +133,7 @@ def _lp_norm(node: Node) -> Tensor:
     return torch.where(size == 0, 0, x / size)
 
 
-def _local_response_norm(node: Node) -> Tensor:
+def _local_response_norm(node: Node) -> Any:
     x, size = node[0], node.attrs["size"]
     squares = functional.pad(_square(x).flatten(2), (0, 0, (size - 1) // 2, size // 2))
     means = functional.avg_pool2d(squares, (size, 1), 1).reshape(x.shape)
@@ -142,7 +142,7 @@ def _local_response_norm(node: Node) -> Tensor:
     )
 
 
-def _mean_variance_norm(node: Node) -> Tensor:
+def _mean_variance_norm(node: Node) -> Any:
     x, dims = node[0], node.attrs.get("axes", [0, 2, 3])
     return (x - x.mean(dims, keepdim=True)) / (x.var(dims, correction=0, keepdim=True).sqrt() + 1e-9)
 

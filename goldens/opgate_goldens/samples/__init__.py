@@ -6,6 +6,7 @@ from opgate_goldens.builder import write_cases
 from opgate_goldens.calls import FAMILY_OF
 from opgate_goldens.capture import PROVENANCE
 from opgate_goldens.samples import (
+    attention,
     caches,
     elementwise,
     indexing,

@@ -13,9 +13,9 @@ from opgate_goldens.samples.table import F32, INF, Table, between, rand, values
 importlib.import_module("torch.ao.quantization.fx._decomposed")  # It defines the ops.
 _OPS = torch.ops.quantized_decomposed
 
-_I8 = {"quant_min": -128, "quant_max": 127, "dtype": torch.int8}
-_U8 = {"quant_min": 0, "quant_max": 255, "dtype": torch.uint8}
-_I4 = {"quant_min": -8, "quant_max": 7, "dtype": torch.int8}
+_I8: dict[str, Any] = {"quant_min": -128, "quant_max": 127, "dtype": torch.int8}
+_U8: dict[str, Any] = {"quant_min": 0, "quant_max": 255, "dtype": torch.uint8}
+_I4: dict[str, Any] = {"quant_min": -8, "quant_max": 7, "dtype": torch.int8}
 
 
 def _add(table: Table, op: str, label: str, dtype: torch.dtype, /, *inputs: Any, **attrs: Any) -> None:
@@ -29,7 +29,7 @@ def _add_conversions(table: Table) -> None:
         return [between(0.02, 0.6, *shape).of(torch.float32), between(0, 5, *shape).of(torch.int64)]
 
     for label, codes in {"i8": _I8, "u8": _U8, "i4": _I4}.items():
-        integers = between(codes["quant_min"], codes["quant_max"], 3, 8)  # type: ignore[arg-type]
+        integers = between(codes["quant_min"], codes["quant_max"], 3, 8)
         for verb, x, dtype in (
             ("quantize", rand(3, 8), torch.float32),
             ("dequantize", integers, codes["dtype"]),
