@@ -38,8 +38,11 @@ class NodesReader {
     for (const JsonReader& input : node.at("inputs").elements()) step.inputs.push_back(source_of(input));
     const auto outputs = node.find("outputs");
     const std::vector<std::string> names = outputs ? outputs->strings() : std::vector<std::string>();
-    if (step.op->reference && names.size() > step.op->outputs.size())
-      node.fail("{} has {} outputs, but {} are named", step.op->name, step.op->outputs.size(), names.size());
+    const std::string& list = step.op->output_list_attr;
+    if (!list.empty() && !step.attrs.has(list))
+      node.fail("give the attribute {}, because it decides how many outputs {} has", list, step.op->name);
+    if (const size_t count = step.op->output_count(step.attrs); step.op->reference && names.size() > count)
+      node.fail("{} has {} outputs, but {} are named", step.op->name, count, names.size());
     for (size_t index = 0; index < names.size(); ++index) {
       const Composite::Source source{definition_.steps.size(), index};
       assigned_[names[index]] = source;

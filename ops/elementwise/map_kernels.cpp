@@ -14,12 +14,6 @@ constexpr int64_t kVectorWorkgroup = 128 * 4 * kQuad;  // Elements, as in map_ve
 /// With fewer elements, the faster kernel saves less time than compiling its larger pipeline takes.
 constexpr int64_t kVectorWorthwhile = 1 << 18;
 
-DType held_as(DType dtype) {
-  if (size_of(dtype) >= 4) return dtype;
-  if (is_float(dtype)) return DType::f32;
-  return is_signed_integer(dtype) ? DType::i32 : DType::u32;
-}
-
 template <class Predicate>
 bool every_operand(const Call& call, Predicate holds) {
   return holds(call.out()) &&
@@ -90,6 +84,12 @@ std::optional<std::string> texel_refusal(const Request& request) {
 }
 
 }  // namespace
+
+DType held_as(DType dtype) {
+  if (size_of(dtype) >= 4) return dtype;
+  if (is_float(dtype)) return DType::f32;
+  return is_signed_integer(dtype) ? DType::i32 : DType::u32;
+}
 
 std::vector<Kernel> map_kernels(const std::function<MapFunction(const Call&)>& function_for) {
   const auto vector_plan = [function_for](const Request& request) {

@@ -16,6 +16,9 @@ struct MapFunction {
   std::vector<AttrValue> scalars;
 };
 
+/// The dtype in which a shader computes with an element of this dtype.
+DType held_as(DType dtype);
+
 /// The kernels that apply a function to each element, with broadcasting: `map_vector`, `map_texel`, then
 /// `map_scalar`.
 std::vector<Kernel> map_kernels(const std::function<MapFunction(const Call&)>& function_for);

@@ -82,7 +82,7 @@ std::vector<AttrSpec> attrs_of(const Composite& definition) {
       spec.name = attr_name(index, spec.name);
       attrs.push_back(std::move(spec));
     }
-    for (size_t output = 0; output < step.op->outputs.size(); ++output) {
+    for (size_t output = 0; output < step.op->output_count(step.attrs); ++output) {
       if (std::ranges::count(definition.outputs, Composite::Source{index, output}) == 0)
         attrs.push_back({dtype_attr_name(index, output), AttrType::dtype, kNone});
     }

@@ -37,7 +37,7 @@ std::vector<ValueId> add_steps(Graph& graph, const NodeSpec& whole) {
     }
     for (const std::optional<Composite::Source>& source : step.inputs)
       spec.inputs.push_back(source ? std::optional(value_of(*source)) : std::nullopt);
-    for (size_t output = 0; output < step.op->outputs.size(); ++output) {
+    for (size_t output = 0; output < step.op->output_count(step.attrs); ++output) {
       const size_t outer = std::ranges::find(definition.outputs, Composite::Source{index, output}) -
                            definition.outputs.begin();
       OutputRequest request;

@@ -50,11 +50,8 @@ std::vector<int64_t> bag_limits(const Call& call, const Tensor& offsets) {
   for (int64_t i = 0; i < offsets.numel(); ++i) limits[i] = offsets.integer(i);
   if (!call.attrs.boolean("include_last_offset")) limits.push_back(count);
   if (limits.size() > 1 &&
-      (limits.front() != 0 || limits.back() != count || !std::ranges::is_sorted(limits))) {
-    fail(
-        "the offsets must start at 0, and ascend to at most the {} indices; include_last_offset must end "
-        "there",
-        count);
+      (limits.front() != 0 || limits.back() > count || !std::ranges::is_sorted(limits))) {
+    fail("the offsets must start at 0, and ascend to at most the {} indices", count);
   }
   return limits;
 }
@@ -65,7 +62,8 @@ void sort_offsets(const Call& call, Tensor& offsets) {
   for (int64_t i = 0; i < offsets.numel(); ++i) values[i] = offsets.integer(i);
   std::ranges::sort(values);
   if (call.attrs.boolean("include_last_offset")) values.back() = call.in(kBagIndices).numel();
-  values.front() = 0;
+  // With a stride of zero, all the offsets are the first.
+  std::fill_n(values.begin(), call.in(kBagOffsets).strides()[0] == 0 ? values.size() : 1, 0);
   for (int64_t i = 0; i < offsets.numel(); ++i) offsets.set_integer(i, values[i]);
 }
 

@@ -2,6 +2,7 @@
 // element, in order. So it needs no atomics, and gives the same bits in every run.
 #include <algorithm>
 
+#include "ops/elementwise/map_kernels.hpp"
 #include "ops/indexing/updates.hpp"
 #include "ops/movement/copy_kernels.hpp"
 #include "ops/movement/fill.hpp"
@@ -77,18 +78,11 @@ Plan plan_replacing(const Call& call, const Updates& updates) {
   return plan;
 }
 
-/// The dtype in which a shader holds an element of this dtype.
-DType register_dtype(DType dtype) {
-  if (size_of(dtype) >= 4) return dtype;
-  if (is_float(dtype)) return DType::f32;
-  return is_signed_integer(dtype) ? DType::i32 : DType::u32;
-}
-
 Plan plan_combining(const Call& call, const Updates& updates) {
   const TensorDesc& y = call.out();
   Plan plan = updates.indices.plan_offsets(call, dense_strides(y.shape));
   const Viewed values = add_values(plan, call, updates);
-  const Viewed totals = add_scratch(plan, {register_dtype(y.dtype), y.shape});
+  const Viewed totals = add_scratch(plan, {elementwise::held_as(y.dtype), y.shape});
   const Viewed counts = add_scratch(plan, {DType::u32, y.shape});
   const Updates::Views views = updates.views(call, movement::dense_view(y.shape), values.view);
   const auto add_stage = [&](Stage stage, StepRange range) {

@@ -63,8 +63,31 @@ TEST(Convolution, AnExportedOneBecomesTheOpThatItMeans) {
   EXPECT_EQ(exported_convolution({1, 1, 3}, false, 0).spec.op->name, "conv1d");
   EXPECT_EQ(exported_convolution({1, 1, 3, 3}, false, 0).spec.op->name, "conv2d");
   EXPECT_THAT(exported_convolution({1, 1, 3, 3}, true, 1).call.out().shape, ElementsAre(1, 1, 8, 8));
-  EXPECT_THROW(exported_convolution({1, 1, 3}, true, 0), Error);
+  EXPECT_EQ(exported_convolution({1, 1, 3}, true, 0).spec.op->name, "conv_transpose1d");
+  EXPECT_EQ(exported_convolution({1, 1, 3, 3, 3}, false, 0).spec.op->name, "conv3d");
   EXPECT_THROW(exported_convolution({1, 1, 3, 3}, false, 1), Error);
+}
+
+/// Samples the row 10, 20, 30, 40 at one position, with zeros outside.
+Expected sampled(double position, int64_t interpolation) {
+  return testing::expect_of("grid_sampler_2d", {{"interpolation_mode", interpolation}},
+                            {tensor_of(DType::f32, {1, 1, 1, 4}, {10, 20, 30, 40}),
+                             tensor_of(DType::f32, {1, 1, 1, 2}, {position, 0})})[0];
+}
+
+TEST(GridSampler, AllowsEitherNeighbourOnlyWhereRoundingDecides) {
+  const Expected tie = sampled(0, 1);
+  EXPECT_TRUE(tie.admits(0, 30));
+  EXPECT_FALSE(tie.admits(0, 20));
+  const Expected near_tie = sampled(1e-8, 1);
+  EXPECT_TRUE(near_tie.admits(0, 20) && near_tie.admits(0, 30));
+  EXPECT_FALSE(near_tie.admits(0, 25));
+  EXPECT_FALSE(sampled(1e-4, 1).admits(0, 20));
+}
+
+TEST(GridSampler, IsZeroFarOutside) {
+  EXPECT_TRUE(sampled(1e10, 0).admits(0, 0));
+  EXPECT_FALSE(sampled(1e10, 0).admits(0, 1e-30));
 }
 
 TEST(Convolution, KeepsGroupsApart) {

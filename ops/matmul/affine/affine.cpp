@@ -279,8 +279,9 @@ Product linear_product(const Call& call) {
 }  // namespace affine
 
 std::vector<Op> affine_ops() {
-  Op linear = affine::linear_op("quantized_linear", {{"input"}},
-                            "as for `mul_mat`, over the parts of each weight: its code and its zero point");
+  Op linear =
+      affine::linear_op("quantized_linear", {{"input"}},
+                        "as for `mul_mat`, over the parts of each weight: its code and its zero point");
   linear.aliases = {"_weight_int8pack_mm"};
   return {linear,
           affine::linear_op("dynamic_quantized_linear",
