@@ -47,7 +47,7 @@ bool check_on_all_devices(const Case& the_case) {
 TEST(SimulatedDevices, EveryBuiltInKernelPassesWithNoFinding) {
   // An old glslang has no cooperative matrices.
   std::set<std::string> done;
-  if (!shader::compiles_matrices()) done = {"attention_coopmat", "matmul_coopmat"};
+  if (!shader::compiles_matrices()) done = {"attention_coopmat", "conv_coopmat", "matmul_coopmat"};
   // A drawn case seldom packs all its textures along one axis.
   done.insert("map_texel");
   EXPECT_TRUE(check_on_all_devices(testing::case_of(R"({"op": "add", "kernel": "map_texel",

@@ -28,18 +28,28 @@ const uint QUADS = 4u;  // Quads per invocation. All are loaded first, so that t
 #define held_uint16_t uint
 #define held_uint uint
 #define held_uint64_t uint64_t
+#define EACH_TURN [[unroll]] for (uint turn = 0u; turn < QUADS; ++turn)
+#define EACH_LANE [[unroll]] for (uint lane = 0u; lane < 4u; ++lane)
 #define HELD(t) PASTE(held_, STORED(t))
 #define HELD_QUAD(t) PASTE(quad_, HELD(t))
 #define STORED_QUAD(t) PASTE(quad_, STORED(t))
 
+// Defines load_quads_x. Nothing is decoded inside a branch, because each load would then wait for the one before.
 #define QUAD_INPUT(slot, x)                                                                              \
   layout(std430, binding = slot) readonly buffer x##_quad_block { STORED_QUAD(x##_dtype) x##_quads[]; }; \
-  work[4] quad_of_##x(uint index) {                                                                      \
+  HELD_QUAD(x##_dtype) quad_of_##x(uint index) {                                                         \
     uint address = locate_##x(index);                                                                    \
-    if (params.x.dims[0].y == 0u) return repeated(to_work(load_##x(address)));                           \
-    HELD_QUAD(x##_dtype) quad = HELD_QUAD(x##_dtype)(x##_quads[address / 4u]);                           \
-    return work[4](to_work(DECODE(x##_dtype, quad[0])), to_work(DECODE(x##_dtype, quad[1])),             \
-                   to_work(DECODE(x##_dtype, quad[2])), to_work(DECODE(x##_dtype, quad[3])));            \
+    if (params.x.dims[0].y == 0u) return HELD_QUAD(x##_dtype)(HELD(x##_dtype)(x##_data[address]));       \
+    return HELD_QUAD(x##_dtype)(x##_quads[address / 4u]);                                                \
+  }                                                                                                      \
+  void load_quads_##x(uint indices[QUADS], out work values[QUADS][4]) {                                  \
+    HELD_QUAD(x##_dtype) quads[QUADS];                                                                   \
+    if (params.x.rank == 1u && params.x.dims[0].y == 1u) {                                               \
+      EACH_TURN quads[turn] = HELD_QUAD(x##_dtype)(x##_quads[(params.x.offset + indices[turn]) / 4u]);   \
+    } else {                                                                                             \
+      EACH_TURN quads[turn] = quad_of_##x(indices[turn]);                                                \
+    }                                                                                                    \
+    EACH_TURN EACH_LANE values[turn][lane] = to_work(DECODE(x##_dtype, quads[turn][lane]));              \
   }
 
 layout(std430, binding = 1) writeonly buffer y_quad_block { STORED_QUAD(y_dtype) y_quads[]; };
@@ -49,31 +59,28 @@ QUAD_INPUT(2, a)
 #ifdef b_dtype
 QUAD_INPUT(3, b)
 #else
-work[4] quad_of_b(uint index) { return repeated(params.scalars[0]); }
+void load_quads_b(uint indices[QUADS], out work values[QUADS][4]) { EACH_TURN values[turn] = repeated(params.scalars[0]); }
 #endif
 
 #ifdef c_dtype
 QUAD_INPUT(4, c)
 #else
-work[4] quad_of_c(uint index) { return repeated(params.scalars[1]); }
+void load_quads_c(uint indices[QUADS], out work values[QUADS][4]) { EACH_TURN values[turn] = repeated(params.scalars[1]); }
 #endif
 
 void main() {
   uint whole = params.y.count & ~3u;
   uint first = 4u * (workgroup_index() * QUADS * gl_WorkGroupSize.x + gl_LocalInvocationID.x);
   if (first < whole) {
+    uint indices[QUADS];
+    EACH_TURN indices[turn] = min(first + turn * 4u * gl_WorkGroupSize.x, whole - 4u);
     work a[QUADS][4], b[QUADS][4], c[QUADS][4];
-    [[unroll]] for (uint turn = 0u; turn < QUADS; ++turn) {
-      uint index = min(first + turn * 4u * gl_WorkGroupSize.x, whole - 4u);
-      a[turn] = quad_of_a(index);
-      b[turn] = quad_of_b(index);
-      c[turn] = quad_of_c(index);
-    }
-    [[unroll]] for (uint turn = 0u; turn < QUADS; ++turn) {
+    load_quads_a(indices, a);
+    load_quads_b(indices, b);
+    load_quads_c(indices, c);
+    EACH_TURN {
       HELD_QUAD(y_dtype) quad;
-      [[unroll]] for (uint lane = 0u; lane < 4u; ++lane) {
-        quad[lane] = HELD(y_dtype)(ENCODE(y_dtype, apply(a[turn][lane], b[turn][lane], c[turn][lane])));
-      }
+      EACH_LANE quad[lane] = HELD(y_dtype)(ENCODE(y_dtype, apply(a[turn][lane], b[turn][lane], c[turn][lane])));
       uint index = first + turn * 4u * gl_WorkGroupSize.x;
       if (index < whole) y_quads[locate_y(index) / 4u] = STORED_QUAD(y_dtype)(quad);
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/matmul/tiles.hpp"
 #include "ops/plan/dispatch_builder.hpp"
 
 namespace opgate::matmul {
@@ -25,18 +26,6 @@ DispatchBuilder product_dispatch(const std::string& kernel, const char* shader, 
   builder.u32(product.m).u32(product.n).u32(product.k).u32(product.c.has_value());
   builder.scalar(product.accumulator, product.alpha).scalar(product.accumulator, product.beta);
   builder.u32(product.a.has_aligned_rows(run)).u32(product.b.has_aligned_rows(run));
-  builder.u32(product.y.has_aligned_rows(run));
-  return builder;
-}
-
-DispatchBuilder tiled_product(const std::string& kernel, const char* shader, const Product& product,
-                              const Tiling& tiling, int64_t run) {
-  DispatchBuilder builder = product_dispatch(kernel, shader, product, run);
-  builder.define("TILE_M", std::to_string(tiling.m))
-      .define("TILE_N", std::to_string(tiling.n))
-      .define("TILE_K", std::to_string(tiling.k))
-      .define("BLOCK_M", std::to_string(tiling.block_m))
-      .define("BLOCK_N", std::to_string(tiling.block_n));
   return builder;
 }
 
@@ -52,11 +41,6 @@ DispatchBuilder matvec_product(const std::string& kernel, const Product& product
 /// The number of elements in 16 bytes.
 int64_t run_of(DType dtype) { return static_cast<int64_t>(16 / size_of(dtype)); }
 
-bool is_packed(const Matrices& matrices, int64_t length) {
-  const int64_t run = run_of(matrices.desc.dtype);
-  return matrices.padded || (matrices.has_aligned_rows(run) && matrices.row >= length && length % run == 0);
-}
-
 /// Adds scratch memory for a batch of `sizes`, with rows padded to whole 128-byte cache lines. Returns it,
 /// broadcast to `batch`.
 Matrices add_packed(Plan& plan, DType dtype, const Shape& sizes, const Shape& batch, int64_t rows,
@@ -69,6 +53,15 @@ Matrices add_packed(Plan& plan, DType dtype, const Shape& sizes, const Shape& ba
 }
 
 }  // namespace
+
+bool is_packed(const Matrices& matrices, int64_t length) {
+  const int64_t run = run_of(matrices.desc.dtype);
+  return matrices.padded || (matrices.has_aligned_rows(run) && matrices.row >= length && length % run == 0);
+}
+
+ProductSize size_of_product(const Product& product) {
+  return {numel(product.batch), product.m, product.n, product.k};
+}
 
 Binding binding_of(const Matrices& matrices, Access access) {
   switch (matrices.holder.kind) {
@@ -92,7 +85,8 @@ Dispatch simple_dispatch(const std::string& kernel, const Product& product,
 Dispatch matvec_dispatch(const std::string& kernel, const Product& product, const DeviceTraits& device) {
   const Product p = product.m > product.n ? product.transposed() : product;
   const int64_t across = p.b.row == 1 && p.n >= 32 ? 16 : 1;
-  return matvec_product(kernel, p, across, device).workgroups(Tiling{1, 2 * across}.tiles(p));
+  return matvec_product(kernel, p, across, device)
+      .workgroups(Tiling{1, 2 * across}.tiles(size_of_product(p)));
 }
 
 Matrices append_matvec_aligning_b(Plan& plan, const std::string& kernel, const Product& product,
@@ -107,26 +101,37 @@ Matrices append_matvec_aligning_b(Plan& plan, const std::string& kernel, const P
   plan.dispatches.push_back(matvec_product(kernel, product, 1, device)
                                 .define("COPY")
                                 .bind("copy", binding_of(copy, Access::write), copy.desc)
-                                .workgroups(Tiling{1, 2}.tiles(product)));
+                                .workgroups(Tiling{1, 2}.tiles(size_of_product(product))));
   return copy;
 }
 
-Dispatch tiled_dispatch(const std::string& kernel, const Product& product, const Tiling& tiling,
-                        const DeviceTraits& device) {
-  return tiled_product(kernel, "ops/matmul/tiled.comp", product, tiling, 4)
-      .define("SOFTWARE", device.software ? "1" : "0")
-      .workgroups(tiling.tiles(product));
-}
-
-Dispatch coopmat_dispatch(const std::string& kernel, const Product& product, const Tiling& tiling, int side,
-                          const DeviceTraits& device) {
-  return tiled_product(kernel, "ops/matmul/coopmat.comp", product, tiling, 8)
-      .define("Y_F16", product.y.desc.dtype == DType::f16 ? "1" : "0")
-      .define("SIDE", std::to_string(side))
-      .define("SLICES", std::to_string(tiling.slices))
-      .define("SUBGROUP_SIZE", std::to_string(device.subgroup_size))
-      .subgroup_size(device.subgroup_size)
-      .workgroups(tiling.tiles(product));
+void append_tiled(Plan& plan, const std::string& kernel, const Product& product, Reading reading,
+                  const Division& division, const DeviceTraits& device) {
+  const auto bound = [](const Matrices& matrices, Access access) {
+    return Bound{binding_of(matrices, access), matrices.desc};
+  };
+  TiledProduct tiled{.kernel = kernel,
+                     .shader = "ops/matmul/tiled.comp",
+                     .size = size_of_product(product),
+                     .accumulator = product.accumulator,
+                     .a = bound(product.a, Access::read),
+                     .b = bound(product.b, Access::read),
+                     .y = bound(product.y, Access::write),
+                     .alpha = product.alpha,
+                     .beta = product.beta,
+                     .aligned = reading != Reading::singly,
+                     .in_quads = product.y.has_aligned_rows(4) && product.n % 4 == 0};
+  if (product.c) tiled.c = {bound(*product.c, Access::read), product.c->row != 0, product.c->column};
+  tiled.describe = [&](DispatchBuilder& builder) {
+    const std::array operands{&product.a, &product.b, product.c ? &*product.c : &product.a, &product.y};
+    if (reading == Reading::b_across) builder.define("B_ACROSS");
+    builder.u32(product.k);
+    for (const Matrices* operand : operands) builder.u32(operand->desc.layout.offset);
+    for (const Matrices* operand : operands) builder.u32(operand->row).u32(operand->column);
+    for (const Matrices* operand : operands)
+      builder.view(operand->desc, {product.batch, operand->batch, operand->desc.layout.offset});
+  };
+  append_tiles(plan, tiled, division, device);
 }
 
 Matrices with_aligned_rows(Plan& plan, const Matrices& matrices, const Shape& batch, int64_t rows,

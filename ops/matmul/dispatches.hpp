@@ -1,11 +1,11 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
 
 #include "ops/matmul/product.hpp"
+#include "ops/matmul/tilings.hpp"
 #include "ops/plan/kernel.hpp"
 
 namespace opgate::matmul {
@@ -15,32 +15,23 @@ Binding binding_of(const Matrices& matrices, Access access);
 
 // These functions build one dispatch of each shader. kernels.cpp chooses the shader and its tile sizes.
 
-/// The tile of the output that a workgroup computes, the number of terms that it handles at a time, and the
-/// block that one invocation or one subgroup computes.
-struct Tiling {
-  int64_t m = 0;
-  int64_t n = 0;
-  int64_t k = 0;
-  int64_t block_m = 0;
-  int64_t block_n = 0;
-  int64_t slices = 1;  ///< How many subgroups share a block. Each adds some of the terms.
-
-  int64_t blocks() const { return m / block_m * (n / block_n) * slices; }
-  /// The bytes of shared memory that coopmat.comp declares: enough for its terms and for its panels of sums.
-  int64_t coopmat_memory(int64_t side) const {
-    return std::max((m + n) * (k + 8) * 2, slices * m / block_m * side * (n + 8) * 4);
-  }
-  int64_t tiles(const Product& product) const {
-    return numel(product.batch) * ceil_div(product.m, m) * ceil_div(product.n, n);
-  }
-};
-
 Dispatch simple_dispatch(const std::string& kernel, const Product& product, std::array<int64_t, 2> workgroup);
 Dispatch matvec_dispatch(const std::string& kernel, const Product& product, const DeviceTraits& device);
-Dispatch tiled_dispatch(const std::string& kernel, const Product& product, const Tiling& tiling,
-                        const DeviceTraits& device);
-Dispatch coopmat_dispatch(const std::string& kernel, const Product& product, const Tiling& tiling, int side,
-                          const DeviceTraits& device);
+
+/// How tiled.comp reads the factors.
+enum class Reading : uint8_t {
+  singly,    ///< One term at a time, with any strides.
+  in_runs,   ///< The rows of a and b consist of aligned runs.
+  b_across,  ///< The rows of a and the columns of b do.
+};
+
+void append_tiled(Plan& plan, const std::string& kernel, const Product& product, Reading reading,
+                  const Division& division, const DeviceTraits& device);
+
+ProductSize size_of_product(const Product& product);
+
+/// Whether the rows of 16- or 32-bit matrices do not overlap, and consist of aligned runs of 16 bytes.
+bool is_packed(const Matrices& matrices, int64_t length);
 
 /// Returns a batch of 16- or 32-bit matrices whose rows do not overlap and consist of aligned runs of 16
 /// bytes. That is `matrices` itself if it already has such rows. Otherwise this adds a dispatch to the plan,

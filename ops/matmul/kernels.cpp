@@ -26,19 +26,7 @@ struct Variant {
   void (*append)(Plan&, const char* name, const Job&);
 };
 
-constexpr Tiling kSmallTiling{32, 32, 8, 4, 4};
-constexpr Tiling kWideTiling{128, 128, 8, 16, 8};
-/// From small to large. A software driver gets the first that fits, because it needs seconds to compile each
-/// one.
-constexpr std::array<Tiling, 6> kCoopmatTilings{{{16, 16, 16, 8, 8},
-                                                 {32, 32, 32, 16, 16},
-                                                 {32, 32, 256, 16, 16},
-                                                 {64, 64, 64, 32, 32},
-                                                 {128, 128, 64, 64, 64, 2},
-                                                 {256, 128, 32, 64, 64}}};
 constexpr const char* kMatvecName = "matmul_matvec";
-/// Enough tiles to occupy most of a large GPU.
-constexpr int64_t kManyTiles = 96;
 
 /// Older versions of lavapipe silently end an invocation's loops after 65,535 steps in total.
 Refusal past_loop_limit(const Job& job, int64_t steps) {
@@ -59,114 +47,99 @@ bool is_at_least(const Product& p, int64_t rows, int64_t terms) {
   return std::min(p.m, p.n) >= rows && p.k >= terms;
 }
 
-Product with_aligned_factors(Plan& plan, Product p) {
-  p.a = with_aligned_rows(plan, p.a, p.batch, p.m, p.k);
-  p.b = with_aligned_rows(plan, p.b, p.batch, p.n, p.k);
-  return p;
-}
-
-/// Copying a factor so that it can be read in aligned runs is worth the time if each element is then used
-/// many times.
-Product aligned_if_it_pays(Plan& plan, const Product& p) {
-  return p.accumulator == DType::f32 && is_at_least(p, 256, 64) ? with_aligned_factors(plan, p) : p;
+/// Whether tiles can read b as it is, although its terms are not neighbours in memory.
+bool reads_b_across(const Product& p) {
+  return !is_packed(p.b, p.k) && !p.b.padded && is_packed(p.b.transposed(), p.n);
 }
 
 /// One or two rows beyond a whole number of large tiles would need another row of tiles, and often a second
 /// wave of workgroups. This gives such rows and columns to matvec, and returns the rest of the product.
-Product without_fringe(Plan& plan, Product p, const DeviceTraits& device) {
+Product without_fringe(Plan& plan, Product p, Multiplier multiplier, const DeviceTraits& device) {
+  constexpr int64_t kLargeTile = 128;
+  constexpr double kMatvecMicroseconds = 5;
+  const auto time_of = [&](const Product& product) {
+    return divide_product(size_of_product(product), multiplier, device).microseconds;
+  };
   for (int side = 0; side < 2; ++side) {
-    const int64_t fringe = p.m % kWideTiling.m;
-    if (is_at_least(p, 256, 64) && fringe > 0 && fringe <= 2) {
-      p.b = append_matvec_aligning_b(plan, kMatvecName, p.rows(p.m - fringe, fringe), device);
-      p = p.rows(0, p.m - fringe);
+    const int64_t fringe = p.m % kLargeTile;
+    if (is_at_least(p, 2 * kLargeTile, 64) && fringe > 0 && fringe <= 2) {
+      const Product rest = p.rows(0, p.m - fringe);
+      if (device.software || time_of(p) - time_of(rest) > kMatvecMicroseconds) {
+        const Matrices b = append_matvec_aligning_b(plan, kMatvecName, p.rows(rest.m, fringe), device);
+        p = rest;
+        p.b = b;
+      }
     }
     p = p.transposed();
   }
   return p;
 }
 
-/// The size S of the device's S by S by S cooperative matrix product of f16 into f32, or zero if it has none.
-int coopmat_side(const DeviceTraits& device) {
-  int side = 0;
-  for (const MatrixTile& tile : device.matrix_tiles) {
-    const bool cubic = tile.m == tile.n && tile.n == tile.k && (tile.m == 8 || tile.m == 16);
-    if (cubic && tile.operands == DType::f16 && tile.accumulator == DType::f32) side = std::max(side, tile.m);
-  }
-  return side;
-}
-
-/// The largest tiling that fits the device and gives enough tiles to occupy it. Empty if none fits.
-std::optional<Tiling> coopmat_tiling(const Product& product, const DeviceTraits& device) {
-  std::optional<Tiling> best;
-  for (const Tiling& tiling : kCoopmatTilings) {
-    const int64_t invocations = tiling.blocks() * device.subgroup_size;
-    const int64_t rows_copied = invocations / (tiling.k / 8);
-    const bool fits = tiling.block_n >= coopmat_side(device) && invocations <= device.max_invocations &&
-                      rows_copied >= std::max<int64_t>(256 / tiling.k, 1) && rows_copied <= tiling.n &&
-                      tiling.coopmat_memory(coopmat_side(device)) <= device.shared_memory;
-    // With few tiles, a workgroup must load many terms at a time to keep enough loads in flight.
-    const bool pays =
-        tiling.m <= 32 ? product.k >= 2 * tiling.k
-                       : std::min(product.m, product.n) > tiling.n / 2 && tiling.tiles(product) >= kManyTiles;
-    if (fits && (!best || (pays && !device.software))) best = tiling;
-  }
-  return best;
-}
-
-Refusal refuse_coopmat(const Job& job) {
-  if (coopmat_side(job.device) == 0 || !job.device.subgroup_size_control ||
-      !coopmat_tiling(job.product, job.device)) {
-    return "the device or the compiler lacks VK_KHR_cooperative_matrix for f16 in 8x8x8 or 16x16x16";
-  }
-  if (!has_f16_factors(job.product)) return "it takes f16 factors";
-  return std::nullopt;
-}
-
-void append_coopmat(Plan& plan, const char* name, const Job& job) {
-  const DeviceTraits& device = job.device;
-  const Product product = with_aligned_factors(plan, without_fringe(plan, job.product, device));
-  plan.dispatches.push_back(
-      coopmat_dispatch(name, product, *coopmat_tiling(product, device), coopmat_side(device), device));
+/// Copies a factor first if tiles can't read it in aligned runs.
+template <Multiplier multiplier>
+void append_in_runs(Plan& plan, const char* name, const Job& job) {
+  // Tiles store a row of the output at a time.
+  const bool by_columns = job.product.y.row == 1 && job.product.y.column != 1;
+  Product p =
+      without_fringe(plan, by_columns ? job.product.transposed() : job.product, multiplier, job.device);
+  const bool across = reads_b_across(p);
+  p.a = with_aligned_rows(plan, p.a, p.batch, p.m, p.k);
+  if (!across) p.b = with_aligned_rows(plan, p.b, p.batch, p.n, p.k);
+  append_tiled(plan, name, p, across ? Reading::b_across : Reading::in_runs,
+               divide_product(size_of_product(p), multiplier, job.device), job.device);
 }
 
 /// On a GPU, a tile that is mostly empty is still faster than reading the other factor once for each of a few
 /// rows.
-bool suits_coopmat(const Job& job) {
+bool has_few_long_rows(const Job& job) {
   const Product& p = job.product;
-  return is_at_least(p, 16, 16) ||
-         (!job.device.software && is_at_least(p, 4, 512) && std::max(p.m, p.n) >= 1024);
+  return !job.device.software && is_at_least(p, 3, 512) && std::max(p.m, p.n) >= 1024;
 }
 
-constexpr Variant kCoopmat{"matmul_coopmat", refuse_coopmat, suits_coopmat, append_coopmat};
+Refusal refuse_coopmat(const Job& job) {
+  if (!multiplies_matrices(job.device))
+    return "the device or the compiler lacks VK_KHR_cooperative_matrix for f16 in 8x8x8 or 16x16x16";
+  if (!has_f16_factors(job.product)) return "it takes f16 factors";
+  return std::nullopt;
+}
 
-template <const Tiling& tiling>
+constexpr Variant kCoopmat{
+    "matmul_coopmat", refuse_coopmat,
+    [](const Job& job) { return is_at_least(job.product, 16, 16) || has_few_long_rows(job); },
+    append_in_runs<Multiplier::matrices>};
+
 Refusal refuse_tiled(const Job& job) {
-  const DType accumulator = job.product.accumulator;
-  if (!is_float(accumulator)) return "it takes floats";
-  const auto shared = static_cast<int64_t>(2 * tiling.k * (tiling.m + tiling.n + 8) * size_of(accumulator));
-  if (shared > job.device.shared_memory || tiling.blocks() > job.device.max_invocations) {
-    return fmt::format("it needs {} bytes of shared memory and {} invocations", shared, tiling.blocks());
-  }
+  if (!is_float(job.product.accumulator)) return "it takes floats";
   return past_loop_limit(job, job.product.k + job.product.k / 4);
 }
 
-template <const Tiling& tiling>
-void append_tiled(Plan& plan, const char* name, const Job& job) {
-  const Product product = aligned_if_it_pays(plan, without_fringe(plan, job.product, job.device));
-  plan.dispatches.push_back(tiled_dispatch(name, product, tiling, job.device));
+void append_singly(Plan& plan, const char* name, const Job& job) {
+  append_tiled(plan, name, job.product, Reading::singly, {.tiling = kSmallTiling}, job.device);
 }
 
-constexpr Variant kTiledWide{"matmul_tiled_wide", refuse_tiled<kWideTiling>,
-                             [](const Job& job) {
-                               const Product& p = job.product;
-                               return !job.device.software && p.accumulator == DType::f32 &&
-                                      is_at_least(p, 96, 16) && kWideTiling.tiles(p) >= kManyTiles;
-                             },
-                             append_tiled<kWideTiling>};
+constexpr Variant kTiled{"matmul_tiled", refuse_tiled,
+                         [](const Job& job) { return is_at_least(job.product, 12, 8); }, append_singly};
 
-constexpr Variant kTiled{"matmul_tiled", refuse_tiled<kSmallTiling>,
-                         [](const Job& job) { return is_at_least(job.product, 12, 8); },
-                         append_tiled<kSmallTiling>};
+/// Whether the factors are of the floats that tiles read in runs.
+bool has_narrow_factors(const Product& p) {
+  constexpr DTypeSet kNarrow{DType::f16, DType::bf16, DType::f32};
+  return p.accumulator == DType::f32 && kNarrow.contains(p.a.desc.dtype) && kNarrow.contains(p.b.desc.dtype);
+}
+
+/// A small product gains little. It keeps one pipeline and needs no scratch memory, whatever its sizes
+/// become.
+bool suits_tiled_wide(const Job& job) {
+  const Product& p = job.product;
+  if (!has_narrow_factors(p)) return false;
+  if (job.device.software) return is_at_least(p, 256, 64);
+  return has_few_long_rows(job) || (is_at_least(p, 12, 16) && numel(p.batch) * p.m * p.n >= (1 << 22) / p.k);
+}
+
+constexpr Variant kTiledWide{
+    "matmul_tiled_wide", refuse_tiled, suits_tiled_wide, [](Plan& plan, const char* name, const Job& job) {
+      const bool in_runs = has_narrow_factors(job.product);
+      (in_runs ? append_in_runs<Multiplier::scalars> : append_singly)(plan, name, job);
+    }};
 
 /// This variant is chosen for images, and for products that are too thin for tiles, except long sums with few
 /// rows.
@@ -223,6 +196,12 @@ std::vector<Kernel> product_kernels() {
     kernels.push_back(std::move(kernel));
   }
   return kernels;
+}
+
+void append_product_in_tiles(Plan& plan, const std::string& kernel, const Product& product,
+                             Multiplier multiplier, const DeviceTraits& device) {
+  const Variant& variant = multiplier == Multiplier::matrices ? kCoopmat : kTiledWide;
+  variant.append(plan, kernel.c_str(), {product.folded(), device});
 }
 
 void append_product(Plan& plan, const Product& product, const DeviceTraits& device) {

@@ -117,12 +117,31 @@ TEST(Matmul, ChoosesAVariantByShapeAndDevice) {
   };
   EXPECT_EQ(variant(3, 8, DType::f32), "matmul_simple");
   EXPECT_EQ(variant(1, 4096, DType::f16), "matmul_matvec");
-  EXPECT_EQ(variant(32, 4096, DType::f32), "matmul_tiled");
+  EXPECT_EQ(variant(32, 16, DType::f32), "matmul_tiled");
+  EXPECT_EQ(variant(32, 4096, DType::f32), "matmul_tiled_wide");
   EXPECT_EQ(variant(4096, 4096, DType::f16), "matmul_tiled_wide");
   device.matrix_tiles = {{16, 16, 16}};
   EXPECT_EQ(variant(4096, 4096, DType::f16), "matmul_coopmat");
   device = {.software = true};
   EXPECT_EQ(variant(32, 100000, DType::f32), "matmul_matvec") << "the others' loops would stop early";
+}
+
+TEST(Matmul, DividesSumsOnlyWhereTilesAloneWouldLeaveTheDeviceIdle) {
+  DeviceTraits device{.subgroup_size_control = true,
+                      .shared_memory = 49152,
+                      .max_invocations = 1024,
+                      .matrix_tiles = {{16, 16, 16}}};
+  for (const int64_t units : {20, 132}) {
+    device.compute_units = units;
+    for (const Multiplier multiplier : {Multiplier::scalars, Multiplier::matrices}) {
+      const ProductSize deep{1, 64, 64, 30000};
+      const Division division = divide_product(deep, multiplier, device);
+      EXPECT_GE(division.tiling.tiles(deep) * division.parts, units / 2);
+      const Division large = divide_product({1, 8000, 8000, 2000}, multiplier, device);
+      EXPECT_EQ(large.parts, 1);
+      EXPECT_GE(large.tiling.m * large.tiling.n, 128 * 128);
+    }
+  }
 }
 
 TEST(Matmul, APartialTileMakesTheAlignedCopyOfTheFactorThatItReads) {

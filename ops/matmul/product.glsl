@@ -21,7 +21,6 @@ layout(binding = 0) uniform Params {
   Sum beta;
   uint a_aligned;  // Its rows can be read in whole runs: see runs.glsl.
   uint b_aligned;
-  uint y_aligned;
 } params;
 
 INPUT(1, a)

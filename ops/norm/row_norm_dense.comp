@@ -14,10 +14,26 @@ OUTPUT(9, mean)
 OUTPUT(10, rstd)
 #endif
 
-// The quads of a parameter match those of the row only if the row starts at a multiple of four elements.
-#define PARAMETER_QUAD(p, column)                  \
-  (head == 0u ? unpack_quad(p##_quads[column / 4u]) \
-              : vec4(load_##p(column), load_##p(column + 1u), load_##p(column + 2u), load_##p(column + 3u)))
+#ifndef TOGETHER
+#define TOGETHER (x_bits == 32 ? 4u : 8u)
+#endif
+
+// Applies a parameter to TOGETHER slots, whose loads overlap. The quads of the parameter match those of the row only
+// if the row starts at a multiple of four elements.
+#define APPLY(p, first, assign)                                                                         \
+  if (head == 0u) {                                                                                     \
+    Quad stored[TOGETHER];                                                                              \
+    [[unroll]] for (uint i = 0u; i < TOGETHER; ++i) {                                                   \
+      stored[i] = Quad(0);                                                                              \
+      if (has_quad(first + i)) stored[i] = p##_quads[quad_number(first + i)];                           \
+    }                                                                                                   \
+    [[unroll]] for (uint i = 0u; i < TOGETHER; ++i) held[first + i] assign unpack_quad(stored[i]);      \
+  } else {                                                                                              \
+    [[unroll]] for (uint i = first; i < first + TOGETHER; ++i) {                                        \
+      uint at = quad_column(i);                                                                         \
+      if (has_quad(i)) held[i] assign vec4(load_##p(at), load_##p(at + 1u), load_##p(at + 2u), load_##p(at + 3u)); \
+    }                                                                                                   \
+  }
 
 void main() {
   if (!load_row(0.0)) return;
@@ -31,13 +47,16 @@ void main() {
   EACH_SLOT(slot) squares += held[slot] * held[slot];
   float rstd = strict_rsqrt(strict_div(row_sum(1u, squares, held_edge * held_edge), count) + params.eps);
 
-  EACH_SLOT(slot) {
-    if (has_quad(slot)) {
-      uint column = quad_column(slot);
-      vec4 y = held[slot] * rstd;
-      if (params.has_weight != 0u) y *= PARAMETER_QUAD(weight, column);
-      if (params.has_bias != 0u) y += PARAMETER_QUAD(bias, column);
-      y_quads[quad_address(slot)] = pack_quad(y);
+  EACH_SLOT(slot) held[slot] *= rstd;
+  [[unroll]] for (uint first = 0u; first < kSlots; first += TOGETHER) {
+    if (params.has_weight != 0u) {
+      APPLY(weight, first, *=)
+    }
+    if (params.has_bias != 0u) {
+      APPLY(bias, first, +=)
+    }
+    [[unroll]] for (uint slot = first; slot < first + TOGETHER; ++slot) {
+      if (has_quad(slot)) y_quads[quad_address(slot)] = pack_quad(held[slot]);
     }
   }
   if (has_edge()) {

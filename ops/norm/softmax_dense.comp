@@ -6,7 +6,9 @@
 
 QUADS(4, writeonly, y)
 
-vec4 exp_quad(vec4 x) { return vec4(strict_exp(x.x), strict_exp(x.y), strict_exp(x.z), strict_exp(x.w)); }
+vec4 exp_quad(vec4 x) {
+  return vec4(strict_exp_to_one(x.x), strict_exp_to_one(x.y), strict_exp_to_one(x.z), strict_exp_to_one(x.w));
+}
 
 void main() {
   if (!load_row(-FLOAT_INFINITY)) return;
@@ -22,7 +24,7 @@ void main() {
     held[slot] = logarithm ? gap : term;
   }
   precise float edge_gap = held_edge - top;
-  float edge_term = strict_exp(edge_gap);
+  float edge_term = strict_exp_to_one(edge_gap);
   float sum = row_sum(1u, sums, edge_term);
 
   float scale = 1.0;

@@ -13,6 +13,8 @@ constexpr int64_t kRowWorkgroup = 128;
 /// The number of elements for each invocation. With fewer, another invocation saves less than its barrier
 /// costs.
 constexpr int64_t kStepsPerLane = 16;
+/// Each step waits for its load. So a GPU that would be partly idle takes as few steps as this.
+constexpr int64_t kFewestStepsPerLane = 2;
 /// The longest row for one workgroup. Two loops over it stay far below 65,535 iterations, after which
 /// lavapipe 22.3 stops an invocation.
 constexpr int64_t kLongestWholeRow = kRowWorkgroup * 8192;
@@ -35,9 +37,17 @@ struct Stage {
   bool gathers = false;
 };
 
-Dispatch dispatch_stage(const std::string& kernel, const RowOp& op, const Call& call, const Stage& stage) {
+int64_t steps_per_lane(const Rows& rows, const DeviceTraits& device) {
+  if (device.software) return kStepsPerLane;
+  const int64_t busy_invocations = device.compute_units * 512;
+  return std::clamp(rows.count() * rows.length() / busy_invocations, kFewestStepsPerLane, kStepsPerLane);
+}
+
+Dispatch dispatch_stage(const std::string& kernel, const RowOp& op, const Request& request,
+                        const Stage& stage) {
+  const Call& call = request.call;
   const Rows rows = op.rows(call);
-  const auto wanted = static_cast<uint64_t>(ceil_div(stage.span, kStepsPerLane));
+  const auto wanted = static_cast<uint64_t>(ceil_div(stage.span, steps_per_lane(rows, request.device)));
   const auto lanes = std::min<uint64_t>(std::bit_ceil(wanted), kRowWorkgroup);
   const TensorDesc& y = call.out();
 
@@ -57,6 +67,14 @@ Dispatch dispatch_stage(const std::string& kernel, const RowOp& op, const Call& 
       ceil_div(rows.count() * stage.parts, kRowWorkgroup / static_cast<int64_t>(lanes)));
 }
 
+/// A lane of the second dispatch merges about as many states as a lane of the first takes elements.
+int64_t part_length(const Rows& rows, const DeviceTraits& device) {
+  const int64_t steps = steps_per_lane(rows, device);
+  if (steps < kStepsPerLane)
+    return kRowWorkgroup * std::max(steps, ceil_div(rows.length(), kRowWorkgroup * kRowWorkgroup * steps));
+  return std::max(kShortestPart, round_up(ceil_div(rows.length(), kMostParts), kRowWorkgroup));
+}
+
 TensorDesc states(int64_t count) { return {DType::u32, {std::max<int64_t>(count, 1) * kStateWords}}; }
 
 Kernel whole_rows_kernel(const std::string& name, const RowOp& op) {
@@ -71,7 +89,7 @@ Kernel whole_rows_kernel(const std::string& name, const RowOp& op) {
   };
   kernel.plan = [name, op](const Request& request) {
     const Stage whole{.span = op.rows(request.call).length()};
-    return Plan{{states(1)}, {dispatch_stage(name, op, request.call, whole)}};
+    return Plan{{states(1)}, {dispatch_stage(name, op, request, whole)}};
   };
   return kernel;
 }
@@ -79,15 +97,14 @@ Kernel whole_rows_kernel(const std::string& name, const RowOp& op) {
 Kernel split_rows_kernel(const std::string& name, const RowOp& op) {
   Kernel kernel{.name = name, .mixed_floats = true};
   kernel.plan = [name, op](const Request& request) {
-    const Call& call = request.call;
-    const Rows rows = op.rows(call);
-    const int64_t span =
-        std::max(kShortestPart, round_up(ceil_div(rows.length(), kMostParts), kRowWorkgroup));
+    const Rows rows = op.rows(request.call);
+    const int64_t span = part_length(rows, request.device);
     const int64_t parts = std::max<int64_t>(ceil_div(rows.length(), span), 1);
     const Stage gather{.parts = parts, .span = span, .gathers = true};
     const Stage finish = op.maps ? Stage{parts, span, parts} : Stage{1, parts, parts};
-    return Plan{{states(rows.count() * parts)},
-                {dispatch_stage(name + "_gather", op, call, gather), dispatch_stage(name, op, call, finish)}};
+    return Plan{
+        {states(rows.count() * parts)},
+        {dispatch_stage(name + "_gather", op, request, gather), dispatch_stage(name, op, request, finish)}};
   };
   return kernel;
 }

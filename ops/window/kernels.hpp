@@ -31,7 +31,7 @@ struct Fold {
 /// dispatch if it is an image.
 std::vector<Kernel> fold_kernels(const Fold& fold);
 
-/// `conv_gemm`, `conv_direct` and `conv_shared`.
+/// `conv_unrolled`, `conv_coopmat`, `conv_gemm`, `conv_direct` and `conv_shared`.
 std::vector<Kernel> convolution_kernels();
 
 }  // namespace opgate::window

@@ -9,6 +9,7 @@
 #include "ops/plan/kernel_table.hpp"
 #include "ops/window/kernels.hpp"
 #include "ops/window/records.hpp"
+#include "ops/window/unrolled.hpp"
 #include "support/os/parallel.hpp"
 
 namespace opgate::window {
@@ -145,8 +146,10 @@ Op max_pool_op(int64_t dims, bool with_indices) {
   op.reference = [](auto& e) { MaxPool(e).run(); };
   op.generate = [dims](Random& random, DType dtype) { return draw_pool(random, dtype, dims, true); };
   op.flops = [](const Call& call) { return tap_count(pool_geometry(call)); };
-  register_kernels(
-      op, fold_kernels({"max_pool", "ops/window/max_pool.comp", pool_geometry, describe_max_pool, true}));
+  std::vector<Kernel> kernels =
+      fold_kernels({"max_pool", "ops/window/max_pool.comp", pool_geometry, describe_max_pool, true});
+  if (!with_indices) kernels.insert(kernels.begin(), unrolled_max_pool_kernel());
+  register_kernels(op, std::move(kernels));
   return op;
 }
 

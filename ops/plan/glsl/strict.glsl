@@ -98,6 +98,15 @@ fp strict_exp(fp x) {
   return is_nan_or_plus_inf(x) ? x : times_two_to(significand, n);
 }
 
+// strict_exp for an x that is not above 0, or is NaN, in fewer instructions. The lowest power of two is zero.
+fp strict_exp_to_one(fp x) {
+  int n;
+  fp lowest = fp(-max_exponent_of(x)) * LN2_HIGH;
+  precise fp significand = fp(1) + exp_parts(fp2(max(x, lowest), 0), n);
+  precise fp power = significand * two_to(n, x);
+  return is_nan(x) ? x : power;
+}
+
 // Gives f and n for which a positive normal x is exactly (1 + f) * 2^n, with 1 + f from 1/sqrt(2) to sqrt(2).
 fp log_parts(fp x, out int n) {
   fp significand = significand_of(x);

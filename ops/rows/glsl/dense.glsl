@@ -60,10 +60,20 @@ bool load_row(float padding) {
   row_start = row * params.row_length;
   head = min(0u - row_start & 3u, params.row_length);
   quad_count = (params.row_length - head) / 4u;
+#if x_bits == 32
   EACH_SLOT(slot) {
     held[slot] = vec4(padding);
-    if (has_quad(slot)) held[slot] = unpack_quad(x_quads[quad_address(slot)]);
+    if (has_quad(slot)) held[slot] = x_quads[quad_address(slot)];
   }
+#else
+  // Unpacking inside the branch would make each load wait for the one before.
+  Quad stored[kSlots];
+  EACH_SLOT(slot) {
+    stored[slot] = pack_quad(vec4(padding));
+    if (has_quad(slot)) stored[slot] = x_quads[quad_address(slot)];
+  }
+  EACH_SLOT(slot) held[slot] = unpack_quad(stored[slot]);
+#endif
   held_edge = padding;
   if (has_edge()) held_edge = load_x(row_start + edge_column());
   return true;

@@ -13,8 +13,10 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstdio>
 #include <functional>
+#include <set>
 #include <thread>
 
 #include "backends/vulkan/vulkan_backend.hpp"
@@ -33,7 +35,7 @@ struct Options {
   std::vector<std::string> references;
   std::string device;
   double seconds = 0.008;
-  double warmup = 1;
+  double warmup = 0.5;
   double tolerance = 0.01;
   unsigned jobs = std::clamp(std::thread::hardware_concurrency(), 1U, 12U);
   unsigned timeout = 20;
@@ -48,6 +50,13 @@ struct Progress {
   std::atomic<size_t> timed = 0;
   std::atomic<size_t> failures = 0;
 };
+
+std::string pipeline_key(const Dispatch::Recorded& dispatch) {
+  std::string key = dispatch.shader.path;
+  for (const auto& [name, value] : dispatch.shader.defines) key.append(name).append(value);
+  for (const auto& [id, field] : dispatch.specialization) key += fmt::format(" {}={}", id, field.bits);
+  return key;
+}
 
 class Tuner {
  public:
@@ -82,6 +91,8 @@ class Tuner {
   }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   static constexpr int kNoDevice = 3;
 
   void start(const std::function<void(VulkanBackend&)>& work) const {
@@ -106,7 +117,7 @@ class Tuner {
     Graph tiny;
     tiny.add_output(
         tiny.add_node({.op = &find_op("neg"), .inputs = {tiny.add_input({.desc = {.shape = {1}}})}})[0]);
-    std::vector<Dispatch::Recorded> listed;
+    std::set<std::string> listed;
     size_t own = progress_->pipeline++;
     for (const Case& the_case : cases_) {
       for (Trial& trial : trials_of(the_case, gpu)) {
@@ -114,9 +125,7 @@ class Tuner {
           for (Binding& binding : dispatch.recorded.bindings) {
             if (binding.kind != Binding::Kind::uniform) binding = {};
           }
-          if (std::ranges::find(listed, dispatch.recorded) != listed.end()) continue;
-          listed.push_back(dispatch.recorded);
-          if (listed.size() != own + 1) continue;
+          if (!listed.insert(pipeline_key(dispatch.recorded)).second || listed.size() != own + 1) continue;
           alarm(options_.timeout);
           try {
             gpu.prepare(with_plan(tiny, {.dispatches = {dispatch}}), {});
@@ -156,7 +165,8 @@ class Tuner {
 
   void time_trial(Stand& stand, const Trial& trial) {
     const double difference = stand.difference(trial.plan);
-    if (const double warmup = std::exchange(options_.warmup, 0); warmup > 0) stand.time(trial.plan, warmup);
+    // A GPU lowers its clock when it has been idle for a while.
+    if (Clock::now() - last_timing_ > std::chrono::milliseconds(150)) stand.time(trial.plan, options_.warmup);
     const double microseconds = stand.time(trial.plan, options_.seconds);
     std::string parts;
     for (const Dispatch& dispatch : trial.plan.dispatches) {
@@ -165,6 +175,7 @@ class Tuner {
       if (options_.dispatches && trial.plan.dispatches.size() > 1)
         parts += fmt::format("={:.1f}", stand.time({.dispatches = {dispatch}}, options_.seconds / 4));
     }
+    last_timing_ = Clock::now();
     const bool wrong = difference > options_.tolerance;
     progress_->failures += wrong ? 1 : 0;
     ++progress_->timed;
@@ -192,6 +203,7 @@ class Tuner {
   std::vector<Variant> variants_;
   std::vector<Case> cases_;
   Progress* progress_ = nullptr;
+  Clock::time_point last_timing_;
 };
 
 }  // namespace
@@ -209,7 +221,7 @@ int main(int argc, char** argv) try {
   app.add_option("--reference", options.references, "The kernel to compare with, in place of an op's last");
   app.add_option("--device", options.device, "An index, or part of a name");
   app.add_option("--seconds", options.seconds, "The time for each variant");
-  app.add_option("--warmup", options.warmup, "Seconds of work before the first timing");
+  app.add_option("--warmup", options.warmup, "Seconds of work before the first timing, and after a pause");
   app.add_option("--tolerance", options.tolerance, "The difference above which an output is called wrong");
   app.add_option("--jobs", options.jobs, "The processes that compile pipelines first");
   app.add_option("--timeout", options.timeout, "Seconds after which a variant counts as hung");

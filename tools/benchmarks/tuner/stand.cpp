@@ -12,7 +12,7 @@
 namespace opgate::tuner {
 namespace {
 
-constexpr int64_t kSampledElements = 8192;
+constexpr int64_t kSampledElements = 2048;
 
 /// Random values from -1 to 1, or 0 and 1 for integers. They repeat after a prime number of blocks, so that
 /// the rows of a matrix still differ.
