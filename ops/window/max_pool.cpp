@@ -148,7 +148,7 @@ Op max_pool_op(int64_t dims, bool with_indices) {
   op.flops = [](const Call& call) { return tap_count(pool_geometry(call)); };
   std::vector<Kernel> kernels =
       fold_kernels({"max_pool", "ops/window/max_pool.comp", pool_geometry, describe_max_pool, true});
-  if (!with_indices) kernels.insert(kernels.begin(), unrolled_max_pool_kernel());
+  if (dims == 2 && !with_indices) kernels.insert(kernels.begin(), unrolled_max_pool_kernel());
   register_kernels(op, std::move(kernels));
   return op;
 }
