@@ -172,6 +172,15 @@ def opgate_times(path: Path) -> dict[str, tuple[float, float]]:
     }
 
 
+def print_means(speeds: dict[str, float]) -> None:
+    """Sums up opgate's speeds relative to PyTorch's: of all cases, and of those whose id has "conv"."""
+    convolutions = {case_id: speed for case_id, speed in speeds.items() if "conv" in case_id}
+    for title, group in (("cases", speeds), ("convolutions", convolutions)):
+        if group:
+            mean, worst = statistics.geometric_mean(group.values()), min(group, key=group.__getitem__)
+            print(f"\n{len(group)} {title}: geometric mean {mean:.2f}, worst {group[worst]:.2f} ({worst})")
+
+
 def print_table(theirs: dict[str, float], ours: dict[str, tuple[float, float]], copy: float) -> None:
     rates = [
         size / min(own, theirs.get(case_id, own)) / 1000
@@ -189,6 +198,7 @@ def print_table(theirs: dict[str, float], ours: dict[str, tuple[float, float]], 
             own, size = ours[case_id]
             cells = f"{own:,.1f} | {peer / own:.2f} | {size / own / 1000 / best:.1%}"
         print(f"| {case_id} | {peer:,.1f} | {cells} |")
+    print_means({case_id: peer / ours[case_id][0] for case_id, peer in theirs.items() if case_id in ours})
 
 
 def main() -> None:
