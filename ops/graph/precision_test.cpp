@@ -105,6 +105,12 @@ TEST(RoundedOperands, QuantisingGivesTheNearestCodeOrEitherAtATie) {
   EXPECT_FALSE(sum_admits(precision, {127, 3}, 6.00001));
 }
 
+TEST(RoundedOperands, AnExactScaleRestsOnExactDivision) {
+  const Precision precision{.assumes = {.exact_division = false}, .inputs = {{"in0", Narrowing::q8_1}}};
+  EXPECT_TRUE(sum_admits(precision, {127, 3}, 3 * (1 - 0x1p-11) + 3));
+  EXPECT_FALSE(sum_admits(precision, {127, 3}, 5.99));
+}
+
 TEST(RoundedOperands, EachFormatHasItsOwnBlocks) {
   std::vector<double> values(64);
   values[1] = 1;

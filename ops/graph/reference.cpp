@@ -150,6 +150,14 @@ Input<R>::Input(const Argument& argument, const Precision& precision, bool may_f
   }
   if (argument.carried != nullptr) carry(*argument.carried);
   if (!roundings_.empty()) allow_roundings();
+  const bool has_scales = std::ranges::any_of(roundings_, [](Narrowing to) { return !float_dtype(to); });
+  if (has_scales && !precision.assumes.exact_division) {
+    // Even a block's scale that is a power of two may then be off by one step of f16.
+    for (size_t index = 0; index < values_.size(); ++index) {
+      if (std::isfinite(values_[index]))
+        widen(index, float_format(DType::f16).epsilon * std::abs(values_[index]));
+    }
+  }
   if (!may_flush && precision.nonfinite) return;
   const R tiny = may_flush ? float_format(dtype()).min_normal : 0;
   for (size_t index = 0; index < values_.size(); ++index) {

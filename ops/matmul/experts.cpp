@@ -111,7 +111,7 @@ Op expert_op() {
   Op op{.name = "mul_mat_id",
         .family = "quantised",
         .inputs = {{"weight"}, {"input"}, {"ids", Role::index}},
-        .dtypes = {DType::f16, DType::bf16, DType::f32},
+        .dtypes = kFloats,
         .bound = "as for `mul_mat`, with the weights of the expert that `ids` names",
         .stages = {"dot"},
         .infer = infer_experts,

@@ -164,7 +164,8 @@ Product expert_product(const Call& call) {
           .a = rows_of(Holder::input(1), call.in(1)),
           .b = {Holder::input(0), weight, {0, 0}, weight.strides()[1], weight.strides()[2]},
           .c = Matrices{Holder::input(2), call.in(2), call.in(2).strides()},
-          .y = rows_of(Holder::output(), call.out())};
+          .y = rows_of(Holder::output(), call.out()),
+          .accumulator = accumulator_for(call.data_dtype())};
 }
 
 bool sums_along_last_dim(const Call& call, size_t input) {

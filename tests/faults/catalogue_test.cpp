@@ -15,7 +15,7 @@ namespace {
 
 // These notice a kernel that is lost together with its line in the index.
 constexpr int kCorrectKernels = 91;
-constexpr int kFaultyKernels = 257;
+constexpr int kFaultyKernels = 258;
 
 std::vector<CatalogueKernel> catalogue() { return read_catalogue(source_path("tests/faults")); }
 

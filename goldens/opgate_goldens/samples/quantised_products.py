@@ -5,8 +5,6 @@ from torch import Tensor
 
 from opgate_goldens.samples.table import F32, FLOATS, Recipe, Table, between, indices, rand
 
-_NARROW = FLOATS[:3]
-
 
 @torch.library.custom_op("opgate::mul_mat", mutates_args=())
 def mul_mat(weight: Tensor, input: Tensor) -> Tensor:
@@ -105,7 +103,7 @@ def _add_ggml_products(table: Table) -> None:
     table.add("mul_mat", "q4_0", F32, _exact_in_q4_0(2, 2, 32), rand(4, 1, 32))
     _store_as(table, "mul_mat", 0, "q4_0")
     ids = indices([[2, 0], [1, 2]])
-    table.add("mul_mat_id", "own_inputs", _NARROW, rand(3, 2, 4), rand(2, 2, 4), ids)
+    table.add("mul_mat_id", "own_inputs", FLOATS, rand(3, 2, 4), rand(2, 2, 4), ids)
     table.add("mul_mat_id", "shared_input", F32, rand(3, 2, 4), rand(2, 1, 4), ids)
     table.add("mul_mat_id", "q4_0", F32, _exact_in_q4_0(3, 1, 32), rand(2, 1, 32), ids)
     _store_as(table, "mul_mat_id", 0, "q4_0")

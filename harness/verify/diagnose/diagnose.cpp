@@ -31,7 +31,8 @@ constexpr std::array<Step, 9> kMemorySteps{{
     {narrows_an_index, false},
 }};
 
-constexpr std::array<Step, 2> kBlockSteps{{{misreads_blocks}, {miswrites_blocks, false}}};
+constexpr std::array<Step, 3> kBlockSteps{
+    {{rounds_activations}, {misreads_blocks}, {miswrites_blocks, false}}};
 
 constexpr std::array<Step, 24> kValueSteps{{
     {stops_short_of_a_limit, false},

@@ -62,6 +62,7 @@ Conclusion passes_integers_through_floats(const Failure& failure);
 Conclusion cancels(const Failure& failure);
 Conclusion rounds_to_f16_on_ordinary_values(const Failure& failure);
 Conclusion loses_precision(const Failure& failure);
+Conclusion rounds_activations(const Failure& failure);
 // meaning.cpp
 Conclusion ignores_an_argument(const Failure& failure);
 Conclusion misuses_an_attribute(const Failure& failure);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "harness/verify/diagnose/hypotheses.hpp"
 #include "harness/verify/weakness.hpp"
@@ -71,7 +72,48 @@ Conclusion rounds_to_f16(const Failure& failure) {
   return conclude(Kind::precision, "the error fits an f16 accumulator");
 }
 
+/// Moves each 32 elements of a row to nearby values that ggml's 8-bit blocks hold exactly.
+void snap_to_bytes(Tensor& tensor) {
+  const int64_t length = tensor.shape().back();
+  std::vector<double> values;
+  for (int64_t first = 0; first < tensor.numel(); first += std::ssize(values)) {
+    values.resize(std::min<int64_t>(32, length - first % length));
+    tensor.get_reals(first, values);
+    double& largest = *std::ranges::max_element(values, {}, [](double value) { return std::abs(value); });
+    if (largest == 0 || !std::isfinite(largest)) continue;
+    const double scale = std::exp2(std::ceil(std::log2(std::abs(largest) / 127)));
+    largest = std::copysign(127 * scale, largest);
+    for (double& value : values) value = std::round(value / scale) * scale;
+    tensor.set_reals(first, values);
+  }
+}
+
+void snap_to_halves(Tensor& tensor) {
+  for (int64_t index = 0; index < tensor.numel(); ++index)
+    tensor.set_real(index, round_to(DType::f16, tensor.real(index)));
+}
+
 }  // namespace
+
+Conclusion rounds_activations(const Failure& failure) {
+  const Call& call = failure.call();
+  if (std::ranges::count(call.op->stages, "dot") == 0) return {};
+  if (call.in(0).format().is_block() == call.in(1).format().is_block()) return {};
+  const size_t input = call.in(0).format().is_block() ? 1 : 0;
+  if (!is_float(call.in(input).dtype)) return {};
+  const auto fixed_by = [&](void (*snap)(Tensor&)) {
+    Variation variation = failure.unchanged();
+    const Tensor before = variation.inputs[input];
+    snap(variation.inputs[input]);
+    return variation.inputs[input] != before && failure.fixed_by(variation);
+  };
+  const char* format = fixed_by(snap_to_halves) ? "f16" : fixed_by(snap_to_bytes) ? "q8_1" : nullptr;
+  if (format == nullptr) return {};
+  return conclude(
+      Kind::precision,
+      "it is right when {} is exact in {}, so it rounds that operand more than its precision declares",
+      failure.input_name(input), format);
+}
 
 Conclusion passes_integers_through_floats(const Failure& failure) {
   if (failure.ordinary || is_float(failure.call().data_dtype()) || is_float(failure.got().dtype())) return {};

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ops/matmul/dispatches.hpp"
+#include "ops/matmul/kernels.hpp"
 #include "ops/plan/dispatch_builder.hpp"
 #include "ops/plan/tuning.hpp"
 
@@ -43,6 +44,7 @@ DispatchBuilder start_dispatch(const Work& work, const std::string& shader, cons
   add_matrices(builder, "y", p.y, p.batch, Access::write);
   for (const Matrices* operand : {&x, &p.b, &c, &p.y}) builder.u32(operand->row).u32(operand->column);
   builder.u32(p.m).u32(p.n).u32(p.k).u32(p.c.has_value()).u32(work.expert_step.value_or(0));
+  builder.define("sum_dtype", std::string(name(p.accumulator)));
   if (work.expert_step) builder.define("EXPERTS");
   const std::string_view format = p.b.desc.format().name;
   const bool reads_pairs = (format == "q4_0" || format == "q8_0") && p.b.desc.storage_bytes() % 8 == 0;
@@ -81,8 +83,8 @@ bool fits(const MatrixTiling& t, const DeviceTraits& device) {
   const int64_t lanes = subgroups * device.subgroup_size;
   const int64_t runs =
       std::max((t.tokens + t.rows) * (t.k / 8 + 1), subgroups * t.side * (t.own_rows / 4 + 1));
-  return lanes <= device.max_invocations && 16 * runs <= device.shared_memory && lanes % (t.k / 8) == 0 &&
-         t.rows * t.k / kChunk % lanes == 0 && t.tokens * t.k / 8 % lanes == 0;
+  return t.own_rows >= t.side && lanes <= device.max_invocations && 16 * runs <= device.shared_memory &&
+         lanes % (t.k / 8) == 0 && t.rows * t.k / kChunk % lanes == 0 && t.tokens * t.k / 8 % lanes == 0;
 }
 
 }  // namespace
@@ -98,7 +100,8 @@ std::optional<MatrixTiling> choose_matrix_tiling(const Work& work) {
   if (side == 0 || !device.subgroup_size_control) return std::nullopt;
 
   // From small to large. The first is for software drivers, which compile slowly.
-  constexpr std::array<MatrixTiling, 6> kTilings{{{16, 32, 64, 16, 16, 1},
+  constexpr std::array<MatrixTiling, 7> kTilings{{{8, 8, 32, 8, 8, 1},
+                                                  {16, 32, 64, 16, 16, 1},
                                                   {16, 32, 256, 16, 32, 8},
                                                   {32, 32, 256, 32, 32, 8},
                                                   {64, 32, 128, 32, 32, 2},
@@ -112,7 +115,7 @@ std::optional<MatrixTiling> choose_matrix_tiling(const Work& work) {
     const bool fills_device =
         4 * count_tiles(work.product, tiling.tokens, tiling.rows) >= 3 * device.compute_units;
     const bool pays =
-        tiling.tokens == 16 || (2 * work.product.m > tiling.tokens && (fills_device || tiling.tokens == 32));
+        tiling.tokens <= 16 || (2 * work.product.m > tiling.tokens && (fills_device || tiling.tokens == 32));
     if (fits(tiling, device) && (!best || (pays && !device.software))) best = tiling;
   }
   if (!best) return best;
@@ -177,6 +180,30 @@ void append_coopmat(Plan& plan, const Work& work, const MatrixTiling& tiling) {
                            {"EXCHANGED", copies}});
   builder.subgroup_size(work.device.subgroup_size);
   plan.dispatches.push_back(builder.workgroups(count_tiles(p, tiling.tokens, tiling.rows)));
+}
+
+void append_decoded_product(Plan& plan, const Work& work) {
+  Product product = work.product;
+  Matrices& weights = product.b;
+  // A matrix that several batches share is decoded once.
+  Shape matrices = product.batch;
+  for (size_t dim = 0; dim < matrices.size(); ++dim) {
+    if (weights.batch[dim] == 0) matrices[dim] = std::min<int64_t>(matrices[dim], 1);
+  }
+  plan.scratch.push_back({DType::f32, {numel(matrices) * product.n * product.k}});
+  Matrices copy{Holder::scratch(plan.scratch.size() - 1), plan.scratch.back(),
+                broadcast_strides(matrices, dense_strides(matrices), product.batch), product.k, 1};
+  for (int64_t& stride : copy.batch) stride *= product.n * product.k;
+
+  DispatchBuilder builder("blocks_decode", "ops/matmul/blocks/decode.comp");
+  add_matrices(builder, "w", weights, matrices);
+  builder.bind("copy", binding_of(copy, Access::write), copy.desc)
+      .u32(weights.row)
+      .u32(product.n)
+      .u32(product.k / 4);
+  plan.dispatches.push_back(builder.workgroups(numel(matrices) * product.n));
+  weights = copy;
+  append_product(plan, product, work.device);
 }
 
 void append_float_experts(Plan& plan, const Work& work) {

@@ -37,6 +37,7 @@ std::optional<MatrixTiling> choose_matrix_tiling(const Work& work);
 void append_matvec(Plan& plan, const Work& work, bool integer_dot);
 void append_tiled_dot(Plan& plan, const Work& work);
 void append_coopmat(Plan& plan, const Work& work, const MatrixTiling& tiling);
+void append_decoded_product(Plan& plan, const Work& work);
 void append_float_experts(Plan& plan, const Work& work);
 
 }  // namespace opgate::matmul::blocks

@@ -6,7 +6,7 @@
 const uint TEAM_SIZE = 32u;
 layout(local_size_x = TEAM_SIZE, local_size_y = ROWS) in;
 
-shared float partial[ROWS][TEAM_SIZE];
+shared Sum partial[ROWS][TEAM_SIZE];
 
 void main() {
   uvec3 tile = own_tile(1u, ROWS);
@@ -14,9 +14,9 @@ void main() {
   uvec2 own = gl_LocalInvocationID.xy;
   uint x = x_row(tile.z, 0u);
   uint w = w_row(w_start(tile.z), tile.y + own.y);
-  float sum = 0.0;
+  Sum sum = Sum(0);
   for (uint k = own.x; k < params.k; k += TEAM_SIZE) {
-    sum += load_x(x + k * params.x_steps.y) * load_w(w + k * params.w_steps.y);
+    sum += Sum(load_x(x + k * params.x_steps.y)) * Sum(load_w(w + k * params.w_steps.y));
   }
   partial[own.y][own.x] = sum;
   barrier();

@@ -115,12 +115,25 @@ Kernel integer_dot_kernel(MakeWork make) {
   return kernel;
 }
 
+Kernel decode_first_kernel() {
+  Kernel kernel = block_kernel(
+      "blocks_decode_first", work_of_product, [](const Work&) { return true; }, append_decoded_product);
+  kernel.refusal = [](const Request& request) -> Refusal {
+    if (Refusal refusal = refuse_without_blocks(work_of_product, request)) return refusal;
+    const auto has_blocks = [](const auto& input) { return input && input->format().is_block(); };
+    if (std::ranges::count_if(request.call.inputs, has_blocks) == 1) return std::nullopt;
+    return "only one operand may be in a block format";
+  };
+  return kernel;
+}
+
 }  // namespace
 }  // namespace blocks
 
 std::vector<Kernel> block_kernels() {
   using namespace blocks;
-  return {coopmat_kernel(), matvec_kernel(work_of_product), integer_dot_kernel(work_of_product)};
+  return {coopmat_kernel(), matvec_kernel(work_of_product), decode_first_kernel(),
+          integer_dot_kernel(work_of_product)};
 }
 
 std::vector<Kernel> expert_kernels() {

@@ -3,6 +3,8 @@
 // holds the index of each batch's matrix of weights.
 #include "ops/plan/glsl/tensor.glsl"
 
+#define Sum VALUE(sum_dtype)
+
 layout(binding = 0) uniform Params {
   Tensor x;
   Tensor w;
@@ -53,10 +55,10 @@ uint w_start(uint batch) {
 uint w_row(uint start, uint row) { return start + min(row, params.rows - 1u) * params.w_steps.x; }
 
 // `starts` holds where the batch's c and y start.
-void put(float sum, uvec2 starts, uint token, uint row) {
+void put(Sum sum, uvec2 starts, uint token, uint row) {
   if (token >= params.tokens || row >= params.rows) return;
 #ifndef EXPERTS
-  if (params.has_c != 0u) sum += float(load_c(starts.x + token * params.c_steps.x + row * params.c_steps.y));
+  if (params.has_c != 0u) sum += Sum(load_c(starts.x + token * params.c_steps.x + row * params.c_steps.y));
 #endif
-  store_y(starts.y + token * params.y_steps.x + row * params.y_steps.y, sum);
+  store_y(starts.y + token * params.y_steps.x + row * params.y_steps.y, VALUE(y_dtype)(sum));
 }

@@ -110,6 +110,8 @@ std::vector<Trial> plan_trials(const Call& call, const std::vector<Variant>& var
 
 Graph with_plan(Graph graph, Plan plan) {
   Kernel kernel{.name = "trial", .images = true, .mixed_floats = true};
+  kernel.block_inputs = {Kernel::kEveryInput};
+  kernel.block_outputs = true;
   kernel.plan = [plan = std::move(plan)](const Request&) { return plan; };
   graph.set_kernel(0, {.user = std::make_shared<Kernel>(std::move(kernel))});
   return graph;
