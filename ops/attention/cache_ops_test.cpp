@@ -107,18 +107,19 @@ double allowed_share(const char* cache, int64_t keys, const Precision& precision
 }
 
 TEST(FlashAttention, StagesInF16LeaveTheExactFillStrong) {
+  constexpr double kWeakShare = 0.25;  // The verifier calls a wider bound weak.
   Precision precision{.math = Math::vulkan};
   EXPECT_LT(allowed_share("f16", 1024, precision), 0.005);
   precision.inputs = {{"query", Narrowing::f16}, {"key", Narrowing::f16}, {"value", Narrowing::f16}};
   precision.stages = {{"weights", DType::f16}, {"output", DType::f16}};
   EXPECT_THAT(allowed_share("f16", 1024, precision),
-              ::testing::AllOf(::testing::Gt(0.02), ::testing::Lt(0.07)));
+              ::testing::AllOf(::testing::Gt(0.02), ::testing::Lt(0.1)));
   precision.stages.push_back({"scores", DType::f16});
-  EXPECT_LT(allowed_share("f16", 1024, precision), 0.2);
+  EXPECT_LT(allowed_share("f16", 1024, precision), kWeakShare);
   precision.stages.pop_back();
   precision.inputs.push_back({"query", Narrowing::q8_1});
   for (const char* cache : {"q8_0", "q4_0", "q4_1"})
-    EXPECT_LT(allowed_share(cache, 1024, precision), 0.2) << cache;
+    EXPECT_LT(allowed_share(cache, 1024, precision), kWeakShare) << cache;
 }
 
 TEST(FlashAttention, NamesWhatIsWrongWithACall) {

@@ -68,6 +68,16 @@ Refusal refuse_runs(const Request& request, int64_t longest) {
 // attention_decode
 
 constexpr int64_t kDecodeInvocations = 128;
+constexpr int64_t kMostDecodeRows = 8;
+
+Refusal refuse_decode(const Request& request) { return refuse_runs(request, kLongestDecoded); }
+
+/// It reads the cache once for every eight rows. Up to 32 rows, that is still faster than a tile that is
+/// mostly empty.
+bool suits_decode(const Request& request) {
+  const Geometry g = geometry_of(request.call);
+  return !request.device.software && unit_rows(g) <= 32 && has_runs(g.k, g.depth) && has_runs(g.v, g.width);
+}
 
 Plan plan_decode(const Request& request) {
   Geometry g = geometry_of(request.call);
@@ -76,7 +86,7 @@ Plan plan_decode(const Request& request) {
   // An invocation holds up to 64 registers of keys and values.
   const int64_t row_bytes =
       depth * size_of(g.k.matrices.desc.dtype) + width * size_of(g.v.matrices.desc.dtype);
-  Division division{.rows = std::min<int64_t>(power_of_two_above(unit_rows(g)), 8),
+  Division division{.rows = std::min<int64_t>(power_of_two_above(unit_rows(g)), kMostDecodeRows),
                     .step = std::clamp<int64_t>(32768 / power_of_two_above(row_bytes), 16, 128)};
   const auto row_memory = (depth + 8 * kDecodeInvocations + division.step + 1) * 4;
   while (division.rows > 1 && division.rows * row_memory + 512 > request.device.shared_memory)
@@ -169,6 +179,12 @@ Refusal refuse_coopmat(const Request& request) {
   return std::nullopt;
 }
 
+/// It rounds other operands than f16, so a case must name it for those.
+bool suits_coopmat(const Request& request) {
+  const Geometry g = geometry_of(request.call);
+  return is_f16(g.q) && is_f16(g.k) && is_f16(g.v) && unit_rows(g) > kMostDecodeRows;
+}
+
 Plan plan_coopmat(const Request& request) {
   Geometry g = geometry_of(request.call);
   const DeviceTraits& device = request.device;
@@ -207,6 +223,10 @@ Plan plan_coopmat(const Request& request) {
 int64_t tiled_memory(int64_t rows) {
   const int64_t quads = std::max<int64_t>(2 * rows * (rows / 8 + 1), rows * 16) + rows * (rows / 4 + 4);
   return 16 * quads;
+}
+
+bool suits_tiled(const Request& request) {
+  return !request.device.software && unit_rows(geometry_of(request.call)) > kMostDecodeRows;
 }
 
 Plan plan_tiled(const Request& request) {
@@ -269,43 +289,16 @@ Plan plan_masked_softmax(const Request& request) {
 }  // namespace
 
 std::vector<Kernel> attention_kernels() {
-  const auto suits_decode = [](const Request& request) {
-    const Geometry g = geometry_of(request.call);
-    return !request.device.software && unit_rows(g) <= 8 && has_runs(g.k, g.depth) && has_runs(g.v, g.width);
-  };
-  const auto suits_coopmat = [](const Request& request) {
-    const Geometry g = geometry_of(request.call);
-    const auto is_narrow = [](const Heads& heads) {
-      return is_f16(heads) || heads.matrices.desc.format().is_block();
-    };
-    return is_f16(g.q) && is_narrow(g.k) && is_narrow(g.v);
-  };
-  return {{.name = "attention_decode",
-           .refusal = [](const Request& request) { return refuse_runs(request, kLongestDecoded); },
-           .suits = suits_decode,
-           .plan = plan_decode,
-           .mixed_floats = true,
-           .block_inputs = {key, value}},
-          {.name = "attention_coopmat",
-           .refusal = refuse_coopmat,
-           .suits = suits_coopmat,
-           .plan = plan_coopmat,
-           .mixed_floats = true,
-           .block_inputs = {key, value}},
-          {.name = "attention_tiled",
-           .refusal = refuse_f64,
-           .suits =
-               [](const Request& request) {
-                 return !request.device.software && unit_rows(geometry_of(request.call)) > 8;
-               },
-           .plan = plan_tiled,
-           .mixed_floats = true,
-           .block_inputs = {key, value}},
-          {.name = "attention_simple",
-           .refusal = refuse_simple,
-           .plan = plan_simple,
-           .mixed_floats = true,
-           .block_inputs = {key, value}}};
+  std::vector<Kernel> kernels{
+      {"attention_coopmat", refuse_coopmat, suits_coopmat, plan_coopmat},
+      {"attention_decode", refuse_decode, suits_decode, plan_decode},
+      {"attention_tiled", refuse_f64, suits_tiled, plan_tiled},
+      {"attention_simple", refuse_simple, nullptr, plan_simple}};
+  for (Kernel& kernel : kernels) {
+    kernel.mixed_floats = true;
+    kernel.block_inputs = {key, value};
+  }
+  return kernels;
 }
 
 std::vector<Kernel> masked_softmax_kernels() {

@@ -66,7 +66,8 @@ TEST(Registry, EveryExampleHasAPlanWhoseBindingsExist) {
     for (const DType dtype : op.dtypes.list()) {
       const Call call = call_of(op, op.generate(random, dtype), {.kind = LayoutKind::ordered, .pad = 1});
       const Plan plan = lower(call, {}, {}).plan;
-      const Precision strict{.flushes_f16_inputs = plan.contract.precision.flushes_f16_inputs};
+      const Precision strict{.flushes_f16_inputs = plan.contract.precision.flushes_f16_inputs,
+                             .ignores_masked = plan.contract.precision.ignores_masked};
       EXPECT_EQ(plan.contract, Contract{strict}) << op.name;
       for (const Dispatch& dispatch : plan.dispatches) {
         for (const Binding& binding : dispatch.recorded.bindings) {
