@@ -58,6 +58,23 @@ Conventions attention_conventions() {
           .items_are_rows = true};
 }
 
+/// For ExecuTorch's attention, whose tokens come before its heads. Input `cache` holds the keys.
+Conventions cached_attention_conventions(int cache) {
+  return {.parameters = {{"m n l lq nq sq seq seqlen seqq qlen queries", "in0.shape[1]"},
+                         {"s lk nk sk nkv kvlen maxseqlen slots", fmt::format("in{}.shape[1]", cache)},
+                         {"d e dk dim depth headdim headsize", "in0.shape[3]"},
+                         {"h heads nheads numheads", "in0.shape[2]"},
+                         {"hk hkv kvheads nkvheads numkvheads", "in1.shape[2]"},
+                         {"b batch batchsize", "in0.shape[0]"},
+                         {"pos start inputpos", "attrs.start_pos"},
+                         {"rows", "out0.numel / out0.shape[-1]"},
+                         {"causal", "attrs.is_causal"},
+                         {"scale", "attrs.scale != none ? attrs.scale : 1 / sqrt(in0.shape[-1])"}},
+          .terms = {"in1.shape == in2.shape", "in0.shape[0] == in1.shape[0]"},
+          .items = "out0.numel / out0.shape[-1]",
+          .items_are_rows = true};
+}
+
 Conventions window_conventions(const Op& op) {
   const int channels = op.name.find("1d") != std::string::npos   ? -2
                        : op.name.find("3d") != std::string::npos ? -4
@@ -87,6 +104,7 @@ Conventions row_conventions(const Op& op) {
                      {"m rows nrows numrows", rows}},
       .items = rows,
       .items_are_rows = true};
+  if (op.name == "masked_softmax") usual.terms = {"in1.shape == in0.shape"};
   if (!by_groups && op.name != "batch_norm") return usual;
   if (!by_groups) usual = {};
   usual.parameters.insert(usual.parameters.end(),
@@ -139,7 +157,9 @@ std::optional<std::string> Conventions::parameter(const std::string& name) const
 
 Conventions conventions_of(const Op& op) {
   Conventions usual;
-  if (has_attr(op, "is_causal")) {
+  if (op.name == "custom_sdpa" || op.name == "sdpa_with_kv_cache") {
+    usual = cached_attention_conventions(op.outputs.size() > 1 ? 3 : 1);
+  } else if (has_attr(op, "is_causal")) {
     usual = attention_conventions();
   } else if (has_attr(op, "n_dims") || op.name.starts_with("apply_rotary_emb")) {
     usual = rope_conventions();

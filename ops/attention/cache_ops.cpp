@@ -1,5 +1,6 @@
 // Defines the attention ops of language model runtimes: ggml's and ExecuTorch's.
 #include <algorithm>
+#include <utility>
 
 #include "ops/attention/geometry.hpp"
 #include "ops/attention/kernels.hpp"
@@ -160,6 +161,11 @@ Op custom_sdpa_op() {
   return op;
 }
 
+/// The inputs of sdpa_with_kv_cache that follow the query and the new keys and values.
+constexpr size_t kKeyCache = 3;
+constexpr size_t kValueCache = 4;
+constexpr size_t kCachedMask = 5;
+
 std::vector<ValueId> update_and_attend(Steps& steps) {
   const Shape queries = steps.shape(steps.in(query));
   const Attrs& given = steps.attrs();
@@ -167,11 +173,39 @@ std::vector<ValueId> update_and_attend(Steps& steps) {
     fail("seq_len is {}, but the query has shape {}", given.integer("seq_len"), to_string(queries));
   }
   const Attrs position{{"start_pos", given.get("start_pos")}};
-  const ValueId keys = steps.add("update_cache", {steps.in(key), steps.in(3)}, position);
-  const ValueId values = steps.add("update_cache", {steps.in(value), steps.in(4)}, position);
+  const ValueId keys = steps.add("update_cache", {steps.in(key), steps.in(kKeyCache)}, position);
+  const ValueId values = steps.add("update_cache", {steps.in(value), steps.in(kValueCache)}, position);
   Attrs attrs = position;
   for (const char* attr : {"dropout_p", "is_causal", "scale"}) attrs.set(attr, given.get(attr));
-  return {steps.add("custom_sdpa", {steps.in(query), keys, values, steps.optional(5)}, attrs), keys, values};
+  return {steps.add("custom_sdpa", {steps.in(query), keys, values, steps.optional(kCachedMask)}, attrs), keys, values};
+}
+
+/// Fills the operands of the attention step, and takes the new keys and values out of its caches.
+bool fill_updated_cache(const Call& call, ExactKind kind, Random random, std::span<Tensor> inputs) {
+  for (const std::optional<TensorDesc>& input : call.inputs) {
+    if (input && input->format().is_block()) return false;
+  }
+  const Call attend = graph_of_steps(call).nodes()[2].call;  // It follows the two updates.
+  std::optional<std::vector<Tensor>> filled = exact_inputs(attend, kind, random);
+  if (!filled) return false;
+  const auto take = [](const Tensor& from, int64_t first, Tensor& to, int64_t at, int64_t count) {
+    for (int64_t index = 0; index < count; ++index) to.set_real(at + index, from.real(first + index));
+  };
+  take((*filled)[query], 0, inputs[query], 0, inputs[query].numel());
+  if (call.has(kCachedMask)) take((*filled)[mask], 0, inputs[kCachedMask], 0, inputs[kCachedMask].numel());
+  for (const auto& [fresh, cache] : {std::pair{key, kKeyCache}, std::pair{value, kValueCache}}) {
+    take((*filled)[fresh], 0, inputs[cache], 0, inputs[cache].numel());
+    const Shape& shape = call.in(cache).shape;
+    const int64_t slot = shape[2] * shape[3];
+    const int64_t count = call.in(fresh).shape[1] * slot;
+    for (int64_t batch = 0; batch < shape[0]; ++batch) {
+      const int64_t first = (batch * shape[1] + call.attrs.integer("start_pos")) * slot;
+      take((*filled)[fresh], first, inputs[fresh], batch * count, count);
+      // A kernel that reads these slots before it writes them gets other values.
+      for (int64_t index = first; index < first + count; ++index) inputs[cache].set_real(index, -5);
+    }
+  }
+  return true;
 }
 
 Example draw_sdpa_with_kv_cache(Random& random, DType dtype) {
@@ -194,6 +228,7 @@ Op sdpa_with_kv_cache_op(const Op& attend) {
   op.stages = attend.stages;
   op.bound = "the caches are exact copies, and the output has the bound of custom_sdpa";
   op.generate = draw_sdpa_with_kv_cache;
+  op.exact_fill = fill_updated_cache;
   define_by_steps(op, update_and_attend);
   return op;
 }
