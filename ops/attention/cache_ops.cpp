@@ -177,7 +177,8 @@ std::vector<ValueId> update_and_attend(Steps& steps) {
   const ValueId values = steps.add("update_cache", {steps.in(value), steps.in(kValueCache)}, position);
   Attrs attrs = position;
   for (const char* attr : {"dropout_p", "is_causal", "scale"}) attrs.set(attr, given.get(attr));
-  return {steps.add("custom_sdpa", {steps.in(query), keys, values, steps.optional(kCachedMask)}, attrs), keys, values};
+  return {steps.add("custom_sdpa", {steps.in(query), keys, values, steps.optional(kCachedMask)}, attrs), keys,
+          values};
 }
 
 /// Fills the operands of the attention step, and takes the new keys and values out of its caches.

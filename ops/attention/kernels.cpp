@@ -289,11 +289,10 @@ Plan plan_masked_softmax(const Request& request) {
 }  // namespace
 
 std::vector<Kernel> attention_kernels() {
-  std::vector<Kernel> kernels{
-      {"attention_coopmat", refuse_coopmat, suits_coopmat, plan_coopmat},
-      {"attention_decode", refuse_decode, suits_decode, plan_decode},
-      {"attention_tiled", refuse_f64, suits_tiled, plan_tiled},
-      {"attention_simple", refuse_simple, nullptr, plan_simple}};
+  std::vector<Kernel> kernels{{"attention_coopmat", refuse_coopmat, suits_coopmat, plan_coopmat},
+                              {"attention_decode", refuse_decode, suits_decode, plan_decode},
+                              {"attention_tiled", refuse_f64, suits_tiled, plan_tiled},
+                              {"attention_simple", refuse_simple, nullptr, plan_simple}};
   for (Kernel& kernel : kernels) {
     kernel.mixed_floats = true;
     kernel.block_inputs = {key, value};

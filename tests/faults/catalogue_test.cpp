@@ -14,8 +14,8 @@ namespace opgate::testing {
 namespace {
 
 // These notice a kernel that is lost together with its line in the index.
-constexpr int kCorrectKernels = 91;
-constexpr int kFaultyKernels = 258;
+constexpr int kCorrectKernels = 97;
+constexpr int kFaultyKernels = 285;
 
 std::vector<CatalogueKernel> catalogue() { return read_catalogue(source_path("tests/faults")); }
 
