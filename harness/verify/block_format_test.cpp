@@ -1,4 +1,4 @@
-// A block format is one row of the table. These tests take q8_0 through reading, fills, guards and shrinking.
+// A block format is one row of the table. These tests take some through reading, fills, judging and shrinking.
 #include <gmock/gmock.h>
 
 #include <chrono>
@@ -7,6 +7,9 @@
 #include "harness/verify/shrink/shrink.hpp"
 #include "harness/verify/verify.hpp"
 #include "tests/helpers/case_files.hpp"
+#include "harness/verify/judge.hpp"
+#include "ops/graph/evaluate_graph.hpp"
+#include "ops/tensor/storage.hpp"
 
 namespace opgate {
 namespace {
@@ -48,6 +51,48 @@ TEST_F(BlockFormatCase, ShrinksByWholeBlocks) {
                             std::chrono::steady_clock::time_point::max());
   EXPECT_EQ(small.graph.value(1).desc.numel(), 96);
   EXPECT_EQ(small.graph.value(1).desc.format().name, "q8_0");
+}
+
+TEST_F(BlockFormatCase, ShrinkingKeepsTheBytesOfTheBlocksThatRemain) {
+  Case given = load(R"({"op": "clone", "inputs": [{"shape": [6, 64], "dtype": "q4_1"}]})");
+  given.sources[0].data = draw_inputs(given, given.graph, {}).value()[0];
+  const std::span<const std::byte> last = given.sources[0].data->blocks().last(20);
+  const auto fails_on_that_block = [&](const Case& candidate) {
+    const Tensor input = draw_inputs(candidate, candidate.graph, {}).value()[0];
+    return Result{.status = std::ranges::search(input.blocks(), last).empty() ? Status::pass : Status::fail};
+  };
+  const Case small = shrink(given, {.status = Status::fail}, fails_on_that_block, std::chrono::steady_clock::time_point::max());
+  EXPECT_TRUE(std::ranges::equal(inputs(dump_json(to_json(small)))[0].blocks(), last));
+}
+
+TEST_F(BlockFormatCase, AnUpdatedCacheMustKeepEveryBitOfItsOtherBlocks) {
+  const std::string text = R"({"op": "set_rows", "inputs": [{"shape": [2, 32], "dtype": "q8_1"}, {"shape": [1, 32]},
+                                                            {"data": [1], "dtype": "i32"}]})";
+  const std::vector<Expected> expected = expect_through(load(text).graph, inputs(text), std::array{Precision{}});
+  const auto passes = [&](const Bytes& blocks) {
+    return all_pass(expected, std::array{from_blocks(parse_format("q8_1"), {2, 32}, blocks)});
+  };
+  const Bytes right(expected[0].blocks().begin(), expected[0].blocks().end());
+  EXPECT_TRUE(passes(right));
+  for (size_t bit = 0; bit < 8 * right.size(); ++bit) {
+    Bytes flipped = right;
+    flipped[bit / 8] ^= std::byte{1} << bit % 8;
+    // The new block's sum may be scaled before or after its scale is rounded, which can change its last bits.
+    if (bit / 8 != 36 + 2) EXPECT_FALSE(passes(flipped)) << bit;
+  }
+}
+
+TEST_F(BlockFormatCase, RefusesWhatCannotBeJudged) {
+  const auto status_of = [&](std::string_view text) { return verify(load(text), *make_cpu_backend(), {}).status; };
+  EXPECT_EQ(status_of(R"({"op": "clone", "inputs": [{"shape": [256], "dtype": "iq2_s"}]})"), Status::unsupported);
+  EXPECT_EQ(status_of(R"({"op": "set_rows", "inputs": [{"shape": [3, 2]}, {"shape": [2, 2]}, {"data": [1, 1], "dtype": "i32"}]})"),
+            Status::error);
+  EXPECT_THAT(refusal(R"({"op": "cast", "attrs": {"dtype": "iq2_s"}, "inputs": [{"shape": [256]}]})"),
+              ::testing::HasSubstr("how values are quantised to iq2_s"));
+  EXPECT_THAT(refusal(R"({"op": "cast", "attrs": {"dtype": "q4_0"}, "inputs": [{"shape": [48]}]})"),
+              ::testing::HasSubstr("a row of 48 is not whole blocks"));
+  EXPECT_THAT(refusal(R"({"op": "clone", "inputs": [{"shape": [32], "dtype": "q4_0", "hex": "00"}]})"),
+              ::testing::HasSubstr("these are 1 bytes, but q4_0[32] has 18"));
 }
 
 }  // namespace
