@@ -58,7 +58,7 @@ class CaseDrawer {
     for (const std::optional<TensorType>& type : example.inputs) {
       const Role role = op.input(descs.size()).role;
       const std::optional<ValueId> id = first && descs.empty() ? first
-                                        : type                 ? std::optional(add_input(*type, role))
+                                        : type                 ? std::optional(add_input(*type, role, needs_own_addresses(op, descs.size())))
                                                                : std::nullopt;
       spec.inputs.push_back(id);
       descs.push_back(id ? std::optional(case_.graph.value(*id).desc) : std::nullopt);
@@ -127,11 +127,11 @@ class CaseDrawer {
                                  std::move(type.shape));
   }
 
-  ValueId add_input(TensorType type, Role role) {
+  ValueId add_input(TensorType type, Role role, bool has_own_addresses) {
     if (mixes_ && role == Role::data && is_float(type.dtype) && type.block_format == nullptr)
       type = in_any_float_format(std::move(type));
     case_.sources.push_back({.fill = fill_for(fill_, role, type.dtype)});
-    const Layout layout = varies_ ? draw_layout(random_, type, false) : Layout{};
+    const Layout layout = varies_ ? draw_layout(random_, type, has_own_addresses) : Layout{};
     return case_.graph.add_input(
         {fmt::format("in{}", case_.sources.size() - 1), {type.dtype, type.shape, layout, type.block_format}});
   }
@@ -156,6 +156,8 @@ Layout draw_layout(Random& random, const TensorType& type, bool written) {
   return {.kind = random.pick(
               {LayoutKind::texture_width, LayoutKind::texture_height, LayoutKind::texture_channels})};
 }
+
+bool needs_own_addresses(const Op& op, size_t input) { return op.input(input).role == Role::index && !op.gathers; }
 
 Fill draw_fill(Random& random) {
   using Kind = Fill::Kind;
