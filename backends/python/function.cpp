@@ -66,7 +66,7 @@ std::vector<CallStep> steps_of(const Call& call) {
 Json attribute_json(const Call& call, const std::string& attribute) {
   const auto spec = std::ranges::find(call.op->attrs, attribute, &AttrSpec::name);
   if (spec != call.op->attrs.end() && spec->type == AttrType::dtype && call.attrs.has(attribute))
-    return Json::Object{{"dtype", name(call.attrs.dtype(attribute))}};
+    return Json::Object{{"dtype", call.attrs.text(attribute)}};
   const auto convert = []<class T>(const T& held) -> Json {
     if constexpr (std::is_same_v<T, std::monostate>) {
       return {};
