@@ -82,6 +82,21 @@ TEST_F(BlockFormatCase, AnUpdatedCacheMustKeepEveryBitOfItsOtherBlocks) {
   }
 }
 
+TEST_F(BlockFormatCase, ABoundIsCarriedThroughAQuantisedValue) {
+  const std::string text = R"({"inputs": [{"name": "x", "shape": [64]}], "outputs": [{"name": "y"}], "nodes": [
+      {"op": "cast", "attrs": {"dtype": "q4_0"}, "inputs": ["x"], "outputs": ["q"]},
+      {"op": "neg", "inputs": ["q"], "outputs": ["y"]}]})";
+  const std::vector<Tensor> given = inputs(text);
+  const Expected expected = expect_through(load(text).graph, given, std::array<Precision, 2>{})[0];
+  const Tensor quantised = stored_as(parse_format("q4_0"), given[0]);
+  int unquantised_pass = 0;
+  for (int64_t index = 0; index < 64; ++index) {
+    EXPECT_TRUE(expected.admits(index, -quantised.real(index)));
+    unquantised_pass += expected.admits(index, -given[0].real(index)) ? 1 : 0;
+  }
+  EXPECT_LT(unquantised_pass, 8);
+}
+
 TEST_F(BlockFormatCase, RefusesWhatCannotBeJudged) {
   const auto status_of = [&](std::string_view text) { return verify(load(text), *make_cpu_backend(), {}).status; };
   EXPECT_EQ(status_of(R"({"op": "clone", "inputs": [{"shape": [256], "dtype": "iq2_s"}]})"), Status::unsupported);

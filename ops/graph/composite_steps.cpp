@@ -46,7 +46,8 @@ std::vector<ValueId> add_steps(Graph& graph, const NodeSpec& whole) {
         if (outer < whole.outputs.size()) request = whole.outputs[outer];
         name = outer < whole.output_names.size() ? whole.output_names[outer] : fmt::format("out{}", outer);
       } else if (whole.attrs.has(dtype_attr_name(index, output))) {
-        request.dtype = whole.attrs.dtype(dtype_attr_name(index, output));
+        const ElementFormat& format = parse_format(whole.attrs.text(dtype_attr_name(index, output)));
+        request = {.dtype = format.dtype, .block_format = format.is_block() ? &format : nullptr};
       }
       spec.outputs.push_back(std::move(request));
       spec.output_names.push_back(std::move(name));
@@ -96,9 +97,8 @@ Attrs joined_attrs(const Op& op, const Graph& graph) {
     for (const auto& [name, value] : (op.infer ? node.spec.attrs : node.call.attrs).entries())
       attrs.set(attr_name(step, name), value);
     for (size_t output = 0; output < node.spec.outputs.size(); ++output) {
-      const std::optional<DType> dtype = node.spec.outputs[output].dtype;
-      if (dtype && std::ranges::count(graph.outputs(), node.outputs[output]) == 0)
-        attrs.set(dtype_attr_name(step, output), std::string(name(*dtype)));
+      if (node.spec.outputs[output].dtype && std::ranges::count(graph.outputs(), node.outputs[output]) == 0)
+        attrs.set(dtype_attr_name(step, output), std::string(node.call.out(output).format().name));
     }
   }
   return attrs;
@@ -122,7 +122,7 @@ std::optional<Graph> fuse(const Op& op, const Graph& graph) {
     spec.outputs.push_back(source.index < node.spec.outputs.size() ? node.spec.outputs[source.index]
                                                                    : OutputRequest{});
     const Value& value = graph.value(written.back());
-    if (!op.infer) spec.outputs.back() = {value.desc.dtype, value.desc.shape, value.desc.layout};
+    if (!op.infer) spec.outputs.back() = {value.desc.dtype, value.desc.shape, value.desc.layout, false, value.desc.block_format};
     spec.output_names.push_back(value.name);
   }
   if (std::set(written.begin(), written.end()) != std::set(graph.outputs().begin(), graph.outputs().end()))
@@ -171,7 +171,7 @@ Graph graph_of(const Call& call) {
   for (const std::optional<TensorDesc>& input : call.inputs)
     spec.inputs.push_back(input ? std::optional(graph.add_input({.desc = *input})) : std::nullopt);
   for (const TensorDesc& output : call.outputs)
-    spec.outputs.push_back({.dtype = output.dtype, .layout = output.layout});
+    spec.outputs.push_back({.dtype = output.dtype, .layout = output.layout, .block_format = output.block_format});
   for (const ValueId output : add_steps(graph, spec)) graph.add_output(output);
   return graph;
 }
