@@ -27,6 +27,7 @@ TEST_F(BlockFormatCase, IsFilledAndCheckedAgainstItsDecodedValues) {
   const Result result = verify(the_case, *make_cpu_backend(), {});
   EXPECT_EQ(result.status, Status::pass) << result.message;
   EXPECT_EQ(result.elements, 10);
+  EXPECT_EQ(result.dtype, "q8_0");
 }
 
 TEST_F(BlockFormatCase, ReadsRawBlocksAndWritesThemBack) {

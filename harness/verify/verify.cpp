@@ -283,6 +283,11 @@ Result describe_case(const Case& the_case) {
   Result result{.id = the_case.id, .op = "graph"};
   if (graph.nodes().size() == 1) result.op = graph.nodes().front().call.op->name;
   result.dtype = name(graph.nodes().empty() ? DType::f32 : graph.nodes().front().call.data_dtype());
+  // A block format says more about a case than the dtype of its values does.
+  const auto quantised = std::ranges::find_if(graph.values(), [](const Value& value) {
+    return value.desc.format().is_block() && !value.desc.format().is_opaque();
+  });
+  if (quantised != graph.values().end()) result.dtype = quantised->desc.format().name;
   const auto unusual = std::ranges::find_if(
       graph.values(), [](const Value& value) { return value.desc.layout.kind != LayoutKind::contiguous; });
   result.layout = name(unusual == graph.values().end() ? Layout{} : unusual->desc.layout);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <utility>
+#include <tuple>
 
 #include "ops/tensor/float_format.hpp"
 #include "ops/tensor/storage.hpp"

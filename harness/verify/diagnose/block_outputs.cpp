@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <array>
+#include <functional>
 
 #include "harness/verify/diagnose/block_mistakes.hpp"
 #include "harness/verify/diagnose/hypotheses.hpp"
