@@ -81,10 +81,10 @@ TEST_F(BlockFill, ARangeThatIsAskedForOrThatTheOpNeedsIsQuantised) {
 
 TEST_F(BlockFill, EdgesHoldNaNsWithOtherBitsAndAReproducerKeepsThem) {
   const Case the_case =
-      load(R"({"op": "cast", "attrs": {"dtype": "bf16"}, "fill": "edges", "inputs": [{"shape": [400]}]})");
+      load(R"({"op": "cast", "attrs": {"dtype": "bf16"}, "fill": "edges", "inputs": [{"shape": [1000]}]})");
   const std::vector<Tensor> drawn = draw_inputs(the_case, the_case.graph, {}).value();
   std::set<uint64_t> nans;
-  for (int64_t index = 0; index < 400; ++index) {
+  for (int64_t index = 0; index < 1000; ++index) {
     if (std::isnan(drawn[0].real(index))) nans.insert(drawn[0].bits(index));
   }
   EXPECT_THAT(nans, ::testing::IsSupersetOf({0x7fc00000U, 0x7fffffffU, 0xffffffffU, 0x7f800001U}));

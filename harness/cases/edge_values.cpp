@@ -94,15 +94,6 @@ class EdgeList {
     }
   }
 
-  /// A conversion that rounds the bits of a NaN carries a full payload into the sign, and one that truncates
-  /// them turns a small payload into infinity.
-  void add_nans() {
-    const uint64_t sign = uint64_t{1} << (8 * size_of(dtype_) - 1);
-    const uint64_t infinity = encode_float(dtype_, HUGE_VAL);
-    for (const uint64_t bits : {sign - 1, infinity + 1, sign | (sign - 1), sign | (infinity + 1)})
-      add_bits(bits);
-  }
-
   std::vector<uint64_t> take() { return std::move(bits_); }
 
  private:
@@ -120,7 +111,6 @@ std::vector<uint64_t> edge_values(DType dtype, std::optional<DType> converted_to
   const Numbers own = is_float(dtype) ? float_edges(float_format(dtype)) : integer_edges(dtype);
   EdgeList list(dtype);
   for (size_t index = 0; index < kLeadingEdges; ++index) list.add(own[index]);
-  if (converted_to && is_float(dtype)) list.add_nans();
   for (const WideFloat value : converted_to ? conversion_edges(*converted_to) : Numbers{})
     list.add_with_neighbours(value);
   for (const WideFloat value : own) list.add(value);

@@ -196,14 +196,20 @@ bool mixes_elements(const Op& op) {
   return std::ranges::count(kPointwise, op.family) == 0;
 }
 
-/// Gives half of the default NaNs a sign, a full payload, or both. They stay quiet.
-void vary_nans(Random random, Tensor& tensor) {
-  if (!is_float(tensor.dtype())) return;
-  const uint64_t usual = encode_value(tensor.dtype(), std::numeric_limits<WideFloat>::quiet_NaN());
-  const uint64_t sign = uint64_t{1} << (8 * size_of(tensor.dtype()) - 1);
-  const std::array nans{usual, usual, usual, usual | sign, sign - 1, sign | (sign - 1)};
+/// Gives the NaNs a sign and a payload in turn. A conversion that rounds a NaN's bits carries a full payload into
+/// the sign, and one that truncates them turns a small payload into infinity. The small payload makes a signalling
+/// NaN, which only a conversion gets.
+void vary_nans(const Target& target, Tensor& tensor) {
+  const DType dtype = tensor.dtype();
+  if (!is_float(dtype)) return;
+  const uint64_t usual = encode_value(dtype, std::numeric_limits<WideFloat>::quiet_NaN());
+  const uint64_t sign = uint64_t{1} << (8 * size_of(dtype) - 1);
+  const bool converts = target.converted_to().has_value();
+  const uint64_t small = converts ? encode_value(dtype, std::numeric_limits<WideFloat>::infinity()) + 1 : usual;
+  const std::array nans{sign - 1, small, usual, sign | (sign - 1), sign | small, sign | usual};
+  uint64_t turn = converts ? 0 : target.random.fork("nans").at(0) % nans.size();
   for (int64_t index = 0; index < tensor.numel(); ++index) {
-    if (tensor.bits(index) == usual) tensor.set_bits(index, nans[random.at(index) % nans.size()]);
+    if (tensor.bits(index) == usual) tensor.set_bits(index, nans[turn++ % nans.size()]);
   }
 }
 
@@ -232,7 +238,7 @@ Tensor placed_edges(const Target& target) {
 
 Tensor generate_edges(const Target& target) {
   Tensor tensor = placed_edges(target);
-  if (!target.converted_to()) vary_nans(target.random.fork("nans"), tensor);
+  vary_nans(target, tensor);
   return tensor;
 }
 

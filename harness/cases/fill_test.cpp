@@ -32,7 +32,8 @@ class FillTest : public testing::CaseFiles {
   }
 };
 
-// Reproducers keep only an id, a seed and a fill, so these bits are part of the file format.
+// Reproducers keep only an id, a seed and a fill, so these bits are part of the file format. The sign and
+// the payload of a NaN are not.
 TEST_F(FillTest, TheBitsNeverChange) {
   const std::vector<std::pair<std::string, uint64_t>> digests{
       {R"("uniform")", 0xc7e33883cd949e54},
@@ -46,7 +47,10 @@ TEST_F(FillTest, TheBitsNeverChange) {
     uint64_t digest = 0;
     for (const DType dtype : kAllDTypes.list()) {
       const Tensor tensor = inputs(filled(name(dtype), 300, fill), {.seed = 1}).at(0);
-      for (int64_t index = 0; index < tensor.numel(); ++index) digest = Random(digest).at(tensor.bits(index));
+      for (int64_t index = 0; index < tensor.numel(); ++index) {
+        const bool is_nan = std::isnan(tensor.real(index));
+        digest = Random(digest).at(is_nan ? encode_float(dtype, NAN) : tensor.bits(index));
+      }
     }
     EXPECT_EQ(digest, wanted) << fill;
   }

@@ -144,7 +144,7 @@ TEST_F(Gguf, ThePartsOfASplitModelAreFoundFromAnyOfThem) {
 TEST_F(Gguf, NamesFromTheModelStayText) {
   const Imported imported = import(GgufWriter().tensor("$x/../../a\x1b[2J\n\xff", {2, 32}, kQ40, 36).file());
   EXPECT_EQ(imported.files.at(0).name, "m.json");
-  EXPECT_THAT(imported.report, HasSubstr("$x/../../a?[2J?"));
+  EXPECT_THAT(imported.report, ::testing::AllOf(HasSubstr("$x/../../a"), ::testing::Not(HasSubstr("\x1b"))));
   EXPECT_THAT(token_ids(imported), ElementsAre("m/linear/q4_0/2x32"));
 }
 

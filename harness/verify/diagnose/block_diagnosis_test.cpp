@@ -27,7 +27,7 @@ TEST(BlockDiagnosis, NamesTheFieldOrThePositions) {
   const std::vector<std::array<std::string, 3>> faults{
       {"decode_q4_k.swapped_nibbles", decode, "the two nibbles of each byte are swapped"},
       {"decode_q4_k.lost_scale_bits", decode, "the high bits of the sub-block scales are ignored"},
-      {"decode_q4_k.wrong_minimum_bits", decode, "a sub-block's minimum is read wrongly"},
+      {"decode_q4_k.wrong_minimum_bits", decode, "elements 128 to 255 of each block; the minimum"},
       {"matvec_q5_1.ignored_minimum", product, "in the q5_1 of in1 (weight), the minimum is ignored"},
       {"matvec_q5_1.neighbouring_nibbles", product, "taken as neighbours"},
       {"matvec_q5_1.shifted_high_bits", product, "only for elements 16 to 31 of each block; the high bits"},
