@@ -196,16 +196,17 @@ bool mixes_elements(const Op& op) {
   return std::ranges::count(kPointwise, op.family) == 0;
 }
 
-/// Gives the NaNs a sign and a payload in turn. A conversion that rounds a NaN's bits carries a full payload into
-/// the sign, and one that truncates them turns a small payload into infinity. The small payload makes a signalling
-/// NaN, which only a conversion gets.
+/// Gives the NaNs a sign and a payload in turn. A conversion that rounds a NaN's bits carries a full payload
+/// into the sign, and one that truncates them turns a small payload into infinity. The small payload makes a
+/// signalling NaN, which only a conversion gets.
 void vary_nans(const Target& target, Tensor& tensor) {
   const DType dtype = tensor.dtype();
   if (!is_float(dtype)) return;
   const uint64_t usual = encode_value(dtype, std::numeric_limits<WideFloat>::quiet_NaN());
   const uint64_t sign = uint64_t{1} << (8 * size_of(dtype) - 1);
   const bool converts = target.converted_to().has_value();
-  const uint64_t small = converts ? encode_value(dtype, std::numeric_limits<WideFloat>::infinity()) + 1 : usual;
+  const uint64_t small =
+      converts ? encode_value(dtype, std::numeric_limits<WideFloat>::infinity()) + 1 : usual;
   const std::array nans{sign - 1, small, usual, sign | (sign - 1), sign | small, sign | usual};
   uint64_t turn = converts ? 0 : target.random.fork("nans").at(0) % nans.size();
   for (int64_t index = 0; index < tensor.numel(); ++index) {

@@ -10,6 +10,25 @@
 #include "ops/graph/op.hpp"
 
 namespace opgate::manifest {
+namespace {
+
+/// Whether a node is like `in1.storage == 'name'`, perhaps through lets.
+bool asks_for_one_storage(const Syntax& node, const Manifest& manifest) {
+  if (node.kind != Syntax::Kind::binary || node.word != "==") return false;
+  bool has_storage = false;
+  bool has_name = false;
+  for (const Syntax& operand : node.operands) {
+    const Syntax* side = &operand;
+    while (side->kind == Syntax::Kind::name && manifest.lets.contains(side->word))
+      side = &manifest.lets.at(side->word).syntax();
+    const auto* text = std::get_if<std::string>(&side->literal);
+    has_storage |= side->kind == Syntax::Kind::name && side->word.ends_with(".storage");
+    has_name |= text != nullptr && !text->empty();
+  }
+  return has_storage && has_name;
+}
+
+}  // namespace
 
 TakenFormats::TakenFormats(const Manifest& manifest) {
   if (!manifest.when) return;
@@ -25,6 +44,7 @@ TakenFormats::TakenFormats(const Manifest& manifest) {
       const ElementFormat* format = find_format(*text);
       if (format != nullptr && format->is_block()) named_.insert(format);
     }
+    if (!refuses && asks_for_one_storage(*node, manifest)) named_.insert(nullptr);
     if (node->kind != Syntax::Kind::name) continue;
     reads_dtype_attribute_ |= node->word.ends_with("attrs.dtype");
     if (manifest.lets.contains(node->word)) {

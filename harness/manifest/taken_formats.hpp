@@ -29,8 +29,9 @@ class TakenFormats {
  private:
   bool takes(const std::string& operand, const ElementFormat& format) const;
 
-  std::set<std::string> operands_;        ///< Those whose `storage` is read.
-  std::set<const ElementFormat*> named_;  ///< The block formats that are compared for equality.
+  std::set<std::string> operands_;  ///< Those whose `storage` is read.
+  std::set<const ElementFormat*>
+      named_;  ///< The block formats that it asks for. Null: a `storage` of any name.
   bool reads_dtype_attribute_ = false;
 };
 

@@ -19,8 +19,10 @@ std::string operand_refused_by(const std::string& when, const Call& call) {
   const testing::TempFolder folder;
   folder.write("k.comp", "#version 450\nvoid main() {}");
   const std::string text = fmt::format(
-      R"({{"op": "{}", "source": "k.comp", "when": "{}", "bindings": ["out0"], "workgroups": [1]}})", call.op->name, when);
-  const auto refused = read_manifest(JsonReader::open(folder.write("k.json", text))).formats.refused_operand(call);
+      R"({{"op": "{}", "source": "k.comp", "when": "{}", "bindings": ["out0"], "workgroups": [1]}})",
+      call.op->name, when);
+  const auto refused =
+      read_manifest(JsonReader::open(folder.write("k.json", text))).formats.refused_operand(call);
   return refused ? refused->name : "";
 }
 
@@ -32,6 +34,7 @@ TEST(TakenFormats, AKernelGetsOnlyTheFormatsAndOperandsThatItAsksFor) {
   EXPECT_EQ(operand_refused_by("in1.storage == 'q4_0'", linear("f32", "q4_0")), "");
   EXPECT_EQ(operand_refused_by("in1.storage == 'q4_0'", linear("q4_0", "q4_0")), "in0");
   EXPECT_EQ(operand_refused_by("in1.dtype == 'f32' || in1.dtype == 'q4_0'", linear("f32", "q8_0")), "in1");
+  EXPECT_EQ(operand_refused_by("in1.dtype == 'f32' || in1.storage == 'mine'", linear("f32", "q8_0")), "in1");
   EXPECT_EQ(operand_refused_by("in1.storage != ''", linear("f32", "q8_0")), "");
 
   const Call quantise = make_call(find_op("cast"), {{"dtype", std::string("q8_0")}}, {row_in("f32")});

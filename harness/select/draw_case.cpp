@@ -57,9 +57,10 @@ class CaseDrawer {
     std::vector<std::optional<TensorDesc>> descs;
     for (const std::optional<TensorType>& type : example.inputs) {
       const Role role = op.input(descs.size()).role;
-      const std::optional<ValueId> id = first && descs.empty() ? first
-                                        : type                 ? std::optional(add_input(*type, role, needs_own_addresses(op, descs.size())))
-                                                               : std::nullopt;
+      const std::optional<ValueId> id =
+          first && descs.empty() ? first
+          : type ? std::optional(add_input(*type, role, needs_own_addresses(op, descs.size())))
+                 : std::nullopt;
       spec.inputs.push_back(id);
       descs.push_back(id ? std::optional(case_.graph.value(*id).desc) : std::nullopt);
     }
@@ -157,7 +158,9 @@ Layout draw_layout(Random& random, const TensorType& type, bool written) {
               {LayoutKind::texture_width, LayoutKind::texture_height, LayoutKind::texture_channels})};
 }
 
-bool needs_own_addresses(const Op& op, size_t input) { return op.input(input).role == Role::index && !op.gathers; }
+bool needs_own_addresses(const Op& op, size_t input) {
+  return op.input(input).role == Role::index && !op.gathers;
+}
 
 Fill draw_fill(Random& random) {
   using Kind = Fill::Kind;

@@ -18,8 +18,8 @@ Case draw_case(const Op& op, std::string id, Random& random, const CaseStyle& st
 /// Draws a layout that suits the type. `written` is true for an output.
 Layout draw_layout(Random& random, const TensorType& type, bool written);
 
-/// Whether an input must be drawn as if it were written. A stride of zero repeats values, and an op may need its
-/// indices to differ.
+/// Whether an input must be drawn as if it were written. A stride of zero repeats values, and an op may need
+/// its indices to differ.
 bool needs_own_addresses(const Op& op, size_t input);
 
 Fill draw_fill(Random& random);

@@ -178,7 +178,8 @@ class Search {
       Sketch sketch = trial.sketch;
       Layout& layout =
           written ? sketch.outputs[operand - inputs].layout : sketch.inputs[operand].value().layout;
-      layout = draw_layout(random_, {desc.dtype, desc.shape, desc.block_format}, written || needs_own_addresses(op_, operand));
+      layout = draw_layout(random_, {desc.dtype, desc.shape, desc.block_format},
+                           written || needs_own_addresses(op_, operand));
       std::optional<Trial> next = judge(std::move(sketch));
       if (next && next->distance() == 0 && element_count(next->call) <= kMostElements)
         trial = *std::move(next);

@@ -1,15 +1,16 @@
-// A block format is one row of the table. These tests take some through reading, fills, judging and shrinking.
+// A block format is one row of the table. These tests take some through reading, fills, judging and
+// shrinking.
 #include <gmock/gmock.h>
 
 #include <chrono>
 
 #include "backends/cpu/cpu_backend.hpp"
+#include "harness/verify/judge.hpp"
 #include "harness/verify/shrink/shrink.hpp"
 #include "harness/verify/verify.hpp"
-#include "tests/helpers/case_files.hpp"
-#include "harness/verify/judge.hpp"
 #include "ops/graph/evaluate_graph.hpp"
 #include "ops/tensor/storage.hpp"
+#include "tests/helpers/case_files.hpp"
 
 namespace opgate {
 namespace {
@@ -62,14 +63,17 @@ TEST_F(BlockFormatCase, ShrinkingKeepsTheBytesOfTheBlocksThatRemain) {
     const Tensor input = draw_inputs(candidate, candidate.graph, {}).value()[0];
     return Result{.status = std::ranges::search(input.blocks(), last).empty() ? Status::pass : Status::fail};
   };
-  const Case small = shrink(given, {.status = Status::fail}, fails_on_that_block, std::chrono::steady_clock::time_point::max());
+  const Case small = shrink(given, {.status = Status::fail}, fails_on_that_block,
+                            std::chrono::steady_clock::time_point::max());
   EXPECT_TRUE(std::ranges::equal(inputs(dump_json(to_json(small)))[0].blocks(), last));
 }
 
 TEST_F(BlockFormatCase, AnUpdatedCacheMustKeepEveryBitOfItsOtherBlocks) {
-  const std::string text = R"({"op": "set_rows", "inputs": [{"shape": [2, 32], "dtype": "q8_1"}, {"shape": [1, 32]},
+  const std::string text =
+      R"({"op": "set_rows", "inputs": [{"shape": [2, 32], "dtype": "q8_1"}, {"shape": [1, 32]},
                                                             {"data": [1], "dtype": "i32"}]})";
-  const std::vector<Expected> expected = expect_through(load(text).graph, inputs(text), std::array{Precision{}});
+  const std::vector<Expected> expected =
+      expect_through(load(text).graph, inputs(text), std::array{Precision{}});
   const auto passes = [&](const Bytes& blocks) {
     return all_pass(expected, std::array{from_blocks(parse_format("q8_1"), {2, 32}, blocks)});
   };
@@ -84,7 +88,8 @@ TEST_F(BlockFormatCase, AnUpdatedCacheMustKeepEveryBitOfItsOtherBlocks) {
 }
 
 TEST_F(BlockFormatCase, ABoundIsCarriedThroughAQuantisedValue) {
-  const std::string text = R"({"inputs": [{"name": "x", "shape": [64]}], "outputs": [{"name": "y"}], "nodes": [
+  const std::string text =
+      R"({"inputs": [{"name": "x", "shape": [64]}], "outputs": [{"name": "y"}], "nodes": [
       {"op": "cast", "attrs": {"dtype": "q4_0"}, "inputs": ["x"], "outputs": ["q"]},
       {"op": "neg", "inputs": ["q"], "outputs": ["y"]}]})";
   const std::vector<Tensor> given = inputs(text);
@@ -99,10 +104,15 @@ TEST_F(BlockFormatCase, ABoundIsCarriedThroughAQuantisedValue) {
 }
 
 TEST_F(BlockFormatCase, RefusesWhatCannotBeJudged) {
-  const auto status_of = [&](std::string_view text) { return verify(load(text), *make_cpu_backend(), {}).status; };
-  EXPECT_EQ(status_of(R"({"op": "clone", "inputs": [{"shape": [256], "dtype": "iq2_s"}]})"), Status::unsupported);
-  EXPECT_EQ(status_of(R"({"op": "set_rows", "inputs": [{"shape": [3, 2]}, {"shape": [2, 2]}, {"data": [1, 1], "dtype": "i32"}]})"),
-            Status::error);
+  const auto status_of = [&](std::string_view text) {
+    return verify(load(text), *make_cpu_backend(), {}).status;
+  };
+  EXPECT_EQ(status_of(R"({"op": "clone", "inputs": [{"shape": [256], "dtype": "iq2_s"}]})"),
+            Status::unsupported);
+  EXPECT_EQ(
+      status_of(
+          R"({"op": "set_rows", "inputs": [{"shape": [3, 2]}, {"shape": [2, 2]}, {"data": [1, 1], "dtype": "i32"}]})"),
+      Status::error);
   EXPECT_THAT(refusal(R"({"op": "cast", "attrs": {"dtype": "iq2_s"}, "inputs": [{"shape": [256]}]})"),
               ::testing::HasSubstr("how values are quantised to iq2_s"));
   EXPECT_THAT(refusal(R"({"op": "cast", "attrs": {"dtype": "q4_0"}, "inputs": [{"shape": [48]}]})"),

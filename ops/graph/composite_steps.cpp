@@ -122,7 +122,9 @@ std::optional<Graph> fuse(const Op& op, const Graph& graph) {
     spec.outputs.push_back(source.index < node.spec.outputs.size() ? node.spec.outputs[source.index]
                                                                    : OutputRequest{});
     const Value& value = graph.value(written.back());
-    if (!op.infer) spec.outputs.back() = {value.desc.dtype, value.desc.shape, value.desc.layout, false, value.desc.block_format};
+    if (!op.infer)
+      spec.outputs.back() = {value.desc.dtype, value.desc.shape, value.desc.layout, false,
+                             value.desc.block_format};
     spec.output_names.push_back(value.name);
   }
   if (std::set(written.begin(), written.end()) != std::set(graph.outputs().begin(), graph.outputs().end()))
@@ -171,7 +173,8 @@ Graph graph_of(const Call& call) {
   for (const std::optional<TensorDesc>& input : call.inputs)
     spec.inputs.push_back(input ? std::optional(graph.add_input({.desc = *input})) : std::nullopt);
   for (const TensorDesc& output : call.outputs)
-    spec.outputs.push_back({.dtype = output.dtype, .layout = output.layout, .block_format = output.block_format});
+    spec.outputs.push_back(
+        {.dtype = output.dtype, .layout = output.layout, .block_format = output.block_format});
   for (const ValueId output : add_steps(graph, spec)) graph.add_output(output);
   return graph;
 }

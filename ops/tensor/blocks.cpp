@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <utility>
 #include <tuple>
+#include <utility>
 
 #include "ops/tensor/float_format.hpp"
 #include "ops/tensor/storage.hpp"

@@ -21,9 +21,12 @@ TEST(BlockDiagnosis, DescribesOnlySimplePatternsOfPositions) {
 }
 
 TEST(BlockDiagnosis, NamesTheFieldOrThePositions) {
-  const std::string decode = R"({"op": "cast", "attrs": {"dtype": "f32"}, "inputs": [{"shape": [4, 256], "dtype": "q4_K"}]})";
-  const std::string product = R"({"op": "linear", "inputs": [{"shape": [1, 256]}, {"shape": [9, 256], "dtype": "q5_1"}]})";
-  const std::string quantise = R"({"op": "cast", "attrs": {"dtype": "q4_0"}, "inputs": [{"shape": [8, 64]}]})";
+  const std::string decode =
+      R"({"op": "cast", "attrs": {"dtype": "f32"}, "inputs": [{"shape": [4, 256], "dtype": "q4_K"}]})";
+  const std::string product =
+      R"({"op": "linear", "inputs": [{"shape": [1, 256]}, {"shape": [9, 256], "dtype": "q5_1"}]})";
+  const std::string quantise =
+      R"({"op": "cast", "attrs": {"dtype": "q4_0"}, "inputs": [{"shape": [8, 64]}]})";
   const std::vector<std::array<std::string, 3>> faults{
       {"decode_q4_k.swapped_nibbles", decode, "the two nibbles of each byte are swapped"},
       {"decode_q4_k.lost_scale_bits", decode, "the high bits of the sub-block scales are ignored"},

@@ -1,10 +1,10 @@
 // A hypothesis about how a kernel writes an output in a block format. It compares the wrong blocks with right
 // ones.
 #include <algorithm>
-#include <cmath>
-#include <set>
 #include <array>
+#include <cmath>
 #include <functional>
+#include <set>
 
 #include "harness/verify/diagnose/block_mistakes.hpp"
 #include "harness/verify/diagnose/hypotheses.hpp"
