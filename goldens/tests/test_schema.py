@@ -130,3 +130,9 @@ def test_the_catalogues_manifests_are_valid() -> None:
     assert paths
     for path in paths:
         schema.validate(json.loads(re.sub(r"^\s*//.*$", "", path.read_text(), flags=re.MULTILINE)))
+
+
+def test_the_example_of_a_users_op_is_valid() -> None:
+    for name, schema in (("layers", "ops"), ("cases", "case"), ("gated_rms_norm", "manifest")):
+        validator(schema).validate(json.loads((ROOT / "examples" / "ops" / f"{name}.json").read_text()))
+    assert not validator("ops").is_valid({"ops": [{"name": "a", "inputs": ["x"], "nodes": []}]})

@@ -55,7 +55,7 @@ class CaseDrawer {
   std::vector<ValueId> add(const Op& op, const Example& example, std::optional<ValueId> first = {}) {
     NodeSpec spec{.op = &op, .attrs = example.attrs};
     std::vector<std::optional<TensorDesc>> descs;
-    for (const std::optional<TensorType>& type : example.inputs) {
+    for (const std::optional<TensorType>& type : mixes_ ? mixed_inputs(op, example, first) : example.inputs) {
       const Role role = op.input(descs.size()).role;
       const std::optional<ValueId> id =
           first && descs.empty() ? first
@@ -128,9 +128,30 @@ class CaseDrawer {
                                  std::move(type.shape));
   }
 
-  ValueId add_input(TensorType type, Role role, bool has_own_addresses) {
-    if (mixes_ && role == Role::data && is_float(type.dtype) && type.block_format == nullptr)
-      type = in_any_float_format(std::move(type));
+  /// The example's inputs in other float formats, if the op accepts those.
+  std::vector<std::optional<TensorType>> mixed_inputs(const Op& op, const Example& example,
+                                                      std::optional<ValueId> first) {
+    std::vector<std::optional<TensorType>> types = example.inputs;
+    std::vector<std::optional<TensorDesc>> descs(types.size());
+    for (size_t input = 0; input < types.size(); ++input) {
+      std::optional<TensorType>& type = types[input];
+      if (first && input == 0) {
+        descs[input] = case_.graph.value(*first).desc;
+      } else if (type) {
+        if (op.input(input).role == Role::data && is_float(type->dtype) && type->block_format == nullptr)
+          type = in_any_float_format(std::move(*type));
+        descs[input] = {type->dtype, type->shape, {}, type->block_format};
+      }
+    }
+    try {
+      make_call(op, example.attrs, std::move(descs));
+    } catch (const Error&) {
+      return example.inputs;
+    }
+    return types;
+  }
+
+  ValueId add_input(const TensorType& type, Role role, bool has_own_addresses) {
     case_.sources.push_back({.fill = fill_for(fill_, role, type.dtype)});
     const Layout layout = varies_ ? draw_layout(random_, type, has_own_addresses) : Layout{};
     return case_.graph.add_input(

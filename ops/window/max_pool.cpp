@@ -85,7 +85,8 @@ class MaxPool {
     bool unconstrained = false;
     windows_.each_tap(place, [&](int64_t at, int64_t) {
       floor = std::max(floor, seen_range(at).first);
-      unconstrained = unconstrained || x_[at].is_unconstrained();
+      unconstrained =
+          unconstrained || x_[at].is_unconstrained() || (!is_float(x_.dtype()) && x_[at].radius != 0);
     });
     if (unconstrained) {
       values_.set_unconstrained(index);
@@ -137,6 +138,7 @@ Op max_pool_op(int64_t dims, bool with_indices) {
     op.bound += "; the index is that of the first of equals, or of any NaN";
   }
   op.jumps = with_indices;
+  op.takes_ranges = true;
   op.subnormals = Subnormals::listed;
   op.infer = [dims, with_indices](Call& call) {
     std::vector<TensorType> outputs{{call.in(0).dtype, pooled_shape(call, dims)}};
