@@ -49,7 +49,7 @@ class Recorder(TorchDispatchMode):
         super().__init__()
         self.graph = GoldenGraph()
         self.unsupported = Unsupported()
-        #: The names of the tensors that are part of the model.
+        #: The names of the tensors that are part of the model. A literal in the code has the name "".
         self.weights: dict[Tensor, str] = {}
         #: Whether the call runs a module or a program.
         self.is_model = False
@@ -85,7 +85,7 @@ class Recorder(TorchDispatchMode):
         if name in _NO_TENSOR or not _returns_tensors(func) or name.startswith("lift_fresh"):
             result = func(*args, **kwargs)
             if name.startswith("lift_fresh"):
-                self.weights.setdefault(result, "constant")
+                self.weights.setdefault(result, "")
             return result
         if name in _SAME_TENSOR:
             result = func(*args, **kwargs)
@@ -110,9 +110,7 @@ class Recorder(TorchDispatchMode):
         builder = self.graph.builder
         changed = [tensor for tensor in self._inputs if self._variables[tensor].root.writes > 0]
         changed = [
-            tensor
-            for tensor in changed
-            if self.weights.get(tensor, "constant") != "constant" or any(tensor is each for each in given)
+            tensor for tensor in changed if self.weights.get(tensor) or any(tensor is each for each in given)
         ]
         for tensor in (result for result in results if result not in self._ignored):
             known = (
@@ -154,7 +152,9 @@ class Recorder(TorchDispatchMode):
     def _variable(self, tensor: Tensor) -> Variable:
         if tensor not in self._variables:
             name = self.weights.get(tensor, "parameter" if isinstance(tensor, torch.nn.Parameter) else None)
-            self._inputs[tensor] = self.graph.add_input(tensor, name, constant=name is not None)
+            self._inputs[tensor] = self.graph.add_input(
+                tensor, "constant" if name == "" else name, constant=name is not None
+            )
             self._variables[tensor] = Variable(self.graph, self._inputs[tensor])
         return self._variables[tensor]
 

@@ -86,6 +86,16 @@ def _with_extreme_scalar(overload: Any, arguments: Arguments) -> Any:
     return overload(**(arguments | {"self": x.float()})).half()
 
 
+def _total_in_integers(overload: Any, arguments: Arguments) -> Any:
+    """opgate accumulates floats only as floats, and nothing as bool."""
+    x, dtype = arguments["self"], arguments.get("dtype")
+    if dtype == torch.bool:
+        return overload(**(arguments | {"self": x.bool(), "dtype": None})).bool()
+    if dtype is None or dtype.is_floating_point or not x.is_floating_point():
+        return NotImplemented
+    return overload(**(arguments | {"self": x.to(dtype)}))
+
+
 def _masked_select(_: Any, arguments: Arguments) -> Any:
     x, mask = torch.broadcast_tensors(arguments["self"], arguments["mask"])
     return x.flatten()[mask.flatten()]
@@ -194,6 +204,7 @@ def _fill(_: Any, arguments: Arguments) -> Any:
 
 _RULES: dict[str, Callable[[Any, Arguments], Any]] = {
     **dict.fromkeys(("add", "sub", "mul", "div"), _with_extreme_scalar),
+    **dict.fromkeys(("sum", "prod", "cumsum"), _total_in_integers),
     "_convolution": _convolution,
     "_native_batch_norm_legit": _batch_norm,
     "_native_batch_norm_legit_no_training": _batch_norm,

@@ -127,6 +127,16 @@ def test_bad_input_gets_a_message_and_writes_nothing(model: Path, tmp_path: Path
     assert "net.data" in refusal()
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_changed_byte_never_gives_a_traceback(model: Path, tmp_path: Path) -> None:
+    whole = model.read_bytes()
+    statuses = set()
+    for place in range(0, len(whole), 5):
+        model.write_bytes(whole[:place] + bytes([whole[place] ^ (1 << place % 8)]) + whole[place + 1 :])
+        statuses.add(run_command("import", model, "--out", tmp_path / "out")[0])
+    assert statuses == {0, 2}
+
+
 def test_onnxs_tests_of_several_nodes_pass(tmp_path: Path, run: Run) -> None:
     """These spell an operator out in simpler ones, with much arithmetic on shapes."""
     cases = []

@@ -130,6 +130,7 @@ CALLS: dict[str, Callable[[Tensor], Any]] = {
         x.view(9, 32), (x.view(9, 32)[:4] * 20).char(), x[0, 0, 0, :4]
     ),
     "quantized": quantizes,
+    "totals": lambda x: (x.sum(1, dtype=torch.int32), (x > 2).sum(1, dtype=torch.bool)),
     "one_hot": lambda x: functional.one_hot(x.argmax(-1), 6),
     "loss": lambda x: functional.cross_entropy(x, x.argmin(1)),
     "activations": lambda x: [

@@ -197,7 +197,8 @@ std::vector<std::string> assumed_attr_terms(const Op& op, const AttrSpec& attr, 
     return {"attrs.dim == in0.rank - 1"};
   if (attr.name == "dim") return {"attrs.dim == 0"};
   if (attr.name == "stride" && has_attr(op, "kernel_size")) return {"attrs.stride == attrs.kernel_size"};
-  if (!attr.fallback) return {};
+  // A `value` that may be left unset takes the place of an input.
+  if (!attr.fallback || (attr.name == "value" && attr.fallback == kNone)) return {};
 
   // Inference may resolve a default, so the value to require is the one that all calls end up with.
   const std::vector<Call> calls = default_calls(op, dtype);

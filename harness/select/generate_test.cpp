@@ -159,7 +159,9 @@ TEST(GeneratedCases, ExistForTheDraftOfEveryOp) {
   const TempFolder folder;
   for (const Op& op : all_ops()) {
     for (const bool with_optional : {false, true}) {
-      const auto required = static_cast<size_t>(std::ranges::count(op.inputs, false, &Operand::optional));
+      // A list of optional inputs, such as the indices of `index`, needs at least one.
+      const auto required = static_cast<size_t>(std::ranges::count(op.inputs, false, &Operand::optional) +
+                                                (op.variadic && op.inputs.back().optional ? 1 : 0));
       if (with_optional && required == op.inputs.size()) continue;
       std::string declarations;
       std::string body;

@@ -32,7 +32,10 @@ def record_onnx(path: Path, inputs: Sequence[Tensor], dims: Mapping[str, int]) -
         each.name: _input(each, inputs[index] if inputs else None, dims, generator)
         for index, each in enumerate(declared)
     }
-    return record_graph(model, values)
+    try:
+        return record_graph(model, values)
+    except (IndexError, KeyError, RuntimeError, TypeError) as error:
+        raise ValueError(f"it has a damaged tensor or name: {error!r}") from error
 
 
 def record_graph(model: onnx.ModelProto, inputs: dict[str, Tensor]) -> Recorder:
