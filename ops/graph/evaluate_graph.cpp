@@ -79,13 +79,24 @@ class Chain {
   }
 
  private:
-  std::vector<Expected> evaluate_node(size_t index, std::span<const Argument> arguments,
+  std::vector<Expected> evaluate_node(size_t index, std::vector<Argument> arguments,
                                       const Precision& precision) const {
-    const Call& call = graph_.nodes()[index].call;
-    if (!carries_ || call.op->subnormals != Subnormals::kept) return evaluate(call, arguments, precision);
-    std::optional<std::vector<Expected>> outputs = evaluate_copy(call, arguments, precision);
-    if (!outputs) needs_tolerance(index);
-    return *std::move(outputs);
+    const Node& node = graph_.nodes()[index];
+    const Call& call = node.call;
+    if (carries_ && call.op->subnormals == Subnormals::kept) return evaluate_copy(call, arguments, precision);
+    if (!carries_ || !call.op->jumps || arguments.empty()) return evaluate(call, arguments, precision);
+    // For an exact input a sort judges ties by a predicate, which only the graph's outputs can have. For a
+    // carried input it lists the indices that pass.
+    Argument& first = arguments.front();
+    if (first.carried != nullptr && is_determined(*first.carried)) first.carried = nullptr;
+    std::vector<Expected> outputs = evaluate(call, arguments, precision);
+    const auto has_predicate = [](const Expected& output) { return static_cast<bool>(output.predicate()); };
+    if (first.carried != nullptr || node.outputs == graph_.outputs() ||
+        std::ranges::none_of(outputs, has_predicate))
+      return outputs;
+    const Expected exact = expect_exactly(*first.tensor);
+    first.carried = &exact;
+    return evaluate(call, arguments, precision);
   }
 
   Argument argument(ValueId id, size_t node, size_t operand) {

@@ -8,7 +8,8 @@
 
 namespace opgate {
 
-/// An op can't bound its results for an inexact input, such as an index that may have any value.
+/// An op can't bound its results for an inexact input, such as a sum of integers that may have several
+/// values.
 class NoCarriedBound : public Error {
  public:
   using Error::Error;

@@ -91,12 +91,30 @@ TEST(CarriedJump, ALookupGivesTheRowOfEachPossibleIndex) {
   EXPECT_THAT(passing(top, 2), ElementsAre(40));
 }
 
-TEST(CarriedJump, AnIndexWithTooManyChoicesNeedsATolerance) {
-  const std::vector<double> same(40, 2.0);
-  const auto look_up = [](Steps& s, ValueId roots) {
-    return s.add("index_select", {s.in(1), s.add("argmax", {roots})}, {{"dim", int64_t{0}}});
+TEST(CarriedJump, AnIndexWithTooManyChoicesLeavesOnlyItsOwnResultOpen) {
+  std::vector<double> squares(40, 2.0);
+  squares[0] = 9;
+  const Expected top = after_roots(squares, float_row(squares), [](Steps& s, ValueId roots) {
+    const ValueId indices = s.add_all("topk", {roots}, {{"k", int64_t{2}}})[1];
+    return s.add("index_select", {s.in(1), indices}, {{"dim", int64_t{0}}});
+  });
+  EXPECT_THAT(passing(top, 0), ElementsAre(9));
+  EXPECT_TRUE(top.is_unconstrained(1));
+}
+
+TEST(CarriedJump, ExactTiesOfASortGiveEachOfTheirRows) {
+  const Expected top = after_roots({1, 7, 7}, float_row({10, 20, 30}), [](Steps& s, ValueId) {
+    const ValueId indices = s.add_all("topk", {s.in(0)}, {{"k", int64_t{1}}})[1];
+    return s.add("index_select", {s.in(1), indices}, {{"dim", int64_t{0}}});
+  });
+  EXPECT_THAT(passing(top, 0), ElementsAre(20, 30));
+}
+
+TEST(CarriedJump, ASumOfOpenIntegersNeedsATolerance) {
+  const auto add_up = [](Steps& s, ValueId roots) {
+    return s.add("sum", {s.add("cast", {roots}, {{"dtype", std::string("i32")}})});
   };
-  EXPECT_THROW(after_roots(same, float_row(same), look_up), NoCarriedBound);
+  EXPECT_THROW(after_roots({9}, {}, add_up), NoCarriedBound);
 }
 
 }  // namespace

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "support/error.hpp"
+
 namespace opgate {
 namespace {
 
-/// Each possible value of an index costs one more evaluation.
+/// Each possible value of an index costs one more evaluation. With more, its results are unconstrained.
 constexpr size_t kMostIndexChoices = 16;
 
 bool is_open_integer(const Argument& argument) {
@@ -67,6 +69,30 @@ std::vector<Expected> copy_both_ends(const Call& call, std::vector<Argument> arg
   return outputs;
 }
 
+/// Makes every element unconstrained that one of the `unknown` indices looks up. In a table that holds its
+/// own positions, those are the elements that change when only these indices do.
+void leave_open(const Call& call, std::vector<Argument> arguments, size_t input,
+                const std::vector<int64_t>& unknown, Expected& output) {
+  Tensor positions(DType::i32, call.in(0).shape);
+  for (int64_t index = 0; index < positions.numel(); ++index) positions.set_integer(index, index);
+  Call lookup = call;
+  lookup.inputs[0] = TensorDesc{DType::i32, positions.shape()};
+  lookup.outputs[0] = {DType::i32, output.shape()};
+  Tensor indices = *arguments[input].tensor;
+  arguments[0] = {&positions};
+  arguments[input] = {&indices};
+  const Expected before = evaluate(lookup, arguments, {})[0];
+  for (const int64_t element : unknown) indices.set_integer(element, indices.integer(element) == 0 ? 1 : 0);
+  try {
+    const Expected after = evaluate(lookup, arguments, {})[0];
+    for (int64_t index = 0; index < output.numel(); ++index) {
+      if (before.integer(index) != after.integer(index)) output.set_unconstrained(index);
+    }
+  } catch (const Error&) {
+    return;  // The index 1 is out of range, so there is only one result.
+  }
+}
+
 }  // namespace
 
 bool is_determined(const Expected& expected) {
@@ -85,8 +111,8 @@ bool copies_with(const Op& op, size_t input) {
   return op.subnormals == Subnormals::kept && (role == Role::data || (role == Role::index && op.gathers));
 }
 
-std::optional<std::vector<Expected>> evaluate_copy(const Call& call, std::span<const Argument> arguments,
-                                                   const Precision& precision) {
+std::vector<Expected> evaluate_copy(const Call& call, std::span<const Argument> arguments,
+                                    const Precision& precision) {
   std::vector<Argument> chosen(arguments.begin(), arguments.end());
   size_t input = 0;
   while (input < chosen.size() &&
@@ -98,10 +124,11 @@ std::optional<std::vector<Expected>> evaluate_copy(const Call& call, std::span<c
   chosen[input] = {&indices};
   std::vector<Expected> outputs = copy_both_ends(call, chosen, precision);
   std::vector<std::vector<int64_t>> choices;
+  std::vector<int64_t> unknown;
   size_t most = 0;
   for (int64_t element = 0; element < indices.numel(); ++element) {
     most = std::max(most, choices.emplace_back(index_choices(*arguments[input].carried, element)).size());
-    if (choices.back().empty()) return std::nullopt;
+    if (choices.back().empty()) unknown.push_back(element);
   }
   for (size_t turn = 0; turn < most; ++turn) {
     for (int64_t element = 0; element < indices.numel(); ++element) {
@@ -110,6 +137,7 @@ std::optional<std::vector<Expected>> evaluate_copy(const Call& call, std::span<c
     }
     allow_also(outputs[0], copy_both_ends(call, chosen, precision)[0]);
   }
+  if (!unknown.empty()) leave_open(call, chosen, input, unknown, outputs[0]);
   return outputs;
 }
 

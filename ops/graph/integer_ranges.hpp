@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -16,9 +15,9 @@ bool is_determined(const Expected& expected);
 bool copies_with(const Op& op, size_t input);
 
 /// `evaluate` for an op that copies, when some of its integer inputs have several possible values. Each
-/// output element gets every result that one of those values gives. Empty if an index has too many possible
-/// values.
-std::optional<std::vector<Expected>> evaluate_copy(const Call& call, std::span<const Argument> arguments,
-                                                   const Precision& precision);
+/// output element gets every result that one of those values gives. It is unconstrained if its index has too
+/// many.
+std::vector<Expected> evaluate_copy(const Call& call, std::span<const Argument> arguments,
+                                    const Precision& precision);
 
 }  // namespace opgate

@@ -191,7 +191,8 @@ void expect_sorted(Evaluation<R>& e) {
   const Rows rows = rows_along_dim(e.call);
   // Later nodes can use a list of the possible indices, but not a predicate.
   if (e.arguments[0].carried != nullptr && sorting.ordered &&
-      e.out[0].numel() * rows.length() <= kMostComparisons && uncertain) {
+      e.out[0].numel() * rows.length() <= kMostComparisons &&
+      (uncertain || (!sorting.stable && sorted->has_ties()))) {
     rows.for_each_serially([&](int64_t row, Indices indices) { allow_near_ties(e, *sorted, row, indices); });
     return;
   }
