@@ -13,6 +13,7 @@
 #include "harness/manifest/settings.hpp"
 #include "harness/select/workload.hpp"
 #include "support/files/files.hpp"
+#include "support/os/system.hpp"
 #include "support/text/strings.hpp"
 
 namespace opgate {
@@ -106,6 +107,14 @@ uint64_t hash_of_file(const std::string& path) {
   return hash;
 }
 
+/// Changes when the file does. Reading all of a model would take minutes, although a case reads only a part.
+std::string version_of_file(const std::string& path) {
+  constexpr int64_t kLargestHashed = int64_t{256} << 20;
+  const std::optional<os::FileStamp> stamp = os::file_stamp(path);
+  if (!stamp || stamp->size <= kLargestHashed) return std::to_string(hash_of_file(path));
+  return fmt::format("{} {}", stamp->size, stamp->changed.time_since_epoch().count());
+}
+
 std::string digest_of_text(const std::string& text) {
   return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
 }
@@ -167,7 +176,7 @@ std::string content_digest(const CommandInputs& inputs) {
   std::string text;
   for (const std::string& file : all_files_of(inputs)) {
     std::error_code ignored;
-    if (is_plain_file(file)) text += fmt::format("{} {}\n", file, hash_of_file(file));
+    if (is_plain_file(file)) text += fmt::format("{} {}\n", file, version_of_file(file));
     if (fs::is_other(file, ignored)) text += fmt::format("{} {}\n", file, std::random_device()());
   }
   return digest_of_text(text);

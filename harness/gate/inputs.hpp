@@ -28,7 +28,7 @@ std::set<std::string> all_files_of(const CommandInputs& inputs);
 std::set<std::string> shader_files(const std::string& shader, const std::vector<std::string>& include_dirs);
 
 /// A hash of the names and contents of all the files. The contents of a pipe can't be read twice, so a hash
-/// that includes one never equals another.
+/// that includes one never equals another. A file of over 256 MiB counts by its size and its time of change.
 std::string content_digest(const CommandInputs& inputs);
 
 /// The kernels as a results document lists them. A digest does not depend on where the files are.
