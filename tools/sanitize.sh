@@ -22,7 +22,7 @@ fuzz-parsers() {
   use_sanitizers
   build opgate_parser_fuzzer
   # shellcheck disable=SC2016 # The inner shell expands them.
-  printf '%s\n' cases manifests expressions npy results expectations dispatches tallies allow_lists |
+  printf '%s\n' cases manifests expressions npy results expectations dispatches tallies allow_lists gguf pte ptd |
     xargs -P "$jobs" -I{} bash -c '
     folder=$1/corpus/$2
     mkdir -p "$folder"

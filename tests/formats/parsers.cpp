@@ -8,6 +8,7 @@
 #include "harness/bench/comparison.hpp"
 #include "harness/bench/google_json.hpp"
 #include "harness/cases/catalog.hpp"
+#include "harness/cases/read_case.hpp"
 #include "harness/check/program/allow_list.hpp"
 #include "harness/check/program/recording.hpp"
 #include "harness/check/program/replay.hpp"
@@ -15,6 +16,8 @@
 #include "harness/gate/expectations.hpp"
 #include "harness/gate/merge.hpp"
 #include "harness/import/gguf/import_gguf.hpp"
+#include "harness/import/pte/import_pte.hpp"
+#include "harness/import/pte/weight_files.hpp"
 #include "harness/manifest/planning.hpp"
 #include "reports/render/render.hpp"
 #include "reports/results/results.hpp"
@@ -150,6 +153,31 @@ std::string small_gguf() {
   return model.tensor("token_embd.weight", {2, 2}, 0, 16).tensor("up_exps", {3, 1, 32}, 2, 54).file();
 }
 
+std::string model_sample(const std::string& name) {
+  return read_file(source_path("tests/models/" + name), SIZE_MAX);
+}
+
+/// The cases that an import writes must be valid.
+void read_pte_bytes(const std::string& bytes) {
+  const std::string path = beside_stored("input.pte", bytes);
+  const std::string folder = std::filesystem::path(path).parent_path();
+  for (const CaseFile& file :
+       pte::import_program({path, std::as_bytes(std::span(bytes))}, {.out = folder}).files) {
+    for (const Json& the_case : file.cases) {
+      try {
+        cases::read_case(JsonReader(parse_json(dump_json(the_case), file.name), file.name), "id",
+                         {folder, cases::Depth::check});
+      } catch (const Error& error) {
+        throw std::logic_error(fmt::format("{}\nwas written, but {}", dump_json(the_case), error.what()));
+      }
+    }
+  }
+}
+
+void read_ptd_bytes(const std::string& bytes) {
+  pte::read_weights({"input", std::as_bytes(std::span(bytes))});
+}
+
 std::vector<std::string> each_stored_case() {
   std::vector<std::string> texts;
   for (const JsonReader& one : JsonReader::open(stored_path("cases.json")).at("cases").elements())
@@ -186,6 +214,11 @@ const std::vector<Parser>& all_parsers() {
       {"expectations", {stored_file("expectations.json")}, read_expectations_text},
       {"dispatches", {stored_file("addresses.dispatch"), stored_file("image.dispatch")}, read_dispatch_bytes},
       {"gguf", {small_gguf()}, read_gguf_bytes},
+      {"pte",
+       {model_sample("cnn16.pte"), model_sample("dynamic.pte"), model_sample("stateful.pte"),
+        model_sample("int8_conv.pte"), model_sample("int4_linear.pte")},
+       read_pte_bytes},
+      {"ptd", {model_sample("external.ptd")}, read_ptd_bytes},
       {"tallies", {stored_file("device.tally")}, read_tally_text},
       {"allow_lists", {stored_file("allow.json")}, read_allow_text}};
   return parsers;

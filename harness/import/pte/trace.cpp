@@ -197,8 +197,8 @@ class Tracer {
     const bool is_usable = attempt(instruction.call.op.full, place, [&] {
       if (graph == nullptr) fail("opgate reads only the Vulkan delegate");
       if (args.size() < graph->inputs.size() || args.size() > graph->inputs.size() + graph->outputs.size()) {
-        fail("it has {} inputs and {} outputs, but is called with {} arguments", graph->inputs.size(),
-             graph->outputs.size(), args.size());
+        fail("it has {} inputs and {} outputs, but is called with {} arguments; ExecuTorch refuses that too",
+             graph->inputs.size(), graph->outputs.size(), args.size());
       }
     });
     if (!is_usable) return write_stand_ins(host_, args);
