@@ -136,6 +136,7 @@ TEST(Docs, TheExampleKernelsPass) { follow("docs/kernels.md"); }
 TEST(Docs, TheOwnOpWorksAsWritten) { follow("docs/own-ops.md"); }
 TEST(Docs, TheCheckFindsItsRace) { follow("docs/check.md"); }
 TEST(Docs, TheCommandsWorkAsWritten) { follow("docs/commands.md"); }
+TEST(Docs, TheModelImports) { follow("docs/models.md"); }
 TEST(Docs, TheShardsMerge) { follow("docs/ci.md"); }
 
 }  // namespace
