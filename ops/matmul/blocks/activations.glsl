@@ -24,13 +24,9 @@ struct Rounded {
   vec2 sums;  // Of the codes of each half.
 };
 
-Rounded round_chunk(uint row, uint chunk) {
-  vec4 x[8];
+Rounded round_chunk(vec4 x[8]) {
   vec4 sizes = vec4(0.0);
-  [[unroll]] for (uint quad = 0u; quad < 8u; ++quad) {
-    x[quad] = x_quad(row, chunk * 8u + quad);
-    sizes = max(sizes, abs(x[quad]));
-  }
+  [[unroll]] for (uint quad = 0u; quad < 8u; ++quad) sizes = max(sizes, abs(x[quad]));
   float largest = max(max(sizes.x, sizes.y), max(sizes.z, sizes.w));
   float inverse = 127.0 / max(largest, 1e-30);
   Rounded rounded;

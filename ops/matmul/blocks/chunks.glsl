@@ -85,13 +85,19 @@ Chunk unpack_chunk(Fetched fetched, uint row, uint chunk) {
 #define Fetched Chunk
 #define unpack_chunk(fetched, row, chunk) fetched
 
+#if w_table
+#define HAS_LEVEL_TABLE
+shared uint level_bytes[256];
+#endif
+
 Chunk fetch_chunk(uint row, uint chunk) {
   // The divisions tell the compiler that all 32 weights lie in one block.
   uint first = (row / 32u + chunk) * 32u;
   Chunk unpacked;
   [[unroll]] for (uint quad = 0u; quad < 8u; ++quad) {
 #if w_table
-    uvec4 bytes = floatBitsToUint(levels4_w(first + 4u * quad) + 8388736.0) & 0xffu;
+    uvec4 stored = uvec4(codes4_w(first + 4u * quad)) >> uvec4(0u, 8u, 16u, 24u) & 0xffu;
+    uvec4 bytes = uvec4(level_bytes[stored.x], level_bytes[stored.y], level_bytes[stored.z], level_bytes[stored.w]);
     unpacked.codes[quad] = bytes.x | bytes.y << 8 | bytes.z << 16 | bytes.w << 24;
 #else
     unpacked.codes[quad] = codes4_w(first + 4u * quad);
@@ -102,6 +108,14 @@ Chunk fetch_chunk(uint row, uint chunk) {
 }
 
 #endif
+
+// Every invocation of the workgroup must call this before it fetches a chunk.
+void prepare_chunks() {
+#ifdef HAS_LEVEL_TABLE
+  for (uint code = gl_LocalInvocationIndex; code < 256u; code += LANES) level_bytes[code] = uint(level_w(code) + 128.0);
+  barrier();
+#endif
+}
 
 // Four codes, less their offset. Each byte becomes the last bits of a large float, which is then subtracted.
 // A GPU does that several times faster than it converts an integer.

@@ -130,9 +130,8 @@ void add_all_terms() {
   barrier();
   [[dont_unroll]] for (uint k = 0u; k < whole; k += TILE_K) {
     read_shared_terms();
-    if (EARLY == 1) decode_weights();
+    decode_weights();
     barrier();
-    if (EARLY == 0) decode_weights();
     [[unroll]] for (uint i = 0u; i < DOWN; ++i) {
       // This keeps the compiler from moving all the stores before the multiplications.
       if (i > 0u) subgroupBarrier();

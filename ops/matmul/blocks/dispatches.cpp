@@ -32,6 +32,16 @@ int64_t quad_bits(const Matrices& x) {
   return x.desc.dtype == DType::f32 ? 32 : x.desc.dtype == DType::f16 ? 16 : 0;
 }
 
+bool reads_pairs(const TensorDesc& weights) {
+  const std::string_view format = weights.format().name;
+  return (format == "q4_0" || format == "q8_0") && weights.storage_bytes() % 8 == 0;
+}
+
+/// Whether chunks.glsl reads these weights without the general decoder.
+bool has_own_loader(const TensorDesc& weights) {
+  return weights.format().name == "q4_K" || reads_pairs(weights);
+}
+
 /// Adds the bindings and members of operands.glsl.
 DispatchBuilder start_dispatch(const Work& work, const std::string& shader, const Matrices& x) {
   const Product& p = work.product;
@@ -46,9 +56,7 @@ DispatchBuilder start_dispatch(const Work& work, const std::string& shader, cons
   builder.u32(p.m).u32(p.n).u32(p.k).u32(p.c.has_value()).u32(work.expert_step.value_or(0));
   builder.define("sum_dtype", std::string(name(p.accumulator)));
   if (work.expert_step) builder.define("EXPERTS");
-  const std::string_view format = p.b.desc.format().name;
-  const bool reads_pairs = (format == "q4_0" || format == "q8_0") && p.b.desc.storage_bytes() % 8 == 0;
-  define_numbers(builder, {{"READS_PAIRS", reads_pairs}});
+  define_numbers(builder, {{"READS_PAIRS", reads_pairs(p.b.desc)}});
   return builder;
 }
 
@@ -71,7 +79,8 @@ Matrices append_rounding(Plan& plan, const Product& p, bool to_bytes) {
   add_matrices(builder, "x", p.a, p.batch);
   builder.bind("copy", binding_of(copy, Access::write), copy.desc);
   builder.u32(p.a.row).u32(p.a.column).u32(p.m).u32(pieces);
-  define_numbers(builder, {{"X_QUADS", quad_bits(p.a)}});
+  define_numbers(builder,
+                 {{"X_QUADS", quad_bits(p.a)}, {"EXCHANGED", !to_bytes && has_own_loader(p.b.desc)}});
   if (to_bytes) builder.define("INTEGER_DOT");
   plan.dispatches.push_back(builder.workgroups(ceil_div(tokens * pieces, 128)));
   return copy;
@@ -132,16 +141,17 @@ std::optional<MatrixTiling> choose_matrix_tiling(const Work& work) {
 void append_matvec(Plan& plan, const Work& work, bool integer_dot) {
   const Product& p = work.product;
   const bool software = work.device.software;
-  const int64_t tokens = tuned("tokens", software ? 1 : std::min<int64_t>(std::bit_ceil<uint64_t>(p.m), 4));
+  const bool large = !software && work.device.max_invocations >= 256 && work.device.shared_memory >= 32768;
+  const int64_t most_tokens = software ? 1 : large ? 4 : 2;
+  const int64_t tokens = tuned("tokens", std::min<int64_t>(std::bit_ceil<uint64_t>(p.m), most_tokens));
   const int64_t rows = tuned("rows", software ? 1 : 4);
-  const int64_t lanes = tuned("lanes", software ? 32 : 128);
-  const int64_t teams = tuned("teams", software ? 4 : 2);
+  const int64_t lanes = tuned("lanes", software ? 32 : large && tokens == 1 ? 256 : 128);
+  const int64_t teams = tuned("teams", 4);
   DispatchBuilder builder = start_dispatch(work, "matvec.comp", p.a);
   define_numbers(builder, {{"TOKENS", tokens},
                            {"ROWS", rows},
                            {"LANES", lanes},
                            {"TEAMS", teams},
-                           {"SPAN", tuned("span", std::max<int64_t>(32 / teams, 8))},
                            {"AHEAD", tuned("ahead", 0)},
                            {"X_QUADS", quad_bits(p.a)}});
   if (integer_dot) builder.define("INTEGER_DOT");
@@ -166,6 +176,12 @@ void append_tiled_dot(Plan& plan, const Work& work) {
 void append_coopmat(Plan& plan, const Work& work, const MatrixTiling& tiling) {
   const Product& p = work.product;
   const bool copies = quad_bits(p.a) != 16 || !p.a.has_aligned_rows(8);
+  if (!has_own_loader(p.b.desc)) {
+    // With the general decoder in its loop, coopmat.comp is ten times slower on NVIDIA's driver.
+    Work rounded = work;
+    if (copies) rounded.product.a = append_rounding(plan, p, false);
+    return append_decoded_product(plan, rounded, DType::f16);
+  }
   DispatchBuilder builder =
       start_dispatch(work, "coopmat.comp", copies ? append_rounding(plan, p, false) : p.a);
   define_numbers(builder, {{"TILE_TOKENS", tiling.tokens},
@@ -176,13 +192,12 @@ void append_coopmat(Plan& plan, const Work& work, const MatrixTiling& tiling) {
                            {"SLICES", tiling.slices},
                            {"SIDE", tiling.side},
                            {"SUBGROUP_SIZE", work.device.subgroup_size},
-                           {"EARLY", tuned("early", 1)},
                            {"EXCHANGED", copies}});
   builder.subgroup_size(work.device.subgroup_size);
   plan.dispatches.push_back(builder.workgroups(count_tiles(p, tiling.tokens, tiling.rows)));
 }
 
-void append_decoded_product(Plan& plan, const Work& work) {
+void append_decoded_product(Plan& plan, const Work& work, DType dtype) {
   Product product = work.product;
   Matrices& weights = product.b;
   // A matrix that several batches share is decoded once.
@@ -190,7 +205,7 @@ void append_decoded_product(Plan& plan, const Work& work) {
   for (size_t dim = 0; dim < matrices.size(); ++dim) {
     if (weights.batch[dim] == 0) matrices[dim] = std::min<int64_t>(matrices[dim], 1);
   }
-  plan.scratch.push_back({DType::f32, {numel(matrices) * product.n * product.k}});
+  plan.scratch.push_back({dtype, {numel(matrices) * product.n * product.k}});
   Matrices copy{Holder::scratch(plan.scratch.size() - 1), plan.scratch.back(),
                 broadcast_strides(matrices, dense_strides(matrices), product.batch), product.k, 1};
   for (int64_t& stride : copy.batch) stride *= product.n * product.k;

@@ -37,7 +37,8 @@ std::optional<MatrixTiling> choose_matrix_tiling(const Work& work);
 void append_matvec(Plan& plan, const Work& work, bool integer_dot);
 void append_tiled_dot(Plan& plan, const Work& work);
 void append_coopmat(Plan& plan, const Work& work, const MatrixTiling& tiling);
-void append_decoded_product(Plan& plan, const Work& work);
+/// Decodes the weights to f32 or f16, and runs a float kernel.
+void append_decoded_product(Plan& plan, const Work& work, DType dtype);
 void append_float_experts(Plan& plan, const Work& work);
 
 }  // namespace opgate::matmul::blocks

@@ -117,7 +117,8 @@ Kernel integer_dot_kernel(MakeWork make) {
 
 Kernel decode_first_kernel() {
   Kernel kernel = block_kernel(
-      "blocks_decode_first", work_of_product, [](const Work&) { return true; }, append_decoded_product);
+      "blocks_decode_first", work_of_product, [](const Work&) { return true; },
+      [](Plan& plan, const Work& work) { append_decoded_product(plan, work, DType::f32); });
   kernel.refusal = [](const Request& request) -> Refusal {
     if (Refusal refusal = refuse_without_blocks(work_of_product, request)) return refusal;
     const auto has_blocks = [](const auto& input) { return input && input->format().is_block(); };

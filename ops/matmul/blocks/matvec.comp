@@ -1,7 +1,7 @@
 // Multiplies block weights by a few tokens, and reads each weight once for TOKENS of them. An invocation takes
 // one chunk of 32 terms at a time from each of ROWS rows. A workgroup has TEAMS teams of invocations, each with
-// rows of its own. SPAN neighbours belong to one team, so that a subgroup reads few activations. With
-// INTEGER_DOT, each invocation first rounds its activations to bytes.
+// rows of its own. The teams share the activations through shared memory, because neighbours that read
+// them 128 bytes apart would all use one bank of the cache. With INTEGER_DOT, they round them to bytes.
 #version 460
 #ifdef INTEGER_DOT
 #include "ops/matmul/blocks/integer_dot.glsl"
@@ -21,6 +21,30 @@ uint w_rows[ROWS];
 float sums[TOKENS][ROWS];
 Chunk weights[ROWS];
 
+// The activations of TEAM_SIZE chunks. The ninth quad of each is a gap.
+shared vec4 staged[TOKENS][TEAM_SIZE][9];
+Fetched next_weights[ROWS];
+vec4 next_quads[TOKENS][8u / TEAMS];
+
+// Starts the loads for the chunks from `first` on. Past the end of the row, it loads the last terms again.
+void fetch_terms(uint first, uint member) {
+  uint chunk = min(first + member, params.k / 32u - 1u);
+  [[unroll]] for (uint row = 0u; row < ROWS; ++row) next_weights[row] = fetch_chunk(w_rows[row], chunk);
+  [[unroll]] for (uint i = 0u; i < TOKENS * 8u / TEAMS; ++i) {
+    uint quad = min(first * 8u + i / TOKENS * LANES + gl_LocalInvocationIndex, params.k / 4u - 1u);
+    next_quads[i % TOKENS][i / TOKENS] = x_quad(x_rows[i % TOKENS], quad);
+  }
+}
+
+void stage_activations() {
+  barrier();
+  [[unroll]] for (uint i = 0u; i < TOKENS * 8u / TEAMS; ++i) {
+    uint quad = i / TOKENS * LANES + gl_LocalInvocationIndex;
+    staged[i % TOKENS][quad / 8u][quad % 8u] = next_quads[i % TOKENS][i / TOKENS];
+  }
+  barrier();
+}
+
 // `products` is the sum of level times activation, and `total` is the sum of the activations.
 void add_part(uint token, uint row, uint part, float products, float total) {
   sums[token][row] += weights[row].scale_min[part].x * products;
@@ -28,9 +52,11 @@ void add_part(uint token, uint row, uint part, float products, float total) {
 }
 
 #ifdef INTEGER_DOT
-void add_chunk(uint chunk) {
+void add_chunk(uint member) {
   [[unroll]] for (uint token = 0u; token < TOKENS; ++token) {
-    Rounded x = round_chunk(x_rows[token], chunk);
+    vec4 quads[8];
+    [[unroll]] for (uint quad = 0u; quad < 8u; ++quad) quads[quad] = staged[token][member][quad];
+    Rounded x = round_chunk(quads);
     [[unroll]] for (uint part = 0u; part < PARTS; ++part) {
       float total = PARTS == 1u ? x.sums.x + x.sums.y : x.sums[part];
       [[unroll]] for (uint row = 0u; row < ROWS; ++row) {
@@ -48,14 +74,14 @@ void add_chunk(uint chunk) {
   }
 }
 #else
-void add_chunk(uint chunk) {
+void add_chunk(uint member) {
   [[unroll]] for (uint part = 0u; part < PARTS; ++part) {
     float totals[TOKENS];
     float products[TOKENS][ROWS];
     [[unroll]] for (uint i = 0u; i < QUADS; ++i) {
       uint quad = part * QUADS + i;
       [[unroll]] for (uint token = 0u; token < TOKENS; ++token) {
-        vec4 x = x_quad(x_rows[token], chunk * 8u + quad);
+        vec4 x = staged[token][member][quad];
         totals[token] = (i == 0u ? 0.0 : totals[token]) + x.x + x.y + x.z + x.w;
         [[unroll]] for (uint row = 0u; row < ROWS; ++row) {
           vec4 levels = float_levels(weights[row].codes[quad]);
@@ -98,27 +124,23 @@ void main() {
   uvec3 tile = own_tile(TOKENS, TEAMS * ROWS);
   if (tile.z >= params.y.count) return;
   uint lane = gl_LocalInvocationIndex;
-  uint team = lane / SPAN % TEAMS;
-  uint member = lane / (SPAN * TEAMS) * SPAN + lane % SPAN;
+  uint team = lane / TEAM_SIZE;
+  uint member = lane % TEAM_SIZE;
+  prepare_chunks();
   uint start = w_start(tile.z);
   [[unroll]] for (uint row = 0u; row < ROWS; ++row) w_rows[row] = w_row(start, tile.y + team * ROWS + row);
   [[unroll]] for (uint token = 0u; token < TOKENS; ++token) x_rows[token] = x_row(tile.z, tile.x + token);
   [[unroll]] for (uint i = 0u; i < OWN_SUMS; ++i) sums[i / ROWS][i % ROWS] = 0.0;
 
   uint chunks = params.k / 32u;
-  Fetched next[ROWS];
-  if (AHEAD == 1 && member < chunks) {
-    [[unroll]] for (uint row = 0u; row < ROWS; ++row) next[row] = fetch_chunk(w_rows[row], member);
-  }
-  [[dont_unroll]] for (uint chunk = member; chunk < chunks; chunk += TEAM_SIZE) {
-    if (AHEAD == 0) {
-      [[unroll]] for (uint row = 0u; row < ROWS; ++row) next[row] = fetch_chunk(w_rows[row], chunk);
-    }
-    [[unroll]] for (uint row = 0u; row < ROWS; ++row) weights[row] = unpack_chunk(next[row], w_rows[row], chunk);
-    if (AHEAD == 1 && chunk + TEAM_SIZE < chunks) {
-      [[unroll]] for (uint row = 0u; row < ROWS; ++row) next[row] = fetch_chunk(w_rows[row], chunk + TEAM_SIZE);
-    }
-    add_chunk(chunk);
+  if (AHEAD == 1) fetch_terms(0u, member);
+  [[dont_unroll]] for (uint first = 0u; first < chunks; first += TEAM_SIZE) {
+    if (AHEAD == 0) fetch_terms(first, member);
+    stage_activations();
+    uint chunk = first + member;
+    [[unroll]] for (uint row = 0u; row < ROWS; ++row) weights[row] = unpack_chunk(next_weights[row], w_rows[row], chunk);
+    if (AHEAD == 1 && first + TEAM_SIZE < chunks) fetch_terms(first + TEAM_SIZE, member);
+    if (chunk < chunks) add_chunk(member);
   }
   put_sums(tile, team, member);
 }

@@ -59,6 +59,7 @@ float dot_chunks(uvec4 x[3], uvec4 w[3], float sum) {
 void main() {
   uvec3 tile = own_tile(TILE_TOKENS, TILE_ROWS);
   if (tile.z >= params.y.count) return;
+  prepare_chunks();
   uint first_token = gl_LocalInvocationIndex / 16u * OWN_TOKENS;
   uint first_row = gl_LocalInvocationIndex % 16u;
   [[unroll]] for (uint i = 0u; i < OWN_TOKENS * OWN_ROWS; ++i) sums[i / OWN_ROWS][i % OWN_ROWS] = 0.0;
