@@ -82,6 +82,17 @@ Dispatch simple_dispatch(const std::string& kernel, const Product& product,
       .workgroups(y.numel() == 0 ? 0 : count);
 }
 
+Dispatch registers_dispatch(const std::string& kernel, const Product& product) {
+  constexpr int64_t kLanes = 8;
+  constexpr int64_t kRows = 16;
+  constexpr int64_t kColumns = 2;
+  return product_dispatch(kernel, "ops/matmul/registers.comp", product, 1)
+      .define("LANES", std::to_string(kLanes))
+      .define("ROWS", std::to_string(kRows))
+      .define("COLUMNS", std::to_string(kColumns))
+      .workgroups(Tiling{kRows, kLanes * kColumns}.tiles(size_of_product(product)));
+}
+
 Dispatch matvec_dispatch(const std::string& kernel, const Product& product, const DeviceTraits& device) {
   const Product p = product.m > product.n ? product.transposed() : product;
   const int64_t across = p.b.row == 1 && p.n >= 32 ? 16 : 1;

@@ -18,6 +18,9 @@ Binding binding_of(const Matrices& matrices, Access access);
 Dispatch simple_dispatch(const std::string& kernel, const Product& product, std::array<int64_t, 2> workgroup);
 Dispatch matvec_dispatch(const std::string& kernel, const Product& product, const DeviceTraits& device);
 
+/// Each invocation keeps a block of sums in registers.
+Dispatch registers_dispatch(const std::string& kernel, const Product& product);
+
 /// How tiled.comp reads the factors.
 enum class Reading : uint8_t {
   singly,    ///< One term at a time, with any strides.

@@ -167,12 +167,25 @@ constexpr Variant kSimple{
       plan.dispatches.push_back(simple_dispatch(name, job.product, {size[0], size[1]}));
     }};
 
+/// Other dtypes keep to the tiles, so that a software driver still tests those and compiles no more
+/// pipelines.
+bool suits_registers(const Job& job) {
+  const Product& p = job.product;
+  return job.device.software && p.a.desc.dtype == DType::f32 && p.b.desc.dtype == DType::f32 &&
+         p.y.desc.dtype == DType::f32 && kTiled.suits(job);
+}
+
+constexpr Variant kRegisters{"matmul_registers", refuse_tiled, suits_registers,
+                             [](Plan& plan, const char* name, const Job& job) {
+                               plan.dispatches.push_back(registers_dispatch(name, job.product));
+                             }};
+
 constexpr Variant kMatvec{kMatvecName, [](const Job&) { return Refusal{}; }, [](const Job&) { return true; },
                           [](Plan& plan, const char* name, const Job& job) {
                             plan.dispatches.push_back(matvec_dispatch(name, job.product, job.device));
                           }};
 
-constexpr std::array kVariants{&kSimple, &kCoopmat, &kTiledWide, &kTiled, &kMatvec};
+constexpr std::array kVariants{&kSimple, &kCoopmat, &kTiledWide, &kRegisters, &kTiled, &kMatvec};
 
 Job job_of(const Request& request) {
   return {product_of(request.call).folded(), request.device, request.workgroup};
