@@ -77,12 +77,16 @@ class Epilogue {
 };
 
 /// Adding zero never rounds. But each term that is not zero may have a matrix multiply-add of its own, and
-/// `bound_sum` counts one of those for eight terms.
+/// `bound_sum` counts one of those for eight terms of an exact sum.
 template <class R>
 Terms<R> counted_terms(const Arithmetic<R>& math, const Dots<R>& dots, int64_t i, int64_t j,
                        bool from_parts) {
   Terms<R> terms = dots.terms(i, j);
-  const int64_t weight_of_term = math.precision().cooperative_matrices ? 8 : 1;
+  const FloatFormat& format = float_format(math.working());
+  const bool may_be_exact =
+      terms.radius == 0 &&
+      terms.magnitude <= std::ldexp(R{1}, std::min(terms.quantum, format.max_exponent) + format.digits);
+  const int64_t weight_of_term = math.precision().cooperative_matrices && may_be_exact ? 8 : 1;
   terms.count = std::min(terms.count, weight_of_term * dots.nonzero_terms(i, j));
   if (!from_parts || terms.count == 0) return terms;
   if (terms.quantum < float_format(DType::f32).min_exponent)

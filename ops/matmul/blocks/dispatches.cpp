@@ -141,18 +141,23 @@ std::optional<MatrixTiling> choose_matrix_tiling(const Work& work) {
 void append_matvec(Plan& plan, const Work& work, bool integer_dot) {
   const Product& p = work.product;
   const bool software = work.device.software;
-  const bool large = !software && work.device.max_invocations >= 256 && work.device.shared_memory >= 32768;
+  const bool large = !software && work.device.shared_memory >= 32768;
   const int64_t most_tokens = software ? 1 : large ? 4 : 2;
   const int64_t tokens = tuned("tokens", std::min<int64_t>(std::bit_ceil<uint64_t>(p.m), most_tokens));
-  const int64_t rows = tuned("rows", software ? 1 : 4);
-  const int64_t lanes = tuned("lanes", software ? 32 : large && tokens == 1 ? 256 : 128);
-  const int64_t teams = tuned("teams", 4);
+  const bool is_fast_path = !software && tokens == 1 && has_own_loader(p.b.desc);
+  // A team of 64 needs rows of 64 chunks to keep it busy.
+  const int64_t teams = tuned("teams", is_fast_path && p.k >= 64 * kChunk ? 2 : 4);
+  // Rounding the activations costs the same for any number of rows, so integer products take more of them.
+  int64_t rows = software ? 1 : is_fast_path ? (integer_dot ? 8 : 4) : tokens == 1 ? 2 : 4;
+  while (rows > 2 && count_tiles(p, tokens, teams * rows) < work.device.compute_units) rows /= 2;
+  rows = tuned("rows", rows);
+  const int64_t lanes = tuned("lanes", software ? 32 : 128);
   DispatchBuilder builder = start_dispatch(work, "matvec.comp", p.a);
   define_numbers(builder, {{"TOKENS", tokens},
                            {"ROWS", rows},
                            {"LANES", lanes},
                            {"TEAMS", teams},
-                           {"AHEAD", tuned("ahead", 0)},
+                           {"AHEAD", tuned("ahead", is_fast_path && !integer_dot ? 1 : 0)},
                            {"X_QUADS", quad_bits(p.a)}});
   if (integer_dot) builder.define("INTEGER_DOT");
   plan.dispatches.push_back(builder.workgroups(count_tiles(p, tokens, teams * rows)));
