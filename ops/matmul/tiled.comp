@@ -41,6 +41,8 @@ Terms terms_at(uint run) { return run; }
 
 #ifdef ALIGNED
 
+#define PLAIN_ROWS
+
 RowA row_of_a(uint row) { return (starts.x + row * params.a_steps.x) / RUN; }
 Run read_a(RowA row, Terms run) { return run_of_a(row + run); }
 

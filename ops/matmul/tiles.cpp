@@ -72,6 +72,7 @@ Dispatch multiply_tiles(const TiledProduct& p, const Division& division, int64_t
   if (division.multiplier == Multiplier::matrices) {
     define("SIDE", matrix_side(device));
     define("SLICES", tiling.slices);
+    define("LATER", tiling.later);
     define("SUBGROUP_SIZE", device.subgroup_size);
     builder.subgroup_size(device.subgroup_size);
   } else {

@@ -16,7 +16,7 @@ struct Cost {
   double step = 0;
 };
 
-/// A tiling, and what it costs on an H200. The costs are a least-squares fit to the tuning benchmark's times.
+/// A tiling, and what it costs on an H100 or H200. The costs are fitted to the tuning benchmark's times.
 struct Candidate {
   Tiling tiling;
   int64_t resident = 1;  ///< How many of its workgroups a compute unit runs at once.
@@ -33,26 +33,24 @@ constexpr std::array<Candidate, 8> kScalarCandidates{{
     {{64, 64, 16, 8, 4}, 2, {1.66, 0.611}, {0.00, 0.265}},
     {{64, 128, 8, 8, 8}, 3, {1.72, 0.531}, {0.29, 0.315}},
     {{128, 128, 8, 16, 8}, 2, {3.30, 0.90}, {0.00, 0.50}},
-    {{128, 128, 16, 8, 8}, 1, {2.64, 1.6}, {0.00, 0.0}},
+    {{128, 128, 16, 8, 8}, 1, {2.64, 1.6}},
 }};
-constexpr std::array<Candidate, 13> kMatrixCandidates{{
+constexpr std::array<Candidate, 11> kMatrixCandidates{{
     {{16, 16, 16, 8, 8}, 4, {1.5, 0.5}, {0.5, 0.1}},
-    {{32, 32, 32, 16, 16}, 4, {1.5, 0.5}, {0.5, 0.1}},
-    {{16, 32, 128, 16, 16, 2}, 3, {1.00, 0.490}, {0.92, 0.1}},
-    {{16, 128, 32, 16, 32}, 6, {1.00, 0.5}, {0.75, 0.096}},
-    {{32, 64, 128, 32, 32, 2}, 1, {1.80, 0.560}, {0.00, 0.000}},
-    {{32, 128, 64, 32, 32}, 2, {1.65, 0.706}, {0.41, 0.141}},
-    {{64, 64, 128, 32, 32, 2}, 1, {2.0, 0.753}, {0, 0}},
-    {{64, 128, 64, 32, 32}, 2, {1.95, 0.75}, {1.5, 0.5}},
-    {{64, 128, 64, 32, 64}, 2, {2.3, 0.8}, {1.0, 0.4}},
-    {{128, 128, 64, 64, 32}, 1, {2.6, 0.85}, {0, 0}},
-    {{128, 128, 64, 64, 64, 2}, 1, {3.4, 0.78}, {0, 0}},
-    {{160, 128, 64, 80, 32}, 1, {3.2, 1.0}, {0, 0}},
-    {{256, 128, 32, 64, 64}, 1, {4.08, 0.74}, {0.00, 0.000}},
+    {{32, 32, 32, 16, 16}, 3, {1.5, 0.55}, {0.5, 0.15}},
+    {{16, 32, 128, 16, 16, 2}, 3, {0.61, 0.475}, {0.83, 0.05}},
+    {{16, 128, 32, 16, 32}, 3, {0.50, 0.551}, {0.41, 0.117}},
+    {{32, 128, 64, 32, 32, 1, 1}, 2, {1.87, 0.631}, {0.35, 0.2}},
+    {{64, 64, 128, 32, 32, 2, 1}, 3, {2.46, 0.682}, {1.64, 0.709}},
+    {{64, 128, 64, 32, 32, 1, 1}, 3, {2.37, 0.654}, {1.77, 0.602}},
+    {{128, 128, 64, 64, 32, 1, 2}, 1, {2.8, 0.86}},
+    {{128, 128, 64, 64, 64, 2, 1}, 1, {3.4, 0.80}},
+    {{160, 128, 64, 80, 32, 1, 2}, 1, {3.68, 1.008}},
+    {{256, 128, 32, 64, 64}, 1, {4.2, 0.79}},
 }};
 
 /// The cost of the dispatch that adds the parts, and of writing and reading a million partial sums.
-constexpr Cost kSumCost{2.4, 1.5};
+constexpr Cost kSumCost{2.2, 1.5};
 constexpr int64_t kMostParts = 64;
 constexpr int64_t kShortestPartTerms = 128;
 /// A software driver gains no speed from parts. They only keep its longest loops short.

@@ -33,6 +33,8 @@ struct Tiling {
   int64_t block_m = 0;
   int64_t block_n = 0;
   int64_t slices = 1;  ///< How many subgroups share a block. Each adds some of the terms.
+  /// How many of a block's rows of matrices are multiplied only after the next terms are in shared memory.
+  int64_t later = 0;
 
   int64_t blocks() const { return m / block_m * (n / block_n) * slices; }
   int64_t tiles(const ProductSize& size) const {

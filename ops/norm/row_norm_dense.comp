@@ -14,9 +14,7 @@ OUTPUT(9, mean)
 OUTPUT(10, rstd)
 #endif
 
-#ifndef TOGETHER
-#define TOGETHER (x_bits == 32 ? 4u : 8u)
-#endif
+const uint TOGETHER = x_bits == 32 ? 4u : 8u;
 
 // Applies a parameter to TOGETHER slots, whose loads overlap. The quads of the parameter match those of the row only
 // if the row starts at a multiple of four elements.

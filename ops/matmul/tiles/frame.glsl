@@ -9,6 +9,8 @@
 //   Run read_a(RowA, Terms)                  RUN terms, with zeros after the last; read_b is the same for b
 //   Line output_row(uint), output_column(uint)
 //
+// It defines PLAIN_ROWS if those reads are single loads with no condition.
+//
 // With B_ACROSS, a run of b holds one term of RUN neighbouring rows. In place of row_of_b and read_b there are
 //   uint term_count()
 //   RowB rows_of_b(uint first_row, uint term)
@@ -19,7 +21,6 @@
 #extension GL_KHR_shader_subgroup_basic : require
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #endif
-#extension GL_KHR_shader_subgroup_basic : require
 #include "ops/plan/glsl/divisor.glsl"
 #include "ops/plan/glsl/tensor.glsl"
 

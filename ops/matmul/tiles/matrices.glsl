@@ -7,15 +7,6 @@
 #define invocation (gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID)
 #define Matrix(type, use) coopmat<type, gl_ScopeSubgroup, SIDE, SIDE, use>
 #define Sums Matrix(float, gl_MatrixUseAccumulator)
-#ifndef DEFER
-#define DEFER 2
-#endif
-#ifndef PIN
-#define PIN 0
-#endif
-#ifndef LATE
-#define LATE 1
-#endif
 
 layout(local_size_x = INVOCATIONS) in;
 
@@ -92,17 +83,18 @@ void multiply(uint step, uint first_row, uint end_row) {
 
 // Loads the steps after the first, and multiplies all steps but the last.
 void take_staged() {
+  const uint BEFORE = LATER > 0 ? 1u : 0u;  // The rows that are multiplied before the next step is loaded.
   [[unroll]] for (uint step = 1u; step < STEPS; ++step) {
-    multiply(step - 1u, 0u, LATE);
+    multiply(step - 1u, 0u, BEFORE);
     load_step(step);
-    multiply(step - 1u, LATE, DOWN);
+    multiply(step - 1u, BEFORE, DOWN);
   }
 }
 
 // The matrix units stay busy across both barriers: some rows of the last step are multiplied while the next terms
-// are stored, and the others while the first step of those terms is loaded.
+// are stored, and the LATER rows while the first step of those terms is loaded.
 void add_products(uint runs) {
-  const uint EARLY = STEPS % 2u == 0u ? DOWN - DOWN * DEFER / 4u : DOWN;
+  const uint EARLY = STEPS % 2u == 0u ? DOWN - LATER : DOWN;
   if (EARLY < DOWN) load_step(0u);
   [[dont_unroll]] for (uint run = 0u; run < runs; run += RUNS) {
     if (EARLY == DOWN) load_step(0u);
@@ -110,16 +102,9 @@ void add_products(uint runs) {
     barrier();
     stage_terms();
     multiply(STEPS - 1u, 0u, EARLY);
-#if PIN == 0
-    subgroupBarrier();
-#endif
-#if PIN != 2
+    subgroupBarrier();  // This only keeps the compiler from mixing the stores and the loads.
     read_terms(first_run + min(run + RUNS, runs - RUNS), false);
-#endif
     barrier();
-#if PIN == 2
-    read_terms(first_run + min(run + RUNS, runs - RUNS), false);
-#endif
     if (EARLY < DOWN) load_step(0u);
     multiply(STEPS - 1u, EARLY, DOWN);
   }

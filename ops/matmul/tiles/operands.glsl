@@ -2,12 +2,7 @@
 //   Run run_of_a(uint index)   the terms from address RUN * index on
 // and otherwise by load_a. The same holds for b.
 
-#if RW
-#define ACCESS
-#else
-#define ACCESS readonly
-#endif
-#define WORDS(slot, x, Words) layout(std430, binding = slot) ACCESS buffer x##_block { Words x##_words[]; };
+#define WORDS(slot, x, Words) layout(std430, binding = slot) readonly buffer x##_block { Words x##_words[]; };
 #define RUNS_f32(slot, x) WORDS(slot, x, vec4) Run run_of_##x(uint index) { return x##_words[index]; }
 #ifdef SIDE
 #define RUNS_f16(slot, x) WORDS(slot, x, uvec4) Run run_of_##x(uint index) { return x##_words[index]; }

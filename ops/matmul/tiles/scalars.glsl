@@ -100,37 +100,24 @@ void main() {
     [[unroll]] for (uint j = 0u; j < BLOCK_N / 4; ++j) sums[i][j] = Sum4(0);
   }
   uint stage = 0u;
-#if LOOP == 0 || LOOP == 4
-  uint run = 0u;
-  [[dont_unroll]] for (; run < runs; run += RUNS, stage ^= 1u) {
+#if defined(PLAIN_ROWS) && BLOCK_M > 8
+  // With a copy of the loop's body after it, NVIDIA's compiler moves half of these many sums in each step.
+  [[dont_unroll]] for (uint run = 0u; run <= runs; run += RUNS, stage ^= 1u) {
+    stage_terms(stage);
+    barrier();
+    read_terms(run < runs ? first_run + run : last_run, true);
+    multiply(stage, square);
+  }
+#else
+  [[dont_unroll]] for (uint run = 0u; run < runs; run += RUNS, stage ^= 1u) {
     stage_terms(stage);
     barrier();
     read_terms(first_run + run, false);
     multiply(stage, square);
   }
-#if LOOP == 4
-  [[dont_unroll]] for (; run < runs + params.tiles.parts; run += params.tiles.parts, stage ^= 1u)
-#endif
-  {
-    stage_terms(stage);
-    barrier();
-    multiply(stage, square);
-  }
-#else
-  [[dont_unroll]] for (uint run = 0u; run <= runs; run += RUNS, stage ^= 1u) {
-    stage_terms(stage);
-#if LOOP == 1
-    if (run < runs) read_terms(first_run + run, false);
-    barrier();
-#elif LOOP == 2
-    barrier();
-    if (run < runs) read_terms(first_run + run, false);
-#else
-    barrier();
-    read_terms(run < runs ? first_run + run : last_run, true);
-#endif
-    multiply(stage, square);
-  }
+  stage_terms(stage);
+  barrier();
+  multiply(stage, square);
 #endif
   put_sums(corner + 4u * square);
 }
