@@ -130,20 +130,29 @@ void load_queries() {
   }
 }
 
-void multiply_keys() {
-  EACH(j, ACROSS) scores[j] = Sums(0.0);
-  EACH(d, DEEP) EACH(j, ACROSS) {
-    Right keys;
-    coopMatLoad(keys, staged, j * SIDE * K_PITCH + d * SIDE / 8u, K_PITCH, gl_CooperativeMatrixLayoutColumnMajor);
-    scores[j] = coopMatMulAdd(queries[d], keys, scores[j]);
-  }
+void multiply_key_tile(uint j, uint d) {
+  Right keys;
+  coopMatLoad(keys, staged, j * SIDE * K_PITCH + d * SIDE / 8u, K_PITCH, gl_CooperativeMatrixLayoutColumnMajor);
+  scores[j] = coopMatMulAdd(queries[d], keys, scores[j]);
 }
 
-void add_values(Left weights[ACROSS]) {
-  EACH(j, ACROSS) EACH(w, WIDE) {
-    Right values;
-    coopMatLoad(values, staged, V_START + j * SIDE * V_PITCH + w * SIDE / 8u, V_PITCH, BY_ROWS);
-    sums[w] = coopMatMulAdd(weights[j], values, sums[w]);
+void multiply_keys() {
+  EACH(j, ACROSS) scores[j] = Sums(0.0);
+  EACH(d, DEEP) EACH(j, ACROSS) multiply_key_tile(j, d);
+}
+
+// Adds this step's values, and multiplies the next step's keys. The two products take turns, so that neither
+// waits for its own last result.
+void multiply_both(Left weights[ACROSS]) {
+  EACH(j, ACROSS) {
+    scores[j] = Sums(0.0);
+    EACH(i, max(DEEP, WIDE)) {
+      if (i < DEEP) multiply_key_tile(j, i);
+      if (i >= WIDE) continue;
+      Right values;
+      coopMatLoad(values, staged, V_START + j * SIDE * V_PITCH + i * SIDE / 8u, V_PITCH, BY_ROWS);
+      sums[i] = coopMatMulAdd(weights[j], values, sums[i]);
+    }
   }
 }
 
@@ -234,8 +243,8 @@ void main() {
     clear_stale_values(first);
     barrier();
     stage_k();
-    stage_v();
     hold_k(first + 2u * KEYS);
+    stage_v();
     hold_v(first + KEYS);
     bool plain = first + KEYS <= plain_end;
     if (risen || !plain) {
@@ -248,8 +257,7 @@ void main() {
     barrier();
     Left weights[ACROSS];
     weigh(factor, weights);
-    multiply_keys();
-    add_values(weights);
+    multiply_both(weights);
     risen = has_risen(factor);
   }
   barrier();

@@ -68,15 +68,19 @@ Refusal refuse_runs(const Request& request, int64_t longest) {
 // attention_decode
 
 constexpr int64_t kDecodeInvocations = 128;
-constexpr int64_t kMostDecodeRows = 8;
+/// The most rows that a workgroup takes. Two workgroups of four were faster than one of eight.
+constexpr int64_t kDecodeRows = 4;
+/// Up to this many rows, no other kernel is faster.
+constexpr int64_t kFewRows = 8;
 
 Refusal refuse_decode(const Request& request) { return refuse_runs(request, kLongestDecoded); }
 
-/// It reads the cache once for every eight rows. Up to 32 rows, that is still faster than a tile that is
-/// mostly empty.
+/// It reads the cache once for every four rows. That is still faster than tiles that are mostly empty, or too
+/// few to occupy the device.
 bool suits_decode(const Request& request) {
   const Geometry g = geometry_of(request.call);
-  return !request.device.software && unit_rows(g) <= 32 && has_runs(g.k, g.depth) && has_runs(g.v, g.width);
+  const bool few = unit_rows(g) <= 32 || 4 * workgroups_of(g, {.rows = 64}) < request.device.compute_units;
+  return !request.device.software && few && has_runs(g.k, g.depth) && has_runs(g.v, g.width);
 }
 
 Plan plan_decode(const Request& request) {
@@ -86,14 +90,16 @@ Plan plan_decode(const Request& request) {
   // An invocation holds up to 64 registers of keys and values.
   const int64_t row_bytes =
       depth * size_of(g.k.matrices.desc.dtype) + width * size_of(g.v.matrices.desc.dtype);
-  Division division{.rows = std::min<int64_t>(power_of_two_above(unit_rows(g)), kMostDecodeRows),
+  Division division{.rows = std::min<int64_t>(power_of_two_above(unit_rows(g)), kDecodeRows),
                     .step = std::clamp<int64_t>(32768 / power_of_two_above(row_bytes), 16, 128)};
   const auto row_memory = (depth + 8 * kDecodeInvocations + division.step + 1) * 4;
   while (division.rows > 1 && division.rows * row_memory + 512 > request.device.shared_memory)
     division.rows /= 2;
   division.rows = tuned("rows", division.rows);
   division.step = tuned("step", division.step);
-  division.parts = parts_to_fill(g, division, request.device, 2, division.step);
+  // The more rows a workgroup has, the more shared memory it takes, and the fewer fit a compute unit.
+  const int64_t resident = division.rows < kDecodeRows ? 4 : 2;
+  division.parts = parts_to_fill(g, division, request.device, resident, division.step);
 
   Plan plan;
   give_runs(plan, g.k, g.keys, g.depth);
@@ -182,7 +188,7 @@ Refusal refuse_coopmat(const Request& request) {
 /// It rounds other operands than f16, so a case must name it for those.
 bool suits_coopmat(const Request& request) {
   const Geometry g = geometry_of(request.call);
-  return is_f16(g.q) && is_f16(g.k) && is_f16(g.v) && unit_rows(g) > kMostDecodeRows;
+  return is_f16(g.q) && is_f16(g.k) && is_f16(g.v) && unit_rows(g) > kFewRows;
 }
 
 Plan plan_coopmat(const Request& request) {
@@ -226,7 +232,7 @@ int64_t tiled_memory(int64_t rows) {
 }
 
 bool suits_tiled(const Request& request) {
-  return !request.device.software && unit_rows(geometry_of(request.call)) > kMostDecodeRows;
+  return !request.device.software && unit_rows(geometry_of(request.call)) > kFewRows;
 }
 
 Plan plan_tiled(const Request& request) {
