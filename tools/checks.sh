@@ -87,8 +87,8 @@ check_wheel() {
   local root=$PWD install=(-m pip install --quiet --no-index)
   (
     cd python || exit
-    ruff check --config pyproject.toml . ../examples/python ../tools/studies/python
-    ruff format --config pyproject.toml --check . ../examples/python ../tools/studies/python
+    ruff check --config pyproject.toml . ../examples/python ../tools/studies/{python,ggml}
+    ruff format --config pyproject.toml --check . ../examples/python ../tools/studies/{python,ggml}
     mypy
   )
   outside=$(mktemp -d)
@@ -160,10 +160,31 @@ check_plugin() {
     --expectations examples/onednn/expectations.json
 }
 
+# Builds the ggml plugin for conda-forge's llama.cpp, and runs the shipped suite on ggml's CPU back end.
+check_ggml() {
+  [[ $tools == conda ]] || leave_out "the ggml plugin: llama.cpp is installed only from conda-forge"
+  local folder linter
+  build opgate opgate_library
+  folder=$(realpath "$build_dir")/examples/ggml
+  # The package depends on MKL, which is large, and which only its BLAS back end uses.
+  conda_install "$cache_dir/ggml" examples/ggml/conda-packages.txt --no-deps
+  cmake --install "$build_dir" --prefix "$folder/installed" --component library >/dev/null
+  cmake -S examples/ggml -B "$folder" -G Ninja "${cmake_options[@]}" -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
+    -DCMAKE_PREFIX_PATH="$folder/installed;$cache_dir/tools;$cache_dir/ggml" \
+    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DCMAKE_CXX_SCAN_FOR_MODULES=OFF >/dev/null
+  cmake --build "$folder"
+  if linter=$(llvm_tool clang-tidy); then
+    "$linter" --quiet --extra-arg=-Wno-error --config-file=.clang-tidy --header-filter=/examples/ggml/[^/]*$ \
+      --checks=-bugprone-suspicious-include -p "$folder" "$folder"/CMakeFiles/opgate_ggml.dir/Unity/*.cxx
+  fi
+  "$build_dir/bin/opgate" run --backend "$folder/libopgate_ggml.so" --device CPU --out "$build_dir/opgate-out" \
+    --expectations examples/ggml/expectations/cpu.json
+}
+
 # run_checks [CHECK...]: each check stops at its first failure, and the remaining checks still run.
 run_checks() {
   local name start status outcome summary=() failed=0
-  (($#)) || set -- style lint unit python wheel suite fuzz plugin
+  (($#)) || set -- style lint unit python wheel suite fuzz plugin ggml
   for name; do
     declare -F "check_$name" >/dev/null || die "there is no check '$name'; see ./dev help"
   done

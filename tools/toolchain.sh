@@ -19,7 +19,7 @@ say() { echo "dev: $*" >&2; }
 die() { say "$*"; exit 2; }
 listed() { grep -v '^#' "$1"; }
 
-# conda_install PREFIX LIST: installs the packages that the file LIST names into PREFIX.
+# conda_install PREFIX LIST [OPTION...]: installs the packages that the file LIST names into PREFIX.
 conda_install() {
   local prefix=$1 list=$2 verb=create stamp
   stamp=$prefix/installed-$(cksum <"$list" | cut -d ' ' -f 1)
@@ -30,7 +30,7 @@ conda_install() {
     [[ -d $prefix/conda-meta ]] && verb=install
     say "installing the packages of $list from conda-forge into $prefix"
     "$conda_client" "$verb" --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
-      --file "$list" >&2
+      --file "$list" "${@:3}" >&2
     touch "$stamp"
   ) 9>"$prefix.lock"
 }

@@ -109,6 +109,7 @@ View with_rows_set(Node& node, const View& whole, const View& cache, const View&
   const ggml_type type = cache.type();
   require(is_float_type(type) || ggml_get_type_traits(type)->from_float_ref != nullptr,
           "SET_ROWS for this dtype");
+  require(!ggml_is_quantized(rows.type()), "SET_ROWS that copies blocks");
   require(cache.has_dense_rows(), "SET_ROWS into rows with gaps");
 #ifdef GGML_HAS_ROPE_OFFSET  // ggml gained f16 rows before it gained that offset.
   const View source = builder.f32_or_f16(rows, GGML_TYPE_F16);
@@ -218,7 +219,11 @@ void add_movement_ops(Translators& ops) {
   for (const auto& [name, move] : moves) {
     ops[name] = [move = move](Node& node) -> Results {
       node.promise = copy_promise(node.builder.device().traits);
-      return {move(node)};
+      const View moved = move(node);
+      // Only these ops keep a block's bytes. The others work on values, which an output quantises anew.
+      const bool keeps_blocks = node.is("cast") || node.is("set_rows") || node.is("update_cache");
+      const bool has_blocks = ggml_is_quantized(moved.type()) && moved.type() == node.out().type();
+      return {has_blocks && !keeps_blocks ? node.builder.as(GGML_TYPE_F32, moved) : moved};
     };
   }
   ops["split_with_sizes"] = [](Node& node) {

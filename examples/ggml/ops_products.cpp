@@ -12,6 +12,7 @@ constexpr std::array kPositions{"in0", "in1", "in2"};
 struct Factor {
   View rows;  ///< [..., rows, k]
   size_t operand = 0;
+  bool swapped = false;  ///< The operand itself has k in the dim before its last.
 };
 
 /// ggml keeps a weight in its own type. The input is f32, or f16 with an f16 weight.
@@ -42,6 +43,9 @@ View multiply(Node& node, const Factor& weight, const Factor& input) {
       ggml_mul_mat(node.context(), weight_tensor(builder, weight.rows.with_rank(GGML_MAX_DIMS)),
                    builder.tensor(rows.with_rank(GGML_MAX_DIMS)));
   finish_product(node, product, weight.operand, input.operand);
+  const auto is_blocks = [](const OpgateRounding& rounding) { return rounding.format[0] == 'q'; };
+  if (input.swapped && std::ranges::any_of(node.promise.operands, is_blocks))
+    throw Refusal("ggml quantises this factor along its columns, and opgate can bound only blocks along rows");
   return View::of(product);
 }
 
@@ -72,7 +76,7 @@ View shaped_as_output(Node& node, const View& product) {
 Results translate_matmul(Node& node) {
   const View& right = node.in(1);
   const View columns = right.rank() == 1 ? right.with_rank(2) : right.swapped(-1, -2);
-  return {shaped_as_output(node, multiply_either_way(node, {node.in(0), 0}, {columns, 1}))};
+  return {shaped_as_output(node, multiply_either_way(node, {node.in(0), 0}, {columns, 1, right.rank() > 1}))};
 }
 
 Results translate_linear(Node& node) {
@@ -94,8 +98,8 @@ Results translate_scaled_product(Node& node) {
   const auto transposed = [&](const char* attr) { return node.is_set(attr) && node.integer(attr) != 0; };
   const View& a = node.in(first);
   const View& b = node.in(first + 1);
-  const View product = multiply_either_way(node, {transposed("trans_a") ? a.swapped(-1, -2) : a, first},
-                                           {transposed("trans_b") ? b : b.swapped(-1, -2), first + 1});
+  const View product = multiply_either_way(node, {transposed("trans_a") ? a.swapped(-1, -2) : a, first, transposed("trans_a")},
+                                           {transposed("trans_b") ? b : b.swapped(-1, -2), first + 1, !transposed("trans_b")});
   const View result = scaled(node, shaped_as_output(node, product), node.real("alpha"));
   if (!node.has(added) || node.real("beta") == 0) return {result};
   return {combine(node, ggml_add, result, scaled(node, node.in(added), node.real("beta")))};

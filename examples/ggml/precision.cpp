@@ -114,7 +114,9 @@ void promise_attention(Promise& promise, const Traits& traits, const ggml_tensor
   promise.operands.push_back({"in0", "f16"});
   promise.stages.push_back({"weights", "f16"});
   promise.stages.push_back({"output", "f16"});
-  if (ggml_flash_attn_ext_get_prec(&attention) != GGML_PREC_F32) promise.stages.push_back({"scores", "f16"});
+  if (ggml_flash_attn_ext_get_prec(&attention) == GGML_PREC_F32) return;
+  promise.stages.push_back({"scores", "f16"});
+  if (traits.matrices2) promise.stages.push_back({"total", "f16"});
 }
 
 void promise_convolution(Promise& promise, const Traits& traits, const ggml_tensor& weight) {
