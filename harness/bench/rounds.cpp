@@ -129,7 +129,6 @@ class Rounds {
       proofs_[job] = std::move(reply.data);
       timings_.results[job] = std::move(reply.result);
       if (status == Status::pass) return true;
-      std::erase(open_, job);
       progress_.add(*timings_.results[job]);
       return !ends_run_(job, *timings_.results[job]);
     };
@@ -157,7 +156,10 @@ class Rounds {
     if (options_.against) old.emplace(options_.against->workers, options_);
     for (const size_t job : open_) {
       std::optional<Result>& result = timings_.results[job];
-      if (old && round % 2 == 0) take_baseline(*old, job);
+      // A case that failed its proof is not timed. Its baseline is, because the gate asks whether it ran.
+      const bool is_disproved = result && result->status != Status::pass;
+      if (old && (round % 2 == 0 || is_disproved)) take_baseline(*old, job);
+      if (is_disproved) continue;
       current.take(jobs_[job], result, proofs_[job], std::exchange(idle_seconds_, 0));
       if (old && round % 2 == 1) take_baseline(*old, job);
       if (interrupted()) return false;
