@@ -29,6 +29,9 @@ struct Selection {
 /// holds.
 bool glob_matches(const std::string& glob, const std::string& id);
 
+/// The tag of a graph case in which a manifest's kernel runs single nodes.
+inline constexpr std::string_view kModelTag = "model";
+
 /// A case as it is written in its file, including its sweep.
 struct Definition;
 

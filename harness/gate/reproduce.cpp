@@ -72,6 +72,7 @@ void write_reproducer(const Failing& failing, Pool& pool, const std::string& out
   if (races) the_case.repeat = std::max(the_case.repeat, kRaceRepeats);
   Json json = stays_in_place ? with_data_in_place(failing.job().the_case, the_case.seed.value_or(job.seed))
                              : to_json(the_case);
+  if (!job.kernel.empty() && the_case.graph.nodes().size() > 1) json.set("tags", Json::Array{kModelTag});
   json.set("description",
            fmt::format("Reproduces: {}", result.diagnosis ? to_string(*result.diagnosis) : result.message));
   write_file(path, pretty_json(json));

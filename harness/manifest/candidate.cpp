@@ -190,6 +190,7 @@ bool Candidate::concerns(const Entry& entry) const {
 
 bool Candidate::concerns_nodes_of(const Entry& entry) const {
   if (!manifest_ || !runs_single_nodes(*manifest_) || entry.ops.size() < 2) return false;
+  if (std::ranges::count(entry.tags, kModelTag) == 0) return false;
   return std::ranges::any_of(entry.ops, [&](const std::string& name) {
     return std::ranges::any_of(ops_, [&](const Op* op) { return may_mean(name, *op); });
   });

@@ -30,7 +30,7 @@ class Candidate {
   /// The ops that it runs.
   const std::vector<const Op*>& ops() const { return ops_; }
   bool runs(const Op& op) const { return std::ranges::count(ops_, &op) > 0; }
-  /// Whether a manifest could run some nodes of a larger graph. The case need not be valid.
+  /// Whether a manifest could run some nodes of a model. The case need not be valid.
   bool concerns_nodes_of(const Entry& entry) const;
   /// Whether a case has one of those ops. The case need not be valid.
   bool concerns(const Entry& entry) const;

@@ -1,4 +1,5 @@
 #include "harness/import/pte/write_cases.hpp"
+#include "harness/cases/catalog.hpp"
 
 #include <fmt/ranges.h>
 
@@ -197,7 +198,7 @@ Json graph_case(const std::string& name, const Draft& draft, const ResizableGrap
     if (outputs.size() < data.goldens.size()) json.set("file", data.goldens[outputs.size()]);
     outputs.push_back(std::move(json));
   }
-  Json json = Json::Object{{"name", name}, {"tags", Json::Array{"model"}}};
+  Json json = Json::Object{{"name", name}, {"tags", Json::Array{kModelTag}}};
   if (!data.goldens.empty()) json.set("golden_tolerance", golden_tolerance_for(graph));
   json.set("inputs", std::move(inputs)).set("nodes", std::move(nodes)).set("outputs", std::move(outputs));
   if (!model.steps.empty()) json.set("resize", resize_steps(model, resized));
