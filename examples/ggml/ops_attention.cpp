@@ -92,8 +92,7 @@ Results translate_rope(Node& node) {
                                                  {"vision", GGML_ROPE_TYPE_VISION}};
   const Builder& builder = node.builder;
   const int mode = kModes.at(node.text("mode"));
-  View input =
-      builder.dense_rows(builder.f32_or_f16(node.in(0), node.out().type())).with_rank(GGML_MAX_DIMS);
+  View input = builder.dense_rows(builder.f32_or_f16(node.in(0), node.out().type())).with_rank(GGML_MAX_DIMS);
   // ggml gives every batch the same positions, so batches with their own become one long sequence.
   const int64_t tokens = node.in(1).count() / ((mode & GGML_ROPE_TYPE_MROPE) == 0 ? 1 : GGML_MROPE_SECTIONS);
   if (tokens != input.size(1)) input = builder.reshape(input, {1, tokens, input.size(2), input.size(3)});

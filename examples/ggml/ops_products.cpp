@@ -45,7 +45,8 @@ View multiply(Node& node, const Factor& weight, const Factor& input) {
   finish_product(node, product, weight.operand, input.operand);
   const auto is_blocks = [](const OpgateRounding& rounding) { return rounding.format[0] == 'q'; };
   if (input.swapped && std::ranges::any_of(node.promise.operands, is_blocks))
-    throw Refusal("ggml quantises this factor along its columns, and opgate can bound only blocks along rows");
+    throw Refusal(
+        "ggml quantises this factor along its columns, and opgate can bound only blocks along rows");
   return View::of(product);
 }
 
@@ -98,8 +99,9 @@ Results translate_scaled_product(Node& node) {
   const auto transposed = [&](const char* attr) { return node.is_set(attr) && node.integer(attr) != 0; };
   const View& a = node.in(first);
   const View& b = node.in(first + 1);
-  const View product = multiply_either_way(node, {transposed("trans_a") ? a.swapped(-1, -2) : a, first, transposed("trans_a")},
-                                           {transposed("trans_b") ? b : b.swapped(-1, -2), first + 1, !transposed("trans_b")});
+  const View product =
+      multiply_either_way(node, {transposed("trans_a") ? a.swapped(-1, -2) : a, first, transposed("trans_a")},
+                          {transposed("trans_b") ? b : b.swapped(-1, -2), first + 1, !transposed("trans_b")});
   const View result = scaled(node, shaped_as_output(node, product), node.real("alpha"));
   if (!node.has(added) || node.real("beta") == 0) return {result};
   return {combine(node, ggml_add, result, scaled(node, node.in(added), node.real("beta")))};

@@ -63,6 +63,7 @@ TEST(Expression, HasFunctionsTextsAndLists) {
                     {"min(3, 1, 2)", "1"},
                     {"max(3, 1.5) / 2", "1.5"},
                     {"floor(-0.5) + float(1) / sqrt(4)", "-0.5"},
+                    {"ceil(log(1000) / log(2))", "10"},
                     {"len(shape)", "2"},
                     {"shape[-1]", "3"},
                     {"shape[-3]", "1"},

@@ -84,6 +84,8 @@ const std::map<std::string, Function>& functions() {
       {"f32_from_bits", {1, f32_from_bits}},
       {"len", {1, length}},
       {"sqrt", {1, [](Arguments x) { return Datum(std::sqrt(as_real(x[0]))); }}},
+      {"log", {1, [](Arguments x) { return Datum(std::log(as_real(x[0]))); }}},
+      {"ceil", {1, [](Arguments x) { return Datum(as_integer(std::ceil(as_real(x[0])))); }}},
       {"float", {1, [](Arguments x) { return Datum(as_real(x[0])); }}},
       {"floor", {1, [](Arguments x) { return Datum(as_integer(std::floor(as_real(x[0])))); }}},
   };

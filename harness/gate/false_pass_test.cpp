@@ -40,6 +40,26 @@ class FalsePass : public ::testing::Test {
   testing::TempFolder folder;
 };
 
+TEST_F(FalsePass, APromiseOfZerosInUnusedLanesIsChecked) {
+  folder.write("texel.comp", R"(#version 450
+    layout(binding = 0) uniform sampler3D x;
+    layout(binding = 1, rgba32f) uniform writeonly image3D y;
+    void main() { imageStore(y, ivec3(0), F(texelFetch(x, ivec3(0), 0))); })");
+  const auto status_of = [&](int status, const char* op, const char* function, const char* padding) {
+    folder.write(
+        "c.json",
+        fmt::format(R"({{"op": "{}", "layout": "texture_width", "inputs": [{{"shape": [3]}}]}})", op));
+    folder.write("k.json", fmt::format(R"({{"op": "{}", "source": "texel.comp", "defines": {{"F": "{}"}},
+        "padding": "{}", "bindings": ["in0", "out0"], "workgroups": [1]}})",
+                                       op, function, padding));
+    return run(status, "c.json --kernel k.json");
+  };
+  status_of(0, "exp", "exp", "zero");
+  status_of(0, "neg", "-", "zero_in_and_out");
+  EXPECT_THAT(status_of(1, "exp", "exp", "zero_in_and_out"),
+              HasSubstr("1 of the unused lanes of out0 are not zero"));
+}
+
 TEST_F(FalsePass, AKernelThatMeetsOnlyEmptyTensorsFails) {
   folder.write("gelu.json", R"({"op": "gelu", "inputs": [{"shape": ["$n"]}], "sweep": {"n": [0, 5]}})");
   EXPECT_THAT(run(1, "gelu.json --kernel only_empty.json"),

@@ -165,7 +165,7 @@ Conventions conventions_of(const Op& op) {
     usual = rope_conventions();
   } else if (op.name == "l2_norm") {
     usual = row_conventions(op);
-  } else if (is_listed(op.family, "language quantization user")) {
+  } else if (is_listed(op.family, "language quantization quantised user")) {
     usual = {};  // Their inputs have shapes of their own.
   } else if (op.family == "matrices") {
     usual = product_conventions(op);
@@ -238,7 +238,9 @@ DType usual_input_dtype(const Op& op, size_t input, DType dtype) {
     const auto has_it = [&](const Call& call) { return call.has(input) && call.in(input).dtype == usual; };
     if (std::ranges::any_of(calls, has_it)) return usual;
   }
-  return operand.optional ? dtype : DType::boolean;
+  const auto has_input = [&](const Call& call) { return call.has(input); };
+  const auto example = std::ranges::find_if(calls, has_input);
+  return example != calls.end() ? example->in(input).dtype : operand.optional ? dtype : DType::boolean;
 }
 
 }  // namespace opgate::manifest

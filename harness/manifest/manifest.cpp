@@ -103,8 +103,11 @@ Contract read_contract(const JsonReader& reader, const Manifest& manifest) {
   if (const auto alias = reader.find("alias")) contract.alias = read_alias(*alias, manifest);
   if (const auto omit = reader.find("omit")) contract.omitted = read_omitted(*omit, manifest);
   if (const auto robust = reader.find("robust")) contract.robust = read_robustness(*robust);
-  if (const auto padding = reader.find("padding"))
-    contract.zero_padding = padding->choice("padding", {"any", "zero"}) == 1;
+  if (const auto padding = reader.find("padding")) {
+    const size_t choice = padding->choice("padding", {"any", "zero", "zero_in_and_out"});
+    contract.zero_padding = choice >= 1;
+    contract.writes_zero_padding = choice == 2;
+  }
   return contract;
 }
 

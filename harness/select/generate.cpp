@@ -15,6 +15,11 @@ namespace {
 /// No more cases are generated once they need this much work: a few tens of seconds on a software driver.
 constexpr double kGeneratedWork = 0x1p26;
 constexpr int kMostFailedSearches = 3;
+/// Sizes that an op's examples seldom have. The first two are whole subgroups, but no power of two. The
+/// others are just past the 512 and 65,535 workgroups at which kernels fold their grids.
+constexpr std::array<int64_t, 4> kTellingSizes{96, 192, 513, 65541};
+/// Each search tries another dim first.
+constexpr size_t kSearchesForEachSize = 8;
 
 /// Exact fills come first, since they are never weak, however long a sum is.
 Fill generated_fill(const Op& op, size_t number) {
@@ -25,7 +30,9 @@ Fill generated_fill(const Op& op, size_t number) {
 }
 
 std::string generated_id(const Op& op, const Case& the_case) {
-  const TensorDesc& first = the_case.graph.value(the_case.graph.inputs().front()).desc;
+  const Graph& graph = the_case.graph;
+  const TensorDesc& first =
+      graph.value((graph.inputs().empty() ? graph.outputs() : graph.inputs()).front()).desc;
   const std::string shape = first.shape.empty() ? "scalar" : fmt::to_string(fmt::join(first.shape, "x"));
   const uint64_t hash = Random(0).fork(dump_json(to_json(the_case))).at(0) >> 32;
   return fmt::format("{}/{}/{}_{}_{:08x}", kGeneratedTag, op.name, first.format().name, shape, hash);
@@ -48,6 +55,12 @@ std::vector<Case> generate_cases(const Candidate& kernel, const Op& op, const Ge
       *kernel.user(), options.pass != nullptr && options.pass->when ? options.pass->when->text() : "");
   double work = 0;
   int failed = 0;
+  const auto keep = [&](Case found) {
+    found.id = generated_id(op, found);
+    if (std::ranges::count(cases, found.id, &Case::id) > 0) return;
+    work += work_of(found.graph.nodes().front().call);
+    cases.push_back(std::move(found));
+  };
   // A strict `when` leads many searches to the same case, so there may be more searches than cases.
   for (size_t number = 0; cases.size() < options.count && number < 2 * options.count && work < kGeneratedWork;
        ++number) {
@@ -63,10 +76,19 @@ std::vector<Case> generate_cases(const Candidate& kernel, const Op& op, const Ge
       if (++failed >= kMostFailedSearches + std::ssize(cases)) break;
       continue;
     }
-    found->id = generated_id(op, *found);
-    if (std::ranges::count(cases, found->id, &Case::id) > 0) continue;
-    work += work_of(found->graph.nodes().front().call);
-    cases.push_back(*std::move(found));
+    keep(*std::move(found));
+  }
+  if (!options.telling_sizes || (failed > 0 && cases.empty())) return cases;
+  for (const int64_t size : kTellingSizes) {
+    for (size_t number = 0; number < kSearchesForEachSize && work < kGeneratedWork; ++number) {
+      Random random = Random(2).fork(op.name).fork(size).fork(number);
+      const SteerOptions steering{.elements = std::max<int64_t>((1 << 20) / size / 8, 8),
+                                  .one_size = size,
+                                  .first_dim = number,
+                                  .fill = generated_fill(op, number % 2),
+                                  .device = options.device};
+      if (std::optional<Case> found = steer_case(target, op, random, steering)) keep(*std::move(found));
+    }
   }
   return cases;
 }

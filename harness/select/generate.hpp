@@ -20,6 +20,8 @@ struct GenerateOptions {
   /// The aim for the number of elements in a case's operands. A case is larger only if `when` requires that.
   /// The first case is then the smallest that was found, and some later ones are up to 9 times as large.
   int64_t elements = 1 << 17;
+  /// After those, add up to 32 cases that each have one size at which kernels often go wrong, such as 513.
+  bool telling_sizes = false;
   const manifest::Pass* pass = nullptr;  ///< If set, this pass of the manifest must run in every case.
   DeviceTraits device;  ///< For conditions that compare a size with a property of the device.
 };

@@ -155,6 +155,19 @@ TEST(GeneratedCases, ReachAPassThatNoShippedCaseDoes) {
       << last.id;
 }
 
+TEST(GeneratedCases, PutEachTellingSizeInEachDim) {
+  const TempFolder folder;
+  const Candidate kernel(write_neg_kernel(folder, "in0.dtype == 'f32' && in0.rank == 3 && contiguous"));
+  std::set<std::pair<size_t, int64_t>> seen;
+  for (const Case& generated : generate_cases(kernel, find_op("neg"), {.count = 0, .telling_sizes = true})) {
+    const Shape& shape = generated.graph.nodes().at(0).call.in(0).shape;
+    for (size_t dim = 0; dim < shape.size(); ++dim) seen.emplace(dim, shape[dim]);
+  }
+  for (const int64_t size : {96, 192, 513, 65541}) {
+    for (size_t dim = 0; dim < 3; ++dim) EXPECT_TRUE(seen.contains({dim, size})) << size << " in dim " << dim;
+  }
+}
+
 TEST(GeneratedCases, ExistForTheDraftOfEveryOp) {
   const TempFolder folder;
   for (const Op& op : all_ops()) {

@@ -405,4 +405,10 @@ void multiply_a_size(Random& random, Sketch& sketch) {
   sizes.set(place, sizes.size(place) * random.between(2, 3));
 }
 
+void set_a_size(size_t which, int64_t size, Random& random, Sketch& sketch) {
+  SizeEditor sizes(sketch, random);
+  if (const std::vector<SizePlace> places = sizes.places(); !places.empty())
+    sizes.set(places[which % places.size()], size);
+}
+
 }  // namespace opgate::steering

@@ -33,4 +33,8 @@ void reduce_a_size(double factor, Random& random, Sketch& sketch);
 /// Doubles or triples one size, with the sizes that may belong to it.
 void multiply_a_size(Random& random, Sketch& sketch);
 
+/// Sets one size, with the sizes that may belong to it. `which` counts through all the sizes, and round
+/// again.
+void set_a_size(size_t which, int64_t size, Random& random, Sketch& sketch);
+
 }  // namespace opgate::steering

@@ -58,6 +58,7 @@ class Search {
       if (kernel_.function && !kernel_.function->objections(trial->call).empty()) continue;
       const bool is_large = !reduce(*trial);
       if (element_count(trial->call) > kMostElements || flop_count(trial->call) > kMostFlops) continue;
+      if (options_.one_size > 0 && !stretch(*trial)) return std::nullopt;
       if (is_large) grow(*trial);
       if (options_.varies_layouts) vary_layouts(*trial);
       return trial;
@@ -166,6 +167,21 @@ class Search {
       trial = *std::move(next);
       --steps;
     }
+  }
+
+  /// Returns false if no size can be `one_size` in a case that is still cheap.
+  bool stretch(Trial& trial) {
+    constexpr double kMostStretchedWork = 0x1p22;
+    constexpr size_t kTriesForEachDim = 3;  // The sizes that change with it are chosen at random.
+    for (size_t turn = 0; turn < kStepsWithoutProgress; ++turn) {
+      Sketch sketch = trial.sketch;
+      set_a_size(options_.first_dim + turn / kTriesForEachDim, options_.one_size, random_, sketch);
+      std::optional<Trial> next = judge(std::move(sketch));
+      if (!next || next->distance() > 0 || work_of(next->call) > kMostStretchedWork) continue;
+      trial = *std::move(next);
+      return true;
+    }
+    return false;
   }
 
   /// Explicit strides fit only one shape, so this comes last.

@@ -13,6 +13,9 @@ struct SteerOptions {
   int64_t elements = 1 << 15;
   /// If `when` requires more elements than that, this many sizes of its smallest case are doubled or tripled.
   int growth_steps = 0;
+  /// If not zero, one size of the case is then set to this, which multiplies its elements.
+  int64_t one_size = 0;
+  size_t first_dim = 0;         ///< Which size to try first, counted through all the inputs and round again.
   bool varies_layouts = false;  ///< Give operands random layouts, where `when` accepts them.
   Fill fill;                    ///< For the inputs that hold data.
   DeviceTraits device;          ///< For conditions that compare a size with a property of the device.

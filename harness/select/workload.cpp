@@ -205,7 +205,12 @@ void Workload::offer_generated(const Op& op, const GenerateOptions& generation, 
 void Workload::add_generated_tasks(Survey& survey) {
   const manifest::Manifest& kernel = *kernels_[survey.kernel].user();
   for (const Op* op : kernel.ops) {
-    if (op->generate && survey.taken[op] < kEnoughCases) offer_generated(*op, {}, survey);
+    if (!op->generate) continue;
+    if (survey.taken[op] < kEnoughCases) {
+      offer_generated(*op, {.telling_sizes = true}, survey);
+    } else if (options_.all) {
+      offer_generated(*op, {.count = 0, .telling_sizes = true}, survey);
+    }
   }
   for (const manifest::Pass& pass : kernel.passes) {
     for (const Op* op : kernel.ops) {
@@ -220,9 +225,8 @@ void Workload::add_tasks_of_kernel(size_t kernel) {
   const size_t before = tasks_.size();
   Survey survey{kernel};
   for (size_t entry = 0; entry < entries_.size(); ++entry) {
-    // The shipped graphs test how the built-in kernels work together. A user's own graphs are models.
-    const bool is_inside = !options_.paths.empty() && candidate.concerns_nodes_of(entries_[entry]);
-    if (!entries_[entry].file().empty() && (is_inside || candidate.concerns(entries_[entry])))
+    const Entry& offered = entries_[entry];
+    if (!offered.file().empty() && (candidate.concerns_nodes_of(offered) || candidate.concerns(offered)))
       offer(entry, survey);
   }
   if (candidate.user() != nullptr && uses_generated_cases(options_)) add_generated_tasks(survey);

@@ -134,6 +134,8 @@ std::vector<Mismatch> worst_mismatches(const std::string& tensor, const Expected
   std::vector<Mismatch> mismatches;
   mismatches.reserve(worst.size());
   for (const int64_t index : worst) {
+    // A predicate may reject a whole row. Its elements that have the usual value show nothing.
+    if (expected.predicate() && rank(index).first == 0 && !mismatches.empty()) break;
     mismatches.push_back({.tensor = tensor,
                           .index = unravel(index, got.shape()),
                           .got = got.text(index),

@@ -79,6 +79,19 @@ void check_gaps(const Value& value, const Tensor& got, const ConstParts& was, co
   }
 }
 
+void check_unused_lanes(const Value& value, const ConstParts& is, std::vector<StrayWrite>& found) {
+  if (!value.desc.is_texture()) return;
+  Bytes lanes(is.storage.begin(), is.storage.end());
+  scatter(Tensor(value.desc.dtype, value.desc.shape), value.desc, lanes);
+  // Compared as numbers, because -0 is as harmless as 0.
+  const Tensor all = gather({value.desc.dtype, {value.desc.storage_elements()}}, lanes);
+  int64_t count = 0;
+  for (int64_t index = 0; index < all.numel(); ++index) count += all.real(index) != 0 ? 1 : 0;
+  if (count == 0) return;
+  found.push_back(
+      {StrayWrite::Kind::lane, fmt::format("{} of the unused lanes of {} are not zero", count, value.name)});
+}
+
 void check_input(const Value& value, const ConstParts& was, const ConstParts& is,
                  std::vector<StrayWrite>& found) {
   if (const Difference changed = difference(was.storage, is.storage, value.desc.format().unit_bytes());
@@ -122,6 +135,14 @@ bool GuardedRunner::wants_zero_padding(ValueId input) const {
         std::ranges::count(graph_.nodes()[index].spec.inputs, std::optional(input)) > 0) {
       return true;
     }
+  }
+  return false;
+}
+
+bool GuardedRunner::promises_zero_padding(ValueId output) const {
+  for (size_t index = 0; index < graph_.nodes().size(); ++index) {
+    if (std::ranges::count(graph_.nodes()[index].outputs, output) > 0)
+      return executable_->nodes()[index].contract.writes_zero_padding;
   }
   return false;
 }
@@ -193,6 +214,7 @@ Observation GuardedRunner::collect() {
     seen.outputs.push_back(gather(value.desc, is.storage));
     check_guards(value, was, is, seen.stray_writes);
     check_gaps(value, seen.outputs.back(), was, is, seen.stray_writes);
+    if (promises_zero_padding(id)) check_unused_lanes(value, is, seen.stray_writes);
   }
   const std::map<ValueId, ValueId> in_place = aliases();
   for (const ValueId id : graph_.inputs()) {

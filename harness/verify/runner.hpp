@@ -28,7 +28,7 @@ struct PoisonPlan {
 
 /// A write to memory that the kernel must not change.
 struct StrayWrite {
-  enum class Kind : uint8_t { guard, gap, input };
+  enum class Kind : uint8_t { guard, gap, lane, input };
 
   Kind kind = Kind::guard;
   std::string message;
@@ -75,6 +75,7 @@ class GuardedRunner {
   /// Maps each in-place output to the input whose memory it uses.
   std::map<ValueId, ValueId> aliases() const;
   bool wants_zero_padding(ValueId input) const;
+  bool promises_zero_padding(ValueId output) const;
   Bytes blank(ValueId id, std::optional<Poison> guards, std::optional<Poison> storage) const;
   void poison_outputs(const PoisonPlan& poison_plan);
   Observation execute();

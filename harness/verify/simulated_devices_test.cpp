@@ -47,14 +47,18 @@ bool check_on_all_devices(const Case& the_case) {
 TEST(SimulatedDevices, EveryBuiltInKernelPassesWithNoFinding) {
   // An old glslang has no cooperative matrices.
   std::set<std::string> done;
-  if (!shader::compiles_matrices()) done = {"attention_coopmat", "conv_coopmat", "matmul_coopmat"};
+  if (!shader::compiles_matrices())
+    done = {"attention_coopmat", "blocks_coopmat", "conv_coopmat", "matmul_coopmat"};
   // A drawn case seldom packs all its textures along one axis.
   done.insert("map_texel");
   EXPECT_TRUE(check_on_all_devices(testing::case_of(R"({"op": "add", "kernel": "map_texel",
       "layout": "texture_channels", "inputs": [{"shape": [5, 3, 7]}, {"shape": [1, 3, 1]}]})")));
+  // Several ops may share a kernel, and only some of them may draw what it needs, such as quantised weights.
+  std::set<std::string> all;
   for (const Op& op : all_ops()) {
     for (const std::string& kernel : kernel_names(op)) {
-      if (!done.insert(kernel).second) continue;
+      all.insert(kernel);
+      if (done.contains(kernel)) continue;
       Random random = Random(1).fork(kernel);
       bool checked = false;
       for (int attempt = 0; attempt < 2000 && !checked; ++attempt) {
@@ -62,9 +66,10 @@ TEST(SimulatedDevices, EveryBuiltInKernelPassesWithNoFinding) {
         the_case.graph.set_kernel(0, {.name = kernel});
         checked = check_on_all_devices(the_case);
       }
-      EXPECT_TRUE(checked) << "no drawn case ran " << kernel;
+      if (checked) done.insert(kernel);
     }
   }
+  for (const std::string& kernel : all) EXPECT_TRUE(done.contains(kernel)) << "no drawn case ran " << kernel;
 }
 
 TEST(SimulatedDevices, StrictFunctionsDoNotRelyOnRoundingToNearest) {

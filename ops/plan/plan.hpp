@@ -129,6 +129,7 @@ struct Contract {
   std::map<size_t, size_t> alias;  ///< Maps an output to the input whose memory it reuses.
   Robustness robust = Robustness::none;
   bool zero_padding = false;            ///< Its inputs' gaps and unused lanes must hold zeros.
+  bool writes_zero_padding = false;     ///< It leaves zeros in the unused lanes of its output textures.
   std::set<size_t> omitted;             ///< The outputs that the kernel does not compute.
   std::vector<AllowedFinding> allowed;  ///< The interpreter's findings that do not fail a case.
 

@@ -121,7 +121,7 @@ std::string describe_place(const SourcePlace& place) {
   return text;
 }
 
-std::vector<std::string> bug_lines(const Bug& bug) {
+std::vector<std::string> bug_lines(const Bug& bug, bool with_example) {
   const Finding& finding = *bug.finding;
   const SourcePlace first = finding.places.empty() ? SourcePlace() : finding.places[0];
   std::vector<std::string> lines{fmt::format("{}: {}: {} [{}]", describe_place(first),
@@ -149,6 +149,7 @@ std::vector<std::string> bug_lines(const Bug& bug) {
   add("it depends on the device", finding.condition);
   const int64_t others = std::ssize(bug.cases) - 1;
   add("case", bug.example->id + (others > 0 ? ", and " + counted(others, "more case") : ""));
+  if (!with_example) return lines;
   if (bug.severity != Severity::error) {
     add("run again", bug.example->rerun);
     return lines;

@@ -39,6 +39,7 @@ std::string describe_place(const SourcePlace& place);
 
 /// The bug as a compiler prints an error: `FILE:LINE: error: MESSAGE [KIND]`, the source line, the notes, and
 /// then the example case and how to run it again. Control characters are escaped.
-std::vector<std::string> bug_lines(const Bug& bug);
+/// Without `with_example`, the example case is only named.
+std::vector<std::string> bug_lines(const Bug& bug, bool with_example = true);
 
 }  // namespace opgate

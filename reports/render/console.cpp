@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <set>
 
 #include "reports/render/bugs.hpp"
 #include "reports/render/node_times.hpp"
@@ -68,8 +69,8 @@ class ConsoleWriter {
     if (group.size() > kConsoleIds + 1) line("    ...");
   }
 
-  void bug(const Bug& bug) {
-    const std::vector<std::string> lines = bug_lines(bug);
+  void bug(const Bug& bug, bool with_example) {
+    const std::vector<std::string> lines = bug_lines(bug, with_example);
     const Tone tone = bug.severity == Severity::error ? Tone::bad : Tone::doubtful;
     line("");
     for (size_t i = 0; i < lines.size(); ++i) line(paint({lines[i], i == 0 ? tone : Tone::plain}));
@@ -140,7 +141,8 @@ std::string render_console(const Results& results, ConsoleStyle style) {
                          groups.size() - shown));
   }
 
-  for (const Bug& bug : bugs_of(results)) out.bug(bug);
+  std::set<const Result*> examples;
+  for (const Bug& bug : bugs_of(results)) out.bug(bug, examples.insert(bug.example).second);
   // A failure ends its case early, so gaps mean little until it is fixed.
   if (results.decision.outcome != Decision::Outcome::failed || results.mutation)
     out.gaps(coverage_gaps(results), style.every_case ? SIZE_MAX : kConsoleGaps);

@@ -114,6 +114,9 @@ TEST(Results, AgreeWithTheirSchema) {
   full.context.dispatches = {4, 3, 2, 1};
   full.context.complaints = full.context.notes = {"x"};
   full.sources = sample_check().sources;
+  full.coverage = {{"k.comp", {{1, 2, {2, 0}}}}};
+  full.mutation = MutationTotals{1, 2, 3, 90};
+  full.mutants = {{"k.comp", 1, 2, "x", true, "a", "x"}};
   Result result = sample_failure("a");
   result.flaky = true;
   result.kernel = "k";

@@ -74,6 +74,8 @@ Conclusion diagnose_stray_write(const StrayWrite& stray_write) {
   switch (stray_write.kind) {
     case StrayWrite::Kind::guard: return conclude(Kind::out_of_bounds, "it writes outside a tensor");
     case StrayWrite::Kind::gap: return conclude(Kind::padding, "it writes between a tensor's elements");
+    case StrayWrite::Kind::lane:
+      return conclude(Kind::padding, "it leaves values in the unused lanes of a texel, but promises zeros");
     default: return conclude(Kind::changed_input, "it writes to an input");
   }
 }

@@ -53,6 +53,7 @@ double true_value(const Expected& expected, int64_t index) {
 Failure::Failure(const Attempt& of, const Observation& observed, ExperimentBudget& left)
     : attempt(of), seen(observed), expected(of.expected), budget(left) {
   for (size_t index = 0; index < expected.size() && wrong.empty(); ++index) {
+    if (attempt.omits(index)) continue;
     output = index;
     wrong = judge(expected[index], seen.outputs, index).wrong;
   }

@@ -146,7 +146,8 @@ Conclusion is_off_by_a_factor(const Failure& failure) {
   const bool scaled = failure.all_wrong([&](double got, double want) {
     return std::abs(got / want - factor) < std::min(std::abs(factor - 1), std::abs(factor)) / 32;
   });
-  return scaled && !alike
+  // A smaller difference from 1 is rounding, or an offset.
+  return scaled && !alike && std::abs(factor - 1) > 1e-5
              ? conclude(Kind::meaning,
                         "each result is {:.6g} times the true one, so look at a scale or a divisor", factor)
              : std::nullopt;

@@ -130,6 +130,7 @@ Conclusion passes_integers_through_floats(const Failure& failure) {
 
 Conclusion cancels(const Failure& failure) {
   if (failure.ordinary || !failure.is_data(0) || !is_float(failure.call().in(0).dtype)) return {};
+  if (!is_float(failure.got().dtype())) return {};
   Variation centred = failure.unchanged();
   Tensor& values = centred.inputs.front();
   if (values.numel() < 2) return {};

@@ -5,7 +5,8 @@ function coverageMark(line) {
   if (!line) return { class: "" };
   const branches = line.branches ?? [];
   const taken = branches.filter(Boolean).length;
-  const title = `${line.cases} cases` + (branches.length > 0 ? `; ${taken} of ${branches.length} branches taken` : "");
+  const ways = branches.length > 0 ? `; ${taken} of ${branches.length} branches taken` : "";
+  const title = `${line.cases} cases${ways}`;
   return { class: line.cases === 0 ? "marked" : taken < branches.length ? "partial" : "reached", title };
 }
 
