@@ -36,10 +36,10 @@ std::string unordered_key(const Finding& finding) {
 
 /// The best example fails the run, and has this finding first, because shrinking keeps only the first.
 /// A race in which both wrote the same value may look harmless, so it is the example only if all are like
-/// that.
-std::tuple<bool, bool, bool, bool> merit_as_example(const Result& result, const Finding& finding) {
+/// that. For the same reason, a case with wrong elements is preferred.
+std::tuple<bool, bool, bool, bool, bool> merit_as_example(const Result& result, const Finding& finding) {
   return {result.fails_run, first_unallowed(result.findings) == &finding, !finding.same_value,
-          !finding.condition.empty()};
+          !finding.condition.empty(), result.wrong > 0};
 }
 
 /// The source line with its number, and a caret under the column; or the instruction, if there is no line.
