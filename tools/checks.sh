@@ -87,8 +87,8 @@ check_wheel() {
   local root=$PWD install=(-m pip install --quiet --no-index)
   (
     cd python || exit
-    ruff check --config pyproject.toml . ../examples/python ../tools/studies/{python,ggml}
-    ruff format --config pyproject.toml --check . ../examples/python ../tools/studies/{python,ggml}
+    ruff check --config pyproject.toml . ../examples/python ../tools/studies
+    ruff format --config pyproject.toml --check . ../examples/python ../tools/studies
     mypy
   )
   outside=$(mktemp -d)

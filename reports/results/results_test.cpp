@@ -131,6 +131,9 @@ TEST(Results, AgreeWithTheirSchema) {
   result.change = full.results[0].change;
   result.timing = full.results[0].timing;
   result.timing->contest = "a";
+  result.first_wrong_node = NodePlace{1, "add", "block.0"};
+  result.timing->nodes = {{1, "add", "block.0", {"k"}, "f32[1]", 1, 1}};
+  result.roundings = {"x"};
   full.results = {result};
   const JsonReader schema = JsonReader::open(OPGATE_SOURCE_DIR "/cases/schemas/results.schema.json");
   expect_same_keys(schema, JsonReader::parse(render_json(full), "r.json"));

@@ -2,8 +2,9 @@
 
     python3 tools/studies/mutants/study.py build/bin/opgate FOLDER [KERNEL...] [-- OPTION...]
 
-The options go to `opgate mutate`. Each kernel's results are kept in FOLDER, and a kernel that has results there is not
-run again. The study ends with a random sample of the survivors, for a judgement of which are equivalent.
+The options go to `opgate mutate`. Each kernel's results are kept in FOLDER, and a kernel that has results
+there is not run again. The study ends with a random sample of the survivors, for a judgement of which are
+equivalent.
 """
 
 import argparse
@@ -27,7 +28,17 @@ def correct_kernels() -> list[str]:
 def results_of(program: str, kernel: str, folder: Path, options: list[str]) -> dict[str, Any]:
     file = folder / f"{Path(kernel).parent.name}_{Path(kernel).stem}.json"
     if not file.exists():
-        command = [program, "mutate", "--kernel", kernel, "--json", str(file), "--out", str(folder / "out"), *options]
+        command = [
+            program,
+            "mutate",
+            "--kernel",
+            kernel,
+            "--json",
+            str(file),
+            "--out",
+            str(folder / "out"),
+            *options,
+        ]
         subprocess.run(command, check=False, stdout=subprocess.DEVNULL)
     results: dict[str, Any] = json.loads(file.read_text()) if file.exists() else {}
     return results
@@ -35,7 +46,9 @@ def results_of(program: str, kernel: str, folder: Path, options: list[str]) -> d
 
 def main() -> int:
     words = [*sys.argv[1:], "--"]
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("program")
     parser.add_argument("folder", type=Path)
     parser.add_argument("kernels", nargs="*")
@@ -51,7 +64,12 @@ def main() -> int:
         mutants = results.get("mutants", [])
         caught = sum(mutant["caught"] for mutant in mutants)
         print(f"{Path(kernel).stem:40} {caught:5} of {len(mutants)}", flush=True)
-        totals.update(results.get("mutation", {}), tried=len(mutants), caught=caught, kernels_without_mutants=not mutants)
+        totals.update(
+            results.get("mutation", {}),
+            tried=len(mutants),
+            caught=caught,
+            kernels_without_mutants=not mutants,
+        )
         sources = {source["file"]: source["text"].splitlines() for source in results.get("sources", [])}
         survivors += [
             f"{Path(kernel).stem}: {mutant['file']}:{mutant['line']}:{mutant['column']}: {mutant['change']}\n"
