@@ -174,7 +174,7 @@ void add_views(std::map<std::string, std::function<View(Node&)>>& moves) {
     return view;
   };
   moves["unfold"] = [](Node& node) {
-    const View input = node.in(0).with_rank(std::max<int64_t>(node.in(0).rank(), 1));
+    View input = node.in(0).with_rank(std::max<int64_t>(node.in(0).rank(), 1));
     const int64_t dim = node.integer("dimension");
     if (node.in(0).rank() == 0) return input;
     View view = input.sliced(dim, 0, node.out().size(dim), node.integer("step"));

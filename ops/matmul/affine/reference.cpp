@@ -22,8 +22,10 @@ Parts<R> affine_parts(Ball<R> code, Ball<R> zero_point, Ball<R> scale, int offse
   } else if (std::isfinite(value.value)) {
     value.radius = (code.radius + zero_point.radius) * scale.magnitude() + std::abs(level) * scale.radius;
   }
-  return quantised_parts<R>(value, scale.value, code.value, std::abs(code.value + offset) + offset,
-                            zero_point.value * scale.value, roundings);
+  // With an infinite scale, a zero point of 0 must not make a NaN that no kernel has to compute.
+  const R minimum = zero_point.value == 0 ? 0 : zero_point.value * scale.value;
+  return quantised_parts<R>(value, scale.value, code.value, std::abs(code.value + offset) + offset, minimum,
+                            roundings);
 }
 
 template <class R>
