@@ -65,7 +65,7 @@ target_link_libraries(backends_shader_tests PRIVATE SPIRV-Tools-opt)
 
 foreach(kind good old newer incomplete vulkan second)
   if(kind STREQUAL second)
-    add_library(sample_${kind} MODULE sample_plugin/second.cpp)
+    add_library(sample_${kind} MODULE sample_plugin/second/main.cpp)
   else()
     add_library(sample_${kind} MODULE sample_plugin/main.cpp)
   endif()

@@ -44,7 +44,7 @@ std::span<const Entry> list_of(const Entry* entries, size_t count) {
   return {entries, count};
 }
 
-const OpgateRounding& complete(const OpgateRounding& given) {
+OpgateRounding complete(const OpgateRounding& given) {
   if (given.name == nullptr || given.format == nullptr)
     fail("the plugin's opgate_describe gave a rounding with no name or no format");
   return given;

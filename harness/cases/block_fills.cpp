@@ -33,7 +33,7 @@ void put_ties(const BlockScheme& scheme, double shift, Random& random, std::span
   for (double& value : values) {
     const double level = codes.level(codes.nearest(lowest + (highest - lowest) * random.unit()));
     double next = level;
-    for (double step = 1; next == level && level + step <= highest; ++step)
+    for (int step = 1; next == level && level + step <= highest; ++step)
       next = codes.level(codes.nearest(level + step));
     value = scale * ((level + next) / 2 + shift * (next - level) * random.pick({-1.0, 1.0}));
   }

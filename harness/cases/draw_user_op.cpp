@@ -85,7 +85,7 @@ class UserGuess {
     if (example_.inputs.empty()) return draw_shape(random_, 1, 4, 1);
     const std::optional<TensorType>& other = example_.inputs[random_.next() % example_.inputs.size()];
     const Shape earlier = other ? other->shape : example_.inputs[0]->shape;
-    if (earlier.empty()) return earlier;
+    if (earlier.empty()) return {};
     const int64_t fresh = draw_size(random_, 1, 70);
     const int64_t last = earlier.back();
     return random_.pick<Shape>({earlier,

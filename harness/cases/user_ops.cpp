@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 #include <mutex>
+#include <ranges>
 #include <set>
 #include <vector>
 
@@ -114,10 +115,10 @@ Json::Array user_op_definitions(const Graph& graph) {
   auto& [mutex, list] = defined_ops();
   const std::scoped_lock lock(mutex);
   Json::Array definitions;
-  for (auto defined = list.rbegin(); defined != list.rend(); ++defined) {
-    if (!needed.contains(defined->op)) continue;
-    needed.insert(defined->parts.begin(), defined->parts.end());
-    definitions.insert(definitions.begin(), defined->json.value());
+  for (const auto& defined : std::views::reverse(list)) {
+    if (!needed.contains(defined.op)) continue;
+    needed.insert(defined.parts.begin(), defined.parts.end());
+    definitions.insert(definitions.begin(), defined.json.value());
   }
   return definitions;
 }

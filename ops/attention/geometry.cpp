@@ -83,7 +83,7 @@ Scoring scoring_of(const Call& call, const Dims& y, int64_t keys, size_t mask_in
 
 int64_t Heads::group() const {
   int64_t count = 1;
-  for (size_t dim = batch.size(); dim-- > 0 && matrices.batch[dim] == 0;) count *= batch[dim];
+  for (size_t dim = batch.size(); dim > 0 && matrices.batch[dim - 1] == 0; --dim) count *= batch[dim - 1];
   return std::max<int64_t>(count, 1);
 }
 

@@ -82,6 +82,7 @@ class Head {
     weights_.assign((last - first) * keys, 0);
     errors_.assign(weights_.size(), 0);
     std::vector<Row> rows;
+    rows.reserve(last - first);
     for (int64_t i = 0; i < last - first; ++i) rows.push_back(weigh_row(queries, dots, i, first + i));
 
     std::vector<R> totals((last - first) * g_.width);

@@ -1,5 +1,6 @@
 // NumPy's "advanced indexing": x[i, :, j] as `index`, and x[i, :, j] = values as `index_put`.
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "ops/indexing/indexing.hpp"
@@ -40,9 +41,9 @@ struct Selection {
 Selection selection_of(const Indices& indices, View x) {
   const int64_t low = indices.inputs.front().dim;
   const int64_t first = indices.inputs.back().dim - low + 1 == std::ssize(indices.inputs) ? low : 0;
-  for (auto each = indices.inputs.rbegin(); each != indices.inputs.rend(); ++each) {
-    x.sizes.erase(x.sizes.begin() + each->dim);
-    x.strides.erase(x.strides.begin() + each->dim);
+  for (const auto& each : std::views::reverse(indices.inputs)) {
+    x.sizes.erase(x.sizes.begin() + each.dim);
+    x.strides.erase(x.strides.begin() + each.dim);
   }
   const Strides dense = dense_strides(indices.shape);
   Strides along(x.sizes.size());

@@ -106,7 +106,8 @@ double arange_length(const Attrs& attrs, DType dtype) {
   if (dtype != DType::i64 || !attrs.is_whole("end")) return std::ceil(span / step);
   const WideInteger whole_step = attrs.integer("step");
   const WideInteger whole_span = WideInteger{attrs.integer("end")} - attrs.integer("start");
-  return static_cast<double>((whole_span + whole_step - (step > 0 ? 1 : -1)) / whole_step);
+  const WideInteger count = (whole_span + whole_step - (step > 0 ? 1 : -1)) / whole_step;
+  return static_cast<double>(count);
 }
 
 std::vector<TensorType> infer_arange(Call& call) {

@@ -25,8 +25,7 @@ std::vector<int64_t> passing_codes(const Expected& expected, int64_t index) {
 
 TEST(Quantize, AcceptsBothCodesAtATieAndNothingElse) {
   const double infinity = std::numeric_limits<double>::infinity();
-  const Tensor x =
-      tensor_of(DType::f32, {7}, {0.25, -0.75, 0.2501, 63, 3e38, -infinity, infinity - infinity});
+  const Tensor x = tensor_of(DType::f32, {7}, {0.25, -0.75, 0.2501, 63, 3e38, -infinity, std::nan("")});
   const Expected codes = testing::expect_of(
       "quantize_per_tensor", {{"scale", 0.5}, {"zero_point", int64_t{3}}}, {x}, {.math = Math::vulkan})[0];
   EXPECT_THAT(passing_codes(codes, 0), ElementsAre(3, 4));

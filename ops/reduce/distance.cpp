@@ -161,7 +161,7 @@ Plan plan_distances(const Request& request) {
   return {.dispatches = {builder.each_element(call.out())}};
 }
 
-Op distance_op(std::string name, std::vector<Operand> inputs, Shape (*shape)(const Call&)) {
+Op distance_op(const std::string& name, std::vector<Operand> inputs, Shape (*shape)(const Call&)) {
   Op op{.name = name, .aliases = {"_" + name + "_forward"}, .family = kFamily, .inputs = std::move(inputs)};
   op.attrs = {{"p", AttrType::real, 2.0}};
   op.dtypes = kFloats;

@@ -172,6 +172,7 @@ class HeaderReader {
       damaged(fmt::format("the value {} is not a power of two of 32 bits", alignment));
     const uint64_t start = (at_ + alignment - 1) / alignment * alignment;
     std::vector<TensorInfo*> by_offset;
+    by_offset.reserve(header_.tensors.size());
     for (TensorInfo& tensor : header_.tensors) by_offset.push_back(&tensor);
     std::ranges::stable_sort(by_offset, {}, &TensorInfo::offset);
     uint64_t end = 0;

@@ -138,6 +138,7 @@ class ProgramImporter {
             data.inputs.contains(*origin.method_input) ? "the given ones" : "the values 0, 1, 2..."));
       }
       std::vector<std::string> shapes;
+      shapes.reserve(model.steps.size());
       for (const Resize& step : model.steps)
         shapes.push_back(to_string(step.contains(id) ? step.at(id) : value.desc.shape));
       if (std::ranges::any_of(model.steps,

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -79,19 +80,19 @@ struct Demand {
 std::vector<Demand> integer_demands(const Graph& graph) {
   static const std::set<std::string> kWriters{"index_put", "scatter", "set_rows", "update_cache"};
   std::vector<Demand> demands(graph.values().size());
-  for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
-    const Op& op = *node->call.op;
-    const Demand later = demands[node->outputs.at(0)];
-    for (size_t operand = 0; operand < node->call.inputs.size(); ++operand) {
-      if (!node->call.has(operand) || !is_integer(node->call.in(operand).dtype)) continue;
+  for (const Node& node : std::views::reverse(graph.nodes())) {
+    const Op& op = *node.call.op;
+    const Demand later = demands[node.outputs.at(0)];
+    for (size_t operand = 0; operand < node.call.inputs.size(); ++operand) {
+      if (!node.call.has(operand) || !is_integer(node.call.in(operand).dtype)) continue;
       Demand own = later;
-      if (const Domain domain = input_domain(node->call, operand); domain.required) {
+      if (const Domain domain = input_domain(node.call, operand); domain.required) {
         own = {Domain{std::max(domain.min, 0.0), domain.max}, kWriters.contains(op.name)};
       } else if (own.range && op.family != "movement" && op.name != "cast") {
         // Nothing says which values give valid indices after arithmetic. The smallest are the likeliest to.
         own.range = Domain{0, std::min(own.range->max, 1.0)};
       }
-      Demand& demand = demands[node->spec.inputs[operand].value()];
+      Demand& demand = demands[node.spec.inputs[operand].value()];
       demand.is_written_to = demand.is_written_to || own.is_written_to;
       if (own.range && (!demand.range || own.range->max < demand.range->max)) demand.range = own.range;
     }

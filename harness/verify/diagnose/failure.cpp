@@ -161,7 +161,7 @@ std::optional<Variation> with_exact_values(Variation variation) {
 }
 
 std::optional<std::vector<Expected>> Failure::expect(const Variation& variation,
-                                                     std::optional<Precision> precision) const {
+                                                     const std::optional<Precision>& precision) const {
   try {
     const Graph graph = variation.graph();
     if (!budget.spend_on(graph)) return std::nullopt;
@@ -199,7 +199,7 @@ bool Failure::fixed_by(const std::optional<Variation>& variation) const {
 }
 
 bool Failure::explained_by(const std::optional<Variation>& variation,
-                           std::optional<Precision> precision) const {
+                           const std::optional<Precision>& precision) const {
   const std::optional<std::vector<Expected>> other = variation ? expect(*variation, precision) : std::nullopt;
   const auto same_type = [](const Expected& a, const Expected& b) {
     return a.shape() == b.shape() && a.dtype() == b.dtype();

@@ -76,13 +76,14 @@ struct Failure {
   /// The reference's result, for the kernel's promised precision or for `precision`. Nothing if the op
   /// refuses the variation.
   std::optional<std::vector<Expected>> expect(const Variation& variation,
-                                              std::optional<Precision> precision = {}) const;
+                                              const std::optional<Precision>& precision = {}) const;
   /// The same kernel's outputs. Nothing if the kernel or the op refuses the variation.
   std::optional<std::vector<Tensor>> run(const Variation& variation) const;
   /// Whether the kernel accepts the variation and passes it, with a check that could have failed.
   bool fixed_by(const std::optional<Variation>& variation) const;
   /// Whether the wrong outputs are the right outputs for the variation, with a check that could have failed.
-  bool explained_by(const std::optional<Variation>& variation, std::optional<Precision> precision = {}) const;
+  bool explained_by(const std::optional<Variation>& variation,
+                    const std::optional<Precision>& precision = {}) const;
 };
 
 /// Replaces the inputs with the `small` exact fill, on which even a long sum shows one lost term. Returns

@@ -46,6 +46,12 @@ FAULTS = [
         r"^Vulkan topk fail .* TOP_K",
         "TOP_K orders negative numbers wrongly for k = 1, and loses the largest magnitudes",
     ),
+    (r"^Vulkan cast fail \S*from=f32/to=bf16", "CPY turns some NaNs into -0 when it converts to bf16"),
+    (
+        r"^Vulkan (cast fail decode/layouts\S*offset|update_cache fail \S*kind=q)",
+        "CPY from or to blocks ignores an offset that is not aligned",
+    ),
+    (r"^Vulkan get_rows fail \S*i32/use=long_rows", "GET_ROWS writes only half of a long row of i32"),
     (
         r"^Vulkan \w+ fail \S*(batch_strides|_id/views)\S* .*MUL_MAT",
         "MUL_MAT and MUL_MAT_ID ignore the stride between dense matrices",

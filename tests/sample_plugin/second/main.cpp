@@ -43,8 +43,9 @@ void decode_zeros(const void* /*context*/, const void* /*blocks*/, size_t count,
 /// It uses every bit of a block of iq1_s, but it does not give that format's values.
 void decode_plausibly(const void* /*context*/, const void* blocks, size_t count, float* values) {
   const auto* codes = static_cast<const int8_t*>(blocks);
-  for (size_t index = 0; index < 256 * count; ++index)
-    values[index] = codes[index / 256 * 50 + index % 256 % 50];
+  for (size_t block = 0; block < count; ++block) {
+    for (size_t index = 0; index < 256; ++index) values[256 * block + index] = codes[50 * block + index % 50];
+  }
 }
 
 size_t elements_of(const OpgateValue* value) {
