@@ -81,8 +81,9 @@ std::string refusal_of(const std::string& bytes) {
 
 TEST(ImportPte, ProgramsPassAgainstTheirGoldens) {
   const testing::TempFolder folder;
-  const std::vector<std::string> names{"cnn",    "cnn16",  "block",     "dynamic",     "stateful", "external",
-                                       "branch", "masked", "int8_conv", "int4_linear", "kv_cache"};
+  const std::vector<std::string> names{"cnn",       "cnn16",       "block",    "dynamic",
+                                       "stateful",  "external",    "branch",   "masked",
+                                       "int8_conv", "int4_linear", "kv_cache", "resampling"};
   for (const std::string& name : names) {
     const testing::Outcome outcome = import_into(folder, with_arrays(name));
     EXPECT_EQ(outcome.status, 0) << outcome;

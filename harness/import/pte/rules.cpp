@@ -22,7 +22,7 @@ std::vector<std::string> words_of(std::string_view text) {
 const std::map<std::string, Rule>& rules_by_name() {
   static const std::map<std::string, Rule> kRules = [] {
     std::map<std::string, Rule> rules;
-    for (const auto table : {aten_rules, size_rules, delegate_rules, quantised_rules}) {
+    for (const auto table : {aten_rules, resampling_rules, size_rules, delegate_rules, quantised_rules}) {
       for (const Rule& rule : table()) {
         for (const std::string& name : words_of(rule.names)) rules.emplace(name, rule);
       }

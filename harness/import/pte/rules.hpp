@@ -22,6 +22,8 @@ struct Rule {
 };
 
 std::vector<Rule> aten_rules();
+/// For adaptive max pooling and antialiased resizing.
+std::vector<Rule> resampling_rules();
 /// For arithmetic on sizes, which the import does itself.
 std::vector<Rule> size_rules();
 /// For the Vulkan delegate's own ops and the ops of language models.
