@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 
 from opgate_goldens.calls import ALIASES, has_two_operands, name_of, named_arguments
+from opgate_goldens.decompositions import DECOMPOSITIONS, Arguments
 
 aten = torch.ops.aten
-Arguments = dict[str, Any]
 
 #: The operands that must have one dtype, for the ops that are not binary.
 _ALIKE = {
@@ -203,6 +203,7 @@ def _fill(_: Any, arguments: Arguments) -> Any:
 
 
 _RULES: dict[str, Callable[[Any, Arguments], Any]] = {
+    **DECOMPOSITIONS,
     **dict.fromkeys(("add", "sub", "mul", "div"), _with_extreme_scalar),
     **dict.fromkeys(("sum", "prod", "cumsum"), _total_in_integers),
     "_convolution": _convolution,

@@ -53,6 +53,14 @@ def test_models_give_pytorchs_results(tmp_path: Path, run: Run, form: str) -> No
     assert {*zoo.models(), "mobilenet/conv2d/2x8x6x6-2"} < set(statuses)
 
 
+def test_packed_sequences_give_pytorchs_results(tmp_path: Path, run: Run) -> None:
+    torch.manual_seed(0)
+    model, x = zoo.PackedLstm(), torch.randn(4, 6, 6)
+    write_case(tmp_path / "packed.json", model, x)
+    assert_goldens_are(tmp_path / "packed.json", model(x))
+    assert run(tmp_path / "packed.json", "--backend", "cpu") == {"packed": "pass"}
+
+
 @pytest.mark.parametrize("exported", [False, True])
 def test_weights_and_nodes_keep_their_names(tmp_path: Path, exported: bool) -> None:
     model, inputs = zoo.models()["mobilenet"]

@@ -1,6 +1,7 @@
 """Small models and calls of the kinds that people write."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -52,6 +53,17 @@ class LlamaBlock(nn.Module):
         return x + self.down(functional.silu(gate) * up)
 
 
+class PackedLstm(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(6, 3, batch_first=True, bidirectional=True)
+
+    def forward(self, x: Tensor) -> Any:
+        packed = nn.utils.rnn.pack_padded_sequence(x, [2, 5, 1, 5], batch_first=True, enforce_sorted=False)
+        y, state = self.lstm(packed)
+        return nn.utils.rnn.pad_packed_sequence(y, batch_first=True)[0], state
+
+
 def models() -> dict[str, tuple[nn.Module, tuple[Tensor, ...]]]:
     torch.manual_seed(0)
     tokens, image = torch.randn(1, 3, 16), torch.randn(2, 4, 6, 6)
@@ -100,6 +112,20 @@ def changes_its_shape(x: Tensor) -> Tensor:
     return y.contiguous().resize_(5)
 
 
+def antialiases(x: Tensor) -> Any:
+    resize = partial(functional.interpolate, x, antialias=True)
+    return [
+        resize(size=(4, 9), mode="bilinear"),
+        resize(size=(1, 4), mode="bilinear", align_corners=True),
+        resize(scale_factor=(0.6, 1.1), mode="bicubic"),
+        resize(size=6, mode="bicubic"),
+    ]
+
+
+def with_ties_and_nans(x: Tensor) -> Tensor:
+    return x.round().masked_fill(x > 2, torch.nan)
+
+
 #: Each takes a tensor of the shape [2, 4, 6, 6].
 CALLS: dict[str, Callable[[Tensor], Any]] = {
     "views": writes_through_views,
@@ -120,6 +146,27 @@ CALLS: dict[str, Callable[[Tensor], Any]] = {
     ),
     "resize": lambda x: [
         functional.interpolate(x, size=9, mode=mode) for mode in ("bicubic", "nearest-exact", "area")
+    ],
+    "antialias": antialiases,
+    "adaptive_max": lambda x: [
+        functional.adaptive_max_pool1d(x[0], 4),
+        functional.adaptive_max_pool2d(x, (1, 3), True),
+        functional.adaptive_max_pool2d(with_ties_and_nans(x), (4, 7), True),
+        functional.adaptive_max_pool3d(x, (3, 2, 5), True),
+    ],
+    "bilinear": lambda x: functional.bilinear(x[0], x[1, ..., :4], x[0, :3, :, :4], x[1, 0, 0, :3]),
+    "ranks": lambda x: [
+        x.kthvalue(2),
+        x.kthvalue(4, 1, True),
+        x.median(),
+        x.long().median(),
+        x.masked_fill(x > 2, torch.nan).median(2),
+    ],
+    "scans": lambda x: [
+        with_ties_and_nans(x).cummax(-1),
+        x.long().cummin(1),
+        x[:1].cummax(0),
+        x.masked_fill(x < 0, -torch.inf).logcumsumexp(2),
     ],
     "fold": lambda x: functional.fold(functional.unfold(x, 3), 6, 3),
     "pads": lambda x: [functional.pad(x, (1, 2, 0, 1), mode) for mode in ("replicate", "circular")],
