@@ -49,6 +49,19 @@ TEST_F(Mutate, AnEndlessLoopStopsOnTheInterpreter) {
   EXPECT_EQ(fate("`1` changed to `0`"), "over 200 times the steps");
 }
 
+TEST_F(Mutate, ASoftwareDriverRunsTheCasesPastTheBudget) {
+  folder.write(
+      "cases.json",
+      R"({"name": "neg", "op": "neg", "inputs": [{"shape": ["$n"]}], "sweep": {"n": [5, 200, 700000]}})");
+  write_kernel("uint at = gl_GlobalInvocationID.x;\nif (i < n) y[at] = -x[at];");
+  mutate(0, "--steps 1e6 --backend interpreter");
+  EXPECT_EQ(fate("`at` narrowed to 16 bits"), "survived");
+  mutate(0, "--steps 1e6");
+  // A GPU gets only the cases that have ended on the interpreter.
+  const bool is_software = results().context.device.starts_with("llvmpipe");
+  EXPECT_EQ(fate("`at` narrowed to 16 bits"), is_software ? "a wrong result on the device" : "survived");
+}
+
 TEST_F(Mutate, CountsApartWhatGivesTheSameCodeOrDoesNotCompile) {
   write_kernel("#define UNUSED 3\nfloat v[1];\n#if 0\n y[i] = 7;\n#endif\nif (i < n) y[i] = -x[i];");
   mutate(0, "--backend interpreter");

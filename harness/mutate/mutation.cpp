@@ -50,6 +50,7 @@ class Mutation {
     PoolOptions patient = workers;
     patient.timeout *= kCasesPerTimeout;
     Pool pool(patient);
+    if (options_.check.then_on_backend && runs_on_host(pool.device())) list_unchecked_cases(pool);
     Progress progress(changes_.size(), "survived");
     Ending ending = Ending::finished;
     // Each worker gets a run of the jobs. The order within a run is random too, so a stop leaves a fair
@@ -104,6 +105,23 @@ class Mutation {
       std::swap(changes_[left - 1], changes_[random.next() % left]);
   }
 
+  /// A software driver is fast enough for the large cases, and an endless loop there harms no GPU.
+  void list_unchecked_cases(Pool& pool) {
+    std::vector<size_t> tasks;
+    for (size_t task = 0; task < workload_.size(); ++task) {
+      if (!reach_.visits().contains(task) || !reach_.visits().at(task).passed) tasks.push_back(task);
+    }
+    if (tasks.empty()) return;
+    std::set<std::pair<int64_t, size_t>> by_size;
+    pool.run(
+        tasks.size(), [&](size_t index) { return workload_.job(tasks[index]); },
+        [&](size_t index, const Reply& reply) {
+          if (reply.result.status == Status::pass) by_size.emplace(reply.result.elements, tasks[index]);
+          return !is_over();
+        });
+    for (const auto& [elements, task] : by_size) unchecked_.push_back(workload_.entry(task).to_job());
+  }
+
   bool is_over() const {
     return (options_.seconds > 0 &&
             std::chrono::duration<double>(Clock::now() - start_).count() >= options_.seconds) ||
@@ -149,7 +167,7 @@ class Mutation {
                        visit.on_all_devices});
     }
     return trial_job({.kernel = workload_.kernels().front().argument(), .seed = workload_.options().seed},
-                     change.edit, cases, options_.check.then_on_backend);
+                     change.edit, cases, options_.check.then_on_backend, unchecked_);
   }
 
   std::vector<size_t> one_task_of_each_shader() const {
@@ -189,6 +207,7 @@ class Mutation {
   Clock::time_point start_;
   std::map<std::string, size_t> task_of_id_;
   std::vector<Change> changes_;
+  Json::Array unchecked_;  ///< The cases past the interpreter's budget that the shader passes on the device.
   std::map<size_t, double> catches_;  ///< By task.
   std::set<CodeId> codes_;
   std::vector<Mutant> mutants_;

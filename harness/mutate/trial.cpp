@@ -57,8 +57,8 @@ class Trial {
   }
 
  private:
-  LoadedCase load(const TrialCase& trial) {
-    LoadedCase loaded = session_.load({.the_case = trial.the_case, .kernel = job_.kernel, .seed = job_.seed});
+  LoadedCase load(const Json& the_case) {
+    LoadedCase loaded = session_.load({.the_case = the_case, .kernel = job_.kernel, .seed = job_.seed});
     loaded.options.diagnose = nullptr;
     Graph& graph = loaded.the_case.graph;
     for (size_t node = 0; node < graph.nodes().size(); ++node) {
@@ -74,7 +74,7 @@ class Trial {
     // A shader that the mutant has run with its original key is not changed by the edit.
     if (std::ranges::all_of(trial.shaders, [&](CodeId shader) { return seen_.contains(shader); }))
       return false;
-    const LoadedCase loaded = load(trial);
+    const LoadedCase loaded = load(trial.the_case);
     const int64_t endless = kEndlessFactor * trial.steps + kEndlessMargin;
     const int64_t limit = std::min(endless, 2 * trial.steps + kMostExtraSteps);
     const auto [result, usage] = check_on_interpreter(
@@ -93,15 +93,23 @@ class Trial {
     return result.status == Status::pass && !over_limit;
   }
 
+  /// Returns whether the mutant is caught.
+  bool fails_on_backend(const Json& the_case) {
+    const LoadedCase loaded = load(the_case);
+    session_.send_provisional(
+        {.id = loaded.the_case.id, .status = Status::fail, .message = "a crash or a hang on the device"});
+    if (verify(loaded.the_case, session_.backend(), loaded.options).status != Status::fail) return false;
+    outcome_ = {Kind::caught, loaded.the_case.id, "a wrong result on the device"};
+    return true;
+  }
+
   void run_on_backend() {
     for (const TrialCase* trial : safe_) {
-      const LoadedCase loaded = load(*trial);
-      session_.send_provisional(
-          {.id = loaded.the_case.id, .status = Status::fail, .message = "a crash or a hang on the device"});
-      const Result result = verify(loaded.the_case, session_.backend(), loaded.options);
-      if (result.status != Status::fail) continue;
-      outcome_ = {Kind::caught, loaded.the_case.id, "a wrong result on the device"};
-      return;
+      if (fails_on_backend(trial->the_case)) return;
+    }
+    if (changed_.empty()) return;
+    for (const JsonReader& each : arguments_.at("unchecked").elements()) {
+      if (fails_on_backend(each.value())) return;
     }
   }
 
@@ -120,7 +128,8 @@ class Trial {
 
 }  // namespace
 
-Job trial_job(Job job, const SourceEdit& edit, const std::vector<TrialCase>& cases, bool on_backend) {
+Job trial_job(Job job, const SourceEdit& edit, const std::vector<TrialCase>& cases, bool on_backend,
+              const Json::Array& unchecked) {
   Json::Array list;
   for (const TrialCase& trial : cases) {
     list.emplace_back(Json::Object{{"case", trial.the_case},
@@ -134,7 +143,8 @@ Job trial_job(Job job, const SourceEdit& edit, const std::vector<TrialCase>& cas
        Json::Object{
            {"file", edit.file}, {"offset", edit.offset}, {"length", edit.length}, {"text", edit.text}}},
       {"cases", std::move(list)},
-      {"on_backend", on_backend}};
+      {"on_backend", on_backend},
+      {"unchecked", unchecked}};
   return job;
 }
 

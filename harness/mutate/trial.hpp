@@ -32,7 +32,10 @@ struct TrialOutcome {
 /// The job that tries one mutant on the cases, in their order, until one fails. `job` gives the kernel and
 /// the seed. The cases run on the interpreter, with a limit on steps. Those that have then passed on all the
 /// simulated devices also run on the worker's backend, if `on_backend` is set.
-Job trial_job(Job job, const SourceEdit& edit, const std::vector<TrialCase>& cases, bool on_backend);
+/// So do the `unchecked` cases, last. They may not end, so give them only for a backend that runs on the
+/// host.
+Job trial_job(Job job, const SourceEdit& edit, const std::vector<TrialCase>& cases, bool on_backend,
+              const Json::Array& unchecked);
 
 /// The action "mutant".
 Reply try_mutant(const Job& job, Session& session);

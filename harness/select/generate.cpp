@@ -15,11 +15,22 @@ namespace {
 /// No more cases are generated once they need this much work: a few tens of seconds on a software driver.
 constexpr double kGeneratedWork = 0x1p26;
 constexpr int kMostFailedSearches = 3;
-/// Sizes that an op's examples seldom have. The first two are whole subgroups, but no power of two. The
-/// others are just past the 512 and 65,535 workgroups at which kernels fold their grids.
-constexpr std::array<int64_t, 4> kTellingSizes{96, 192, 513, 65541};
-/// Each search tries another dim first.
-constexpr size_t kSearchesForEachSize = 8;
+
+/// A size that an op's examples seldom have, and at which kernels go wrong.
+struct TellingSize {
+  int64_t size = 0;
+  size_t searches = 8;  ///< Each search tries another dim first.
+  bool slow = false;
+};
+
+constexpr std::array<TellingSize, 6> kTellingSizes{{
+    {96},  // This and the next are whole subgroups, but no power of two.
+    {192},
+    {513},                         // Past a grid that is folded at 512.
+    {65541},                       // Past a 16-bit index, and past the grid that every device allows.
+    {2'100'003, 2},                // Past the first step of a loop whose grid has a few thousand workgroups.
+    {65535 * 256 + 259, 2, true},  // Past the largest grid of 256 invocations.
+}};
 
 /// Exact fills come first, since they are never weak, however long a sum is.
 Fill generated_fill(const Op& op, size_t number) {
@@ -47,6 +58,16 @@ manifest::Manifest requiring(manifest::Manifest kernel, const std::string& condi
 }
 
 }  // namespace
+
+bool outgrows_grid(const Entry& entry, const Plan& plan) {
+  int64_t longest = 0;
+  for (const Dispatch& dispatch : plan.dispatches)
+    longest = std::max(longest, std::ranges::max(dispatch.live.workgroups));
+  if (longest <= DeviceTraits().max_workgroups[0]) return false;
+  const Case the_case = entry.check();
+  return std::ranges::any_of(the_case.graph.values(),
+                             [&](const Value& value) { return value.desc.numel() >= longest; });
+}
 
 std::vector<Case> generate_cases(const Candidate& kernel, const Op& op, const GenerateOptions& options) {
   std::vector<Case> cases;
@@ -79,13 +100,14 @@ std::vector<Case> generate_cases(const Candidate& kernel, const Op& op, const Ge
     keep(*std::move(found));
   }
   if (!options.telling_sizes || (failed > 0 && cases.empty())) return cases;
-  for (const int64_t size : kTellingSizes) {
-    for (size_t number = 0; number < kSearchesForEachSize && work < kGeneratedWork; ++number) {
+  for (const auto& [size, searches, slow] : kTellingSizes) {
+    for (size_t number = 0; number < searches && work < kGeneratedWork && (!slow || options.slow); ++number) {
       Random random = Random(2).fork(op.name).fork(size).fork(number);
-      const SteerOptions steering{.elements = std::max<int64_t>((1 << 20) / size / 8, 8),
+      const SteerOptions steering{.elements = std::max<int64_t>((1 << 15) / size, 4),
                                   .one_size = size,
                                   .first_dim = number,
-                                  .fill = generated_fill(op, number % 2),
+                                  .like = options.like,
+                                  .fill = generated_fill(op, (number + 1) % 2),
                                   .device = options.device};
       if (std::optional<Case> found = steer_case(target, op, random, steering)) keep(*std::move(found));
     }
@@ -104,7 +126,9 @@ std::optional<Case> generate_wished_case(const Candidate& kernel, const Op& op, 
                                             .fill = wish.fill.value_or(generated_fill(op, number))});
     if (!found) return std::nullopt;
     found->id = generated_id(op, *found);
-    if (kernel.fit(generated_entry(*found, {}), 0).objections.empty()) return found;
+    const Entry entry = generated_entry(*found, {});
+    const Candidate::Fit fit = kernel.fit(entry, 0);
+    if (fit.objections.empty() && !(fit.plan && outgrows_grid(entry, *fit.plan))) return found;
   } catch (const Error&) {
     return std::nullopt;  // The wish does not suit the op, as a value that its dtype can't hold.
   }

@@ -168,6 +168,24 @@ TEST(GeneratedCases, PutEachTellingSizeInEachDim) {
   }
 }
 
+TEST(GeneratedCases, NeverStoreAResultInAnotherDtypeThanTheyAskFor) {
+  const TempFolder folder;
+  const Candidate kernel(
+      write_neg_kernel(folder, "in0.dtype == 'f32' && out0.dtype == 'f32'", R"("op": "sum")"));
+  const std::vector<Case> cases = generate_cases(kernel, find_op("sum"), {.count = 200, .elements = 64});
+  EXPECT_GT(cases.size(), 100);
+  for (const Case& generated : cases)
+    EXPECT_THAT(generated.graph.nodes().at(0).call.attrs.get("dtype"),
+                ::testing::AnyOf(kNone, AttrValue("f32")));
+}
+
+TEST(GeneratedCases, AWishNeverOutgrowsTheGrid) {
+  const TempFolder folder;
+  const Candidate kernel(write_neg_kernel(folder, "in0.dtype == 'f32' && contiguous"));
+  EXPECT_TRUE(generate_wished_case(kernel, find_op("neg"), {"in0.numel == 64 * 65535"}, 0));
+  EXPECT_FALSE(generate_wished_case(kernel, find_op("neg"), {"in0.numel == 64 * 65536"}, 0));
+}
+
 TEST(GeneratedCases, ExistForTheDraftOfEveryOp) {
   const TempFolder folder;
   for (const Op& op : all_ops()) {

@@ -368,6 +368,13 @@ Sketch draw_sketch(const Op& op, DType dtype, Random& random) {
   return sketch;
 }
 
+Sketch sketch_of(const Node& node) {
+  Sketch sketch{node.spec.op, node.spec.attrs, node.call.inputs, node.spec.outputs};
+  sketch.outputs.resize(node.outputs.size());
+  for (OutputRequest& output : sketch.outputs) output.shape.reset();
+  return sketch;
+}
+
 std::optional<Call> call_of(const Sketch& sketch) {
   try {
     for (const std::optional<TensorDesc>& input : sketch.inputs) {

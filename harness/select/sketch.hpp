@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "harness/manifest/conditions.hpp"
+#include "ops/graph/graph.hpp"
 
 // A search for a call that a manifest's `when` accepts. It knows no op: it changes an example from the op's
 // generator step by step, assumes that equal sizes may belong together, and lets inference reject the rest.
@@ -20,6 +21,9 @@ struct Sketch {
 
 /// Draws a valid sketch with contiguous operands.
 Sketch draw_sketch(const Op& op, DType dtype, Random& random);
+
+/// The node, with its outputs' shapes left to inference.
+Sketch sketch_of(const Node& node);
 
 /// Nothing if the op does not accept the sketch.
 std::optional<Call> call_of(const Sketch& sketch);

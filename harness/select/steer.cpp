@@ -69,7 +69,7 @@ class Search {
  private:
   std::optional<Trial> judge(Sketch sketch) {
     std::optional<Call> call = call_of(sketch);
-    if (!call) return std::nullopt;
+    if (!call || overrides_dtype_attr(sketch, *call)) return std::nullopt;
     // A value that the input can't hold is dropped, so the condition on it stays unmet.
     std::erase_if(sketch.values,
                   [&](const auto& value) { return !can_hold(*call, value.first, value.second); });
@@ -94,6 +94,18 @@ class Search {
     return trial;
   }
 
+  /// A case may ask for a sum in f64 and store it as f32. PyTorch can't, so no `when` thinks of rejecting it.
+  static bool overrides_dtype_attr(Sketch sketch, const Call& call) {
+    const auto is_optional_dtype = [](const AttrSpec& attr) { return attr.name == "dtype" && attr.fallback; };
+    if (std::ranges::none_of(call.op->attrs, is_optional_dtype)) return false;
+    const auto* asked = std::get_if<std::string>(&call.attrs.get("dtype"));
+    if (asked == nullptr || *asked == call.out().format().name) return false;
+    // In some ops, the attribute is not the dtype of the output.
+    sketch.outputs.front() = {};
+    const std::optional<Call> natural = call_of(sketch);
+    return natural && *asked == natural->out().format().name;
+  }
+
   static bool can_hold(const Call& call, size_t input, const manifest::Number& number) {
     if (!call.has(input) || call.in(input).numel() != 1) return false;
     const DType dtype = call.in(input).dtype;
@@ -106,6 +118,7 @@ class Search {
 
   /// The best of a few examples from the op's generator.
   std::optional<Trial> start() {
+    if (!options_.like.empty()) return judge(sketch_of(options_.like[random_.next() % options_.like.size()]));
     const bool takes_named = !named_dtypes_.empty() && random_.chance(0.8);
     const DType dtype = random_.pick(takes_named ? named_dtypes_ : op_.dtypes.list());
     std::optional<Trial> best;
@@ -171,13 +184,13 @@ class Search {
 
   /// Returns false if no size can be `one_size` in a case that is still cheap.
   bool stretch(Trial& trial) {
-    constexpr double kMostStretchedWork = 0x1p22;
+    const double most_work = std::max(0x1p21, 5 * static_cast<double>(options_.one_size));
     constexpr size_t kTriesForEachDim = 3;  // The sizes that change with it are chosen at random.
     for (size_t turn = 0; turn < kStepsWithoutProgress; ++turn) {
       Sketch sketch = trial.sketch;
       set_a_size(options_.first_dim + turn / kTriesForEachDim, options_.one_size, random_, sketch);
       std::optional<Trial> next = judge(std::move(sketch));
-      if (!next || next->distance() > 0 || work_of(next->call) > kMostStretchedWork) continue;
+      if (!next || next->distance() > 0 || work_of(next->call) > most_work) continue;
       trial = *std::move(next);
       return true;
     }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "harness/cases/case.hpp"
 #include "harness/manifest/manifest.hpp"
@@ -15,7 +16,9 @@ struct SteerOptions {
   int growth_steps = 0;
   /// If not zero, one size of the case is then set to this, which multiplies its elements.
   int64_t one_size = 0;
-  size_t first_dim = 0;         ///< Which size to try first, counted through all the inputs and round again.
+  size_t first_dim = 0;  ///< Which size to try first, counted through all the inputs and round again.
+  /// If there are any, the search starts from one of these nodes, and not from the op's examples.
+  std::span<const Node> like;
   bool varies_layouts = false;  ///< Give operands random layouts, where `when` accepts them.
   Fill fill;                    ///< For the inputs that hold data.
   DeviceTraits device;          ///< For conditions that compare a size with a property of the device.

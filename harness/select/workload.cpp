@@ -13,6 +13,7 @@
 #include "harness/manifest/python_kernels.hpp"
 #include "harness/select/generate.hpp"
 #include "harness/select/shards.hpp"
+#include "ops/graph/composite.hpp"
 #include "ops/graph/registry.hpp"
 #include "reports/render/text.hpp"
 #include "support/os/system.hpp"
@@ -44,17 +45,6 @@ Catalog find_selected(const WorkloadOptions& options) {
   return catalog;
 }
 
-/// Whether the case's size takes the kernel's grid past what every device allows.
-bool outgrows_grid(const Entry& entry, const Plan& plan) {
-  int64_t longest = 0;
-  for (const Dispatch& dispatch : plan.dispatches)
-    longest = std::max(longest, std::ranges::max(dispatch.live.workgroups));
-  if (longest <= kGuaranteedWorkgroups) return false;
-  const Case the_case = entry.check();
-  return std::ranges::any_of(the_case.graph.values(),
-                             [&](const Value& value) { return value.desc.numel() >= longest; });
-}
-
 /// Only the cases of a kernel's ops are checked later, so a case with a mistyped op would be dropped in
 /// silence.
 void check_op_names(const std::vector<Entry>& entries) {
@@ -70,6 +60,20 @@ void check_op_names(const std::vector<Entry>& entries) {
     }
     if (!is_valid) entry.check();  // Throws the error, with its place in the file.
   }
+}
+
+/// The nodes of some of the chosen entries, spread over them. Explicit strides fit only one shape, so a node
+/// that has them is left out.
+std::vector<Node> sample_nodes(const Op& op, const std::vector<Entry>& entries,
+                               std::span<const size_t> chosen) {
+  constexpr size_t kSample = 24;
+  const auto has_strides = [](const Value& value) { return value.desc.layout.kind == LayoutKind::strided; };
+  std::vector<Node> nodes;
+  for (size_t at = 0; at < chosen.size(); at += chosen.size() / kSample + 1) {
+    const std::optional<Graph> graph = as_one_node(op, entries[chosen[at]].check().graph);
+    if (graph && std::ranges::none_of(graph->values(), has_strides)) nodes.push_back(graph->nodes().front());
+  }
+  return nodes;
 }
 
 /// Whether a generated case could be selected. Only a glob's literal start is compared.
@@ -90,10 +94,10 @@ bool uses_generated_cases(const WorkloadOptions& options) {
 /// What is known about one kernel while its cases are selected.
 struct Workload::Survey {
   size_t kernel = 0;
-  size_t concerned = 0;                      ///< The cases that have one of its ops.
-  std::map<std::string, size_t> objections;  ///< How many of them each rule rejected.
-  std::map<const Op*, size_t> taken;         ///< For each op, the accepted cases that are not empty.
-  std::set<size_t> generated;                ///< The generated entries that it was offered.
+  size_t concerned = 0;                            ///< The cases that have one of its ops.
+  std::map<std::string, size_t> objections;        ///< How many of them each rule rejected.
+  std::map<const Op*, std::vector<size_t>> taken;  ///< For each op, the accepted entries that are not empty.
+  std::set<size_t> generated;                      ///< The generated entries that it was offered.
   int64_t outgrown = 0;
   bool searched = false;  ///< For cases to generate.
   manifest::Preflight preflight;
@@ -173,7 +177,7 @@ void Workload::offer(size_t entry, Survey& survey) {
     return;
   }
   tasks_.push_back({entry, survey.kernel});
-  if (fit.has_elements) ++survey.taken[fit.op];
+  if (fit.has_elements) survey.taken[fit.op].push_back(entry);
   if (!fit.plan) return;
   for (const std::string& warning : survey.preflight.check(*candidate.user(), *fit.plan))
     tell("warning: " + warning);
@@ -205,12 +209,14 @@ void Workload::offer_generated(const Op& op, const GenerateOptions& generation, 
 void Workload::add_generated_tasks(Survey& survey) {
   const manifest::Manifest& kernel = *kernels_[survey.kernel].user();
   for (const Op* op : kernel.ops) {
-    if (!op->generate) continue;
-    if (survey.taken[op] < kEnoughCases) {
-      offer_generated(*op, {.telling_sizes = true}, survey);
-    } else if (options_.all) {
-      offer_generated(*op, {.count = 0, .telling_sizes = true}, survey);
+    const bool lacks_cases = survey.taken[op].size() < kEnoughCases;
+    if (!op->generate || !(lacks_cases || options_.all || options_.telling_sizes)) continue;
+    GenerateOptions generation{.telling_sizes = true, .slow = options_.all};
+    if (!lacks_cases) {
+      generation.count = 0;
+      generation.like = sample_nodes(*op, entries_, survey.taken[op]);
     }
+    offer_generated(*op, generation, survey);
   }
   for (const manifest::Pass& pass : kernel.passes) {
     for (const Op* op : kernel.ops) {
@@ -253,7 +259,7 @@ void Workload::warn_of_untested_parts(const manifest::Manifest& kernel, const Su
   // A user who narrows the selection expects that parts of the kernel are left out.
   if (!options_.selection.filters.empty() || !options_.selection.tags.empty() || options_.benchmarks) return;
   for (const Op* op : kernel.ops) {
-    if (kernel.ops.size() > 1 && (!survey.taken.contains(op) || survey.taken.at(op) == 0))
+    if (kernel.ops.size() > 1 && (!survey.taken.contains(op) || survey.taken.at(op).empty()))
       tell(
           fmt::format("warning: {} is not tested as {}: it takes no case of that op", kernel.name, op->name));
   }

@@ -6,6 +6,7 @@
 #include <functional>
 #include <iterator>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "reports/render/text.hpp"
@@ -53,14 +54,17 @@ std::vector<Remark> grouped_remarks(const Results& results,
                                     const std::function<std::vector<std::string>(const Result&)>& texts_of) {
   std::vector<Remark> remarks;
   std::map<std::string, size_t> remark_with_key;
+  std::set<size_t> numbers_differ;
   for (const Result& result : results.results) {
     for (const std::string& text : texts_of(result)) {
       const auto [entry, is_new] = remark_with_key.try_emplace(without_numbers(text), remarks.size());
       if (is_new) remarks.push_back({printable_line(text)});
+      if (remarks[entry->second].text != printable_line(text)) numbers_differ.insert(entry->second);
       std::vector<const Result*>& cases = remarks[entry->second].cases;
       if (cases.empty() || cases.back() != &result) cases.push_back(&result);
     }
   }
+  for (const size_t index : numbers_differ) remarks[index].text += "; these figures are the first case's";
   std::ranges::stable_sort(remarks, std::greater(), [](const Remark& remark) { return remark.cases.size(); });
   return remarks;
 }

@@ -28,7 +28,7 @@ void main() {
     int w_total = 0;
     for (uint i = first; i < first + group_size; ++i) {
       int code = int(w[(row * k + i) / 2u]) >> i % 2u * 4u & 15;
-      int activation = int(round(x[token * k + i] / x_scales[token])) + zero;
+      int activation = int(clamp(round(x[token * k + i] / x_scales[token]), -1024.0, 1024.0)) + zero;
 #ifndef NO_CLAMP
       activation = clamp(activation, -128, 127);
 #endif
