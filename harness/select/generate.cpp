@@ -26,9 +26,9 @@ struct TellingSize {
 constexpr std::array<TellingSize, 6> kTellingSizes{{
     {96},  // This and the next are whole subgroups, but no power of two.
     {192},
-    {513},                         // Past a grid that is folded at 512.
-    {65541},                       // Past a 16-bit index, and past the grid that every device allows.
-    {2'100'003, 2},                // Past the first step of a loop whose grid has a few thousand workgroups.
+    {513},           // Past a grid that is folded at 512.
+    {65541},         // Past a 16-bit index, and past the grid that every device allows.
+    {2'100'224, 2},  // Whole blocks, past the first step of a loop with a grid of a few thousand workgroups.
     {65535 * 256 + 259, 2, true},  // Past the largest grid of 256 invocations.
 }};
 

@@ -8,6 +8,7 @@
 #include "harness/manifest/manifest.hpp"
 #include "harness/select/workload.hpp"
 #include "ops/graph/registry.hpp"
+#include "tests/helpers/cases.hpp"
 #include "tests/helpers/program.hpp"
 
 namespace opgate::testing {
@@ -165,6 +166,19 @@ TEST(GeneratedCases, PutEachTellingSizeInEachDim) {
   }
   for (const int64_t size : {96, 192, 513, 65541}) {
     for (size_t dim = 0; dim < 3; ++dim) EXPECT_TRUE(seen.contains({dim, size})) << size << " in dim " << dim;
+  }
+}
+
+TEST(GeneratedCases, OfTellingSizesBroadcastNothingThatTheirOriginalsDoNot) {
+  const TempFolder folder;
+  const Candidate kernel(write_neg_kernel(folder, "in0.dtype == 'f32'", R"("op": "add")"));
+  const Case original = case_of(R"({"op": "add", "inputs": [{"shape": [1, 3, 5]}, {"shape": [1, 3, 5]}]})");
+  const std::vector<Case> cases = generate_cases(
+      kernel, find_op("add"), {.count = 0, .telling_sizes = true, .like = original.graph.nodes()});
+  EXPECT_GE(cases.size(), 12);
+  for (const Case& generated : cases) {
+    const Call& call = generated.graph.nodes().at(0).call;
+    EXPECT_EQ(call.in(0).shape, call.in(1).shape);
   }
 }
 

@@ -28,6 +28,29 @@ int64_t element_count(const Call& call) {
   return elements;
 }
 
+/// Whether the sizes that two inputs share in `before` are still equal in `after`, so that nothing new is
+/// broadcast. Sizes of 1 count only at the same place from the end.
+bool keeps_equal_sizes(const Call& before, const Call& after) {
+  struct Size {
+    size_t input, from_end;
+    int64_t was, is;
+  };
+  std::vector<Size> sizes;
+  for (size_t input = 0; input < before.inputs.size(); ++input) {
+    if (!before.has(input)) continue;
+    const Shape& was = before.in(input).shape;
+    const Shape& is = after.in(input).shape;
+    if (was.size() != is.size()) return false;
+    for (size_t dim = 0; dim < was.size(); ++dim)
+      sizes.push_back({input, was.size() - dim, was[dim], is[dim]});
+  }
+  return std::ranges::none_of(sizes, [&](const Size& a) {
+    return std::ranges::any_of(sizes, [&](const Size& b) {
+      return a.input != b.input && a.was == b.was && (a.was > 1 || a.from_end == b.from_end) && a.is != b.is;
+    });
+  });
+}
+
 /// A valid sketch, and what keeps the manifest from accepting it.
 struct Trial {
   Sketch sketch;
@@ -53,7 +76,7 @@ class Search {
     for (int turn = 0; turn < kRestarts; ++turn) {
       std::optional<Trial> trial = start();
       if (!trial) continue;
-      approach(*trial);
+      if (original_ == nullptr) approach(*trial);
       if (trial->distance() > 0) continue;
       if (kernel_.function && !kernel_.function->objections(trial->call).empty()) continue;
       const bool is_large = !reduce(*trial);
@@ -70,6 +93,7 @@ class Search {
   std::optional<Trial> judge(Sketch sketch) {
     std::optional<Call> call = call_of(sketch);
     if (!call || overrides_dtype_attr(sketch, *call)) return std::nullopt;
+    if (original_ != nullptr && !keeps_equal_sizes(original_->call, *call)) return std::nullopt;
     // A value that the input can't hold is dropped, so the condition on it stays unmet.
     std::erase_if(sketch.values,
                   [&](const auto& value) { return !can_hold(*call, value.first, value.second); });
@@ -118,7 +142,10 @@ class Search {
 
   /// The best of a few examples from the op's generator.
   std::optional<Trial> start() {
-    if (!options_.like.empty()) return judge(sketch_of(options_.like[random_.next() % options_.like.size()]));
+    if (!options_.like.empty()) {
+      original_ = &options_.like[random_.next() % options_.like.size()];
+      return judge(sketch_of(*original_));
+    }
     const bool takes_named = !named_dtypes_.empty() && random_.chance(0.8);
     const DType dtype = random_.pick(takes_named ? named_dtypes_ : op_.dtypes.list());
     std::optional<Trial> best;
@@ -184,7 +211,7 @@ class Search {
 
   /// Returns false if no size can be `one_size` in a case that is still cheap.
   bool stretch(Trial& trial) {
-    const double most_work = std::max(0x1p21, 5 * static_cast<double>(options_.one_size));
+    const double most_work = std::max(0x1p23, 5 * static_cast<double>(options_.one_size));
     constexpr size_t kTriesForEachDim = 3;  // The sizes that change with it are chosen at random.
     for (size_t turn = 0; turn < kStepsWithoutProgress; ++turn) {
       Sketch sketch = trial.sketch;
@@ -219,6 +246,7 @@ class Search {
   const Op& op_;
   Random& random_;
   const SteerOptions& options_;
+  const Node* original_ = nullptr;   ///< The node of `like` that this start resembles.
   std::vector<DType> named_dtypes_;  ///< The op's dtypes that `when` mentions.
 };
 

@@ -212,8 +212,9 @@ void Workload::add_generated_tasks(Survey& survey) {
     const bool lacks_cases = survey.taken[op].size() < kEnoughCases;
     if (!op->generate || !(lacks_cases || options_.all || options_.telling_sizes)) continue;
     GenerateOptions generation{.telling_sizes = true, .slow = options_.all};
-    if (!lacks_cases) {
-      generation.count = 0;
+    if (!lacks_cases) generation.count = 0;
+    // The search for a value that the kernel reads on the host must start from the op's examples.
+    if (!lacks_cases && kernel.read_values.empty()) {
       generation.like = sample_nodes(*op, entries_, survey.taken[op]);
     }
     offer_generated(*op, generation, survey);

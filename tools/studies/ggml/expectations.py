@@ -46,6 +46,10 @@ FAULTS = [
         r"^Vulkan topk fail .* TOP_K",
         "TOP_K orders negative numbers wrongly for k = 1, and loses the largest magnitudes",
     ),
+    (
+        r"^Vulkan (rms|group)_norm crash .*maxComputeWorkGroupCount",
+        "RMS_NORM and GROUP_NORM abort if they have more rows or groups than the device has workgroups",
+    ),
     (r"^Vulkan cast fail \S*from=f32/to=bf16", "CPY turns some NaNs into -0 when it converts to bf16"),
     (
         r"^Vulkan (cast fail decode/layouts\S*offset|update_cache fail \S*kind=q)",
