@@ -7,6 +7,7 @@
 
 #include "backends/interpreter/interpreter_backend.hpp"
 #include "harness/verify/diagnose/device_verdicts.hpp"
+#include "harness/verify/findings.hpp"
 #include "support/json/reader.hpp"
 
 namespace opgate {
@@ -40,7 +41,7 @@ class DeviceTour {
     if (result.status == Status::pass && request_.on_all_devices) {
       if (std::optional<Result> failure = first_failure_elsewhere()) return *failure;
     } else if (result.status == Status::fail && request_.explain && usage_.steps <= kMostStepsToExplain) {
-      const bool unexplained = first_unallowed(result.findings) == nullptr;
+      const bool unexplained = explaining_finding(result) == nullptr;
       if (unexplained || request_.on_all_devices) vary(Property::subgroup_size);
       const bool explained = explain(result, Property::subgroup_size);
       if (unexplained && !explained && request_.diagnose) return verify_on(verdicts_.front().device, true);
@@ -146,7 +147,7 @@ class DeviceTour {
   bool explain(Result& failure, Property property) const {
     const std::optional<Diagnosis> need = explain_by_property(verdicts_, property);
     if (!need) return false;
-    if (first_unallowed(failure.findings) == nullptr) failure.diagnosis = need;
+    if (explaining_finding(failure) == nullptr) failure.diagnosis = need;
     for (Finding& finding : failure.findings) {
       if (!finding.is_allowed()) finding.condition = need->text;
     }

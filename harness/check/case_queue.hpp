@@ -10,7 +10,7 @@ namespace opgate {
 
 /// What is known of a case before it runs.
 struct QueuedCase {
-  size_t family = 0;  ///< Cases of one kernel and op. They cost about the same for each unit of work.
+  size_t family = 0;  ///< Cases of one op that run the same passes. Their cost per unit of work is alike.
   size_t sweep = 0;   ///< Cases of one sweep test one thing, such as long rows or edge values.
   double work = 0;    ///< Its elements or its arithmetic operations, whichever are more.
 };

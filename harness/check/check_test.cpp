@@ -59,6 +59,41 @@ TEST_F(Check, ALargeCaseAloneStillMeetsEveryDevice) {
   check(1, "--filter '*=100000' --steps 1");
 }
 
+TEST_F(Check, APassThatOnlyLargeCasesRunIsCheckedOnAnyBudget) {
+  const std::string passes = R"("dispatches": [{"when": "in0.numel < 1000", "defines": {"LARGE": 0}},
+                                               {"when": "in0.numel >= 1000", "defines": {"LARGE": 1}, "name": "large"}],)";
+  write_kernel("if (i < n) y[i] = LARGE == 1 && gl_SubgroupSize == 64 ? x[i] : -x[i];", passes);
+  EXPECT_THAT(check(1, "--steps 1e6"), HasSubstr("wrong with 64"));
+}
+
+TEST_F(Check, ARaceOfEqualValuesIsNotBlamedForWrongResults) {
+  write_kernel("tile[0] = 1; if (i < n) y[i] = -2 * x[i];");
+  for (const char* command : {"check", "run"}) {
+    exits(1, std::string(command) + " cases.json --filter '*=64'");
+    const Result result = results().results.at(0);
+    EXPECT_EQ(result.findings.at(0).kind, FindingKind::race);
+    EXPECT_EQ(result.diagnosis.value().kind, DiagnosisKind::meaning) << command;
+  }
+}
+
+TEST_F(Check, ABugIsShownOnTheDeviceThatHasItMostOften) {
+  write_kernel("if (i < n) y[i] = -x[n > 1 || gl_SubgroupSize == 4 ? i + 1 : i];");
+  EXPECT_THAT(check(1, "--steps 1e7"),
+              AllOf(HasSubstr("simulated device: base"), Not(HasSubstr("right with"))));
+}
+
+TEST_F(Check, AGeneratedCaseThatFailsCanBeRunAgain) {
+  write_kernel("if (i < n) y[i] = n == 513 ? x[i] : -x[i];");
+  exits(1, "check --shrink 0");
+  const Results all = results();
+  const auto failed = std::ranges::find_if(all.results, [](const Result& result) {
+    return result.status == Status::fail && result.id.starts_with("generated/");
+  });
+  ASSERT_NE(failed, all.results.end());
+  const testing::Outcome again = testing::shell(folder, failed->rerun);
+  EXPECT_THAT(again.out, HasSubstr("1 case: 1 fail")) << again;
+}
+
 TEST_F(Check, SkipsTheDevicesThatAKernelRefusesAndSaysSo) {
   write_kernel(wrong_with_64_lanes, R"("subgroup_size": 32,)");
   EXPECT_THAT(check(0), AllOf(HasSubstr("skipped on "), HasSubstr("subgroup-64")));

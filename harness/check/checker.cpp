@@ -102,14 +102,15 @@ class KernelCheck {
   using Take = std::function<bool(size_t index, Result, CheckUsage)>;
 
   std::vector<QueuedCase> queued_cases() {
-    std::map<std::vector<std::string>, size_t> families;
+    std::map<std::pair<std::vector<std::string>, size_t>, size_t> families;
     std::map<const Definition*, size_t> sweeps;
     std::vector<QueuedCase> cases;
     for (const size_t task : tasks_) {
       const Entry& entry = workload_.entry(task);
-      cases.push_back({families.try_emplace(entry.ops, families.size()).first->second,
-                       sweeps.try_emplace(entry.definition.get(), sweeps.size()).first->second,
-                       size_of_case(entry.check())});
+      cases.push_back(
+          {families.try_emplace({entry.ops, workload_.passes(task)}, families.size()).first->second,
+           sweeps.try_emplace(entry.definition.get(), sweeps.size()).first->second,
+           size_of_case(entry.check())});
     }
     families_ = families.size();
     for (const QueuedCase& queued : cases) family_of_.push_back(queued.family);
@@ -161,8 +162,8 @@ class KernelCheck {
     const CheckRequest request = request_for(options_, false);
     for (std::vector<size_t> batch; going_on() && !(batch = queue_.next_batch(left_ - end, limit)).empty();)
       run_batch(batch, request, keep);
-    // An op of which a kernel takes only large cases must run one all the same. The built-in kernels share
-    // one budget, so for them any op will do.
+    // An op or a pass that has only large cases must run one all the same. The built-in kernels share one
+    // budget, so for them any op will do.
     const bool is_named = workload_.kernel(tasks_.front()) != nullptr;
     for (size_t family = 0; family < families_ && !options_.quick; ++family) {
       const int64_t least = std::min<int64_t>(left_, 0) - kStepsToShowEndlessLoop;
@@ -205,7 +206,7 @@ class KernelCheck {
     return picked;
   }
 
-  /// Gives each op of a kernel its turn on all devices, however large its cases are.
+  /// Gives each op and pass of a kernel its turn on all devices, however large its cases are.
   void add_one_of_each_family(std::vector<size_t> passed, std::vector<size_t>& picked) const {
     std::set<size_t> families;
     for (const size_t index : picked) families.insert(family_of_[index]);

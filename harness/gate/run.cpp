@@ -131,10 +131,11 @@ void Run::reproduce_failures(int64_t shrink_seconds) {
   write_reproducers(failures, pool_, workload_.options().out, shrink_seconds);
   for (size_t task = 0; task < workload_.size(); ++task) {
     Result* found = result(task);
-    if (found == nullptr || !found->reproducer || !workload_.was_added(task)) continue;
+    // Which cases are generated depends on the selection, so a filter may not find this one again.
+    if (found == nullptr || !found->reproducer || !workload_.entry(task).file().empty()) continue;
     found->rerun = rerun_command(
         {.file = *found->reproducer, .kernel = workload_.kernel(task)->argument(), .command = gate_.command},
-        pool_.options());
+        pool_.options(pool_.device_of(*found)));
   }
 }
 

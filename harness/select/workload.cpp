@@ -101,6 +101,15 @@ struct Workload::Survey {
   int64_t outgrown = 0;
   bool searched = false;  ///< For cases to generate.
   manifest::Preflight preflight;
+  std::map<std::vector<std::string>, size_t> pass_lists;  ///< Each has a number.
+
+  size_t pass_list_of(const Plan& plan) {
+    std::vector<std::string> names;
+    for (const Dispatch& dispatch : plan.dispatches) {
+      if (std::ranges::count(dispatch.live.workgroups, 0) == 0) names.push_back(dispatch.recorded.kernel);
+    }
+    return pass_lists.try_emplace(std::move(names), pass_lists.size()).first->second;
+  }
 
   /// Whether the pass's own `when` is false for every case so far, on any device.
   bool misses(const manifest::Pass& pass, const manifest::Manifest& whole) const {
@@ -176,7 +185,9 @@ void Workload::offer(size_t entry, Survey& survey) {
     ++survey.objections["its grid, which would exceed the limit"];
     return;
   }
-  tasks_.push_back({entry, survey.kernel});
+  tasks_.push_back({.entry = entry,
+                    .kernel = survey.kernel,
+                    .passes = fit.plan && fit.has_elements ? survey.pass_list_of(*fit.plan) : 0});
   if (fit.has_elements) survey.taken[fit.op].push_back(entry);
   if (!fit.plan) return;
   for (const std::string& warning : survey.preflight.check(*candidate.user(), *fit.plan))
@@ -335,7 +346,7 @@ bool Workload::takes_further_cases() const { return options_.shards == 1 && uses
 size_t Workload::add_task(Entry entry, const Candidate& kernel) {
   entries_.push_back(std::move(entry));
   tasks_.push_back(
-      {entries_.size() - 1, static_cast<size_t>(&kernel - kernels_.data()), kernels_.size() > 1, true});
+      {entries_.size() - 1, static_cast<size_t>(&kernel - kernels_.data()), kernels_.size() > 1});
   ++selected_;
   return tasks_.size() - 1;
 }

@@ -71,6 +71,8 @@ class Workload {
   const Candidate* kernel(size_t task) const;
   /// The case's id. If more than one kernel takes the case, `/kernel=NAME` is appended.
   std::string id(size_t task) const;
+  /// A number that is equal for two tasks of a kernel if they run the same passes on a typical device.
+  size_t passes(size_t task) const { return tasks_[task].passes; }
   /// The job that verifies the task.
   Job job(size_t task) const;
 
@@ -78,14 +80,13 @@ class Workload {
   bool takes_further_cases() const;
   /// Adds a generated case for one of `kernels()`, and returns its task. No other command can select it.
   size_t add_task(Entry entry, const Candidate& kernel);
-  bool was_added(size_t task) const { return tasks_[task].added; }
 
  private:
   struct Task {
     size_t entry = 0;
     size_t kernel = 0;
     bool shares_case = false;
-    bool added = false;
+    size_t passes = 0;
   };
 
   struct Survey;

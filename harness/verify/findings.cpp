@@ -63,6 +63,14 @@ std::vector<Finding> findings_of(const Attempt& attempt) {
   return findings;
 }
 
+bool may_change_results(const Finding& finding) { return !finding.is_allowed() && !finding.same_value; }
+
+const Finding* explaining_finding(const Result& result) {
+  if (result.wrong == 0) return first_unallowed(result.findings);
+  const auto found = std::ranges::find_if(result.findings, may_change_results);
+  return found == result.findings.end() ? nullptr : &*found;
+}
+
 bool add_findings(std::vector<Finding> findings, Result& result) {
   for (Finding& finding : findings) {
     const auto is_known = [&](const Finding& known) { return is_same_bug(known, finding); };
@@ -73,9 +81,8 @@ bool add_findings(std::vector<Finding> findings, Result& result) {
       *known = std::move(finding);
     }
   }
-  const Finding* first = first_unallowed(result.findings);
-  if (first != nullptr) result.diagnosis = diagnosis_from(*first);
-  return first != nullptr;
+  if (const Finding* cause = explaining_finding(result)) result.diagnosis = diagnosis_from(*cause);
+  return first_unallowed(result.findings) != nullptr;
 }
 
 }  // namespace opgate

@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <functional>
 
 #include "ops/graph/steps.hpp"
@@ -15,7 +16,8 @@ using ::testing::ElementsAre;
 
 /// The last value of some steps. They start from the inexact square roots of `squares`, and `other`.
 Expected after_roots(const std::vector<double>& squares, const Tensor& other,
-                     const std::function<ValueId(Steps&, ValueId roots)>& add_steps) {
+                     const std::function<ValueId(Steps&, ValueId roots)>& add_steps,
+                     const Precision& precision = {}) {
   const std::vector<Tensor> inputs{testing::tensor_of(DType::f32, {std::ssize(squares)}, squares), other};
   const Call call{
       .inputs = {TensorDesc{DType::f32, inputs[0].shape()}, TensorDesc{other.dtype(), other.shape()}}};
@@ -23,7 +25,7 @@ Expected after_roots(const std::vector<double>& squares, const Tensor& other,
   const ValueId last = add_steps(steps, steps.add("sqrt", {steps.in(0)}));
   Graph graph = steps.graph();
   graph.add_output(last);
-  return expect_through(graph, inputs, std::vector<Precision>(graph.nodes().size()))[0];
+  return expect_through(graph, inputs, std::vector<Precision>(graph.nodes().size(), precision))[0];
 }
 
 /// The multiples of a quarter from -10 to 100 that pass.
@@ -100,6 +102,19 @@ TEST(CarriedJump, AnIndexWithTooManyChoicesLeavesOnlyItsOwnResultOpen) {
   });
   EXPECT_THAT(passing(top, 0), ElementsAre(9));
   EXPECT_TRUE(top.is_unconstrained(1));
+}
+
+TEST(CarriedJump, ALookupBySortedNaNIsOpenOnlyIfNothingIsPromisedForNaN) {
+  const auto top = [](bool nonfinite) {
+    const auto steps = [](Steps& s, ValueId roots) {
+      const ValueId indices = s.add_all("topk", {roots}, {{"k", int64_t{2}}})[1];
+      return s.add("index_select", {s.in(1), indices}, {{"dim", int64_t{0}}});
+    };
+    return after_roots({4, std::nan(""), 9}, float_row({10, 20, 30}), steps, {.nonfinite = nonfinite});
+  };
+  EXPECT_FALSE(top(true).admits(0, 15));
+  EXPECT_TRUE(top(false).is_unconstrained(0));
+  EXPECT_TRUE(top(false).is_unconstrained(1));
 }
 
 TEST(CarriedJump, ExactTiesOfASortGiveEachOfTheirRows) {

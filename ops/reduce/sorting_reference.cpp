@@ -140,6 +140,14 @@ void allow_near_ties(Evaluation<R>& e, const SortedRows& sorted, int64_t row, In
   constexpr int kMostColumns = 64;
   const Sorting sorting = sorting_of(e.call);
   const double limit = flush_limit(e);
+  const auto is_open = [&](int64_t index) { return e.in[0][index].is_unconstrained(); };
+  // A kernel that promises nothing for NaN need not even give a valid index for a row that may hold one.
+  if (!e.precision.nonfinite && std::ranges::any_of(indices, is_open)) {
+    for (int64_t position = 0; position < sorting.keep; ++position) {
+      for (Expected& out : e.out) out.set_unconstrained(sorted.place_of(row, position));
+    }
+    return;
+  }
   std::vector<Ball<R>> keys;
   std::vector<R> lowers;
   std::vector<R> uppers;

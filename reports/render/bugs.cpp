@@ -34,12 +34,20 @@ std::string unordered_key(const Finding& finding) {
   return fmt::format("{}\n{}", kind_key(finding), fmt::join(places, "\n"));
 }
 
+using Sighting = std::pair<const Result*, const Finding*>;
+
 /// The best example fails the run, and has this finding first, because shrinking keeps only the first.
 /// A race in which both wrote the same value may look harmless, so it is the example only if all are like
-/// that. For the same reason, a case with wrong elements is preferred.
-std::tuple<bool, bool, bool, bool, bool> merit_as_example(const Result& result, const Finding& finding) {
-  return {result.fails_run, first_unallowed(result.findings) == &finding, !finding.same_value,
-          !finding.condition.empty(), result.wrong > 0};
+/// that. For the same reason, a case with wrong elements is preferred. A case from the device that showed the
+/// bug most often is preferred too, since the example's list of right devices holds only for that case.
+Sighting best_example(const std::vector<Sighting>& sightings) {
+  std::map<std::string, int64_t> seen_on;
+  for (const auto& [result, finding] : sightings) ++seen_on[finding->device];
+  return *std::ranges::max_element(sightings, {}, [&](const Sighting& sighting) {
+    const auto& [result, finding] = sighting;
+    return std::tuple(result->fails_run, first_unallowed(result->findings) == finding, !finding->same_value,
+                      seen_on.at(finding->device), !finding->condition.empty(), result->wrong > 0);
+  });
 }
 
 /// The source line with its number, and a caret under the column; or the instruction, if there is no line.
@@ -87,6 +95,7 @@ bool fails_with_finding(const Result& result) {
 
 std::vector<Bug> bugs_of(const Results& results) {
   std::vector<Bug> bugs;
+  std::vector<std::vector<Sighting>> sightings;
   std::map<std::string, size_t> bug_with_key;
   for (const Result& result : results.results) {
     for (const Finding& finding : result.findings) {
@@ -94,19 +103,21 @@ std::vector<Bug> bugs_of(const Results& results) {
       const std::string all = unordered_key(finding);
       const auto known = bug_with_key.find(bug_with_key.contains(first) ? first : all);
       const size_t index = known != bug_with_key.end() ? known->second : bugs.size();
-      if (index == bugs.size()) bugs.push_back({.example = &result, .finding = &finding});
+      if (index == bugs.size()) {
+        bugs.emplace_back();
+        sightings.emplace_back();
+      }
       bug_with_key.emplace(first, index);
       bug_with_key.emplace(all, index);
 
       Bug& bug = bugs[index];
       if (bug.cases.empty() || bug.cases.back() != &result) bug.cases.push_back(&result);
-      if (merit_as_example(result, finding) > merit_as_example(*bug.example, *bug.finding)) {
-        bug.example = &result;
-        bug.finding = &finding;
-      }
+      sightings[index].emplace_back(&result, &finding);
     }
   }
-  for (Bug& bug : bugs) {
+  for (size_t index = 0; index < bugs.size(); ++index) {
+    Bug& bug = bugs[index];
+    std::tie(bug.example, bug.finding) = best_example(sightings[index]);
     if (bug.example->fails_run) bug.severity = Severity::error;
     if (bug.finding->is_allowed()) bug.severity = Severity::note;
   }

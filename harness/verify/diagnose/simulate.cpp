@@ -84,9 +84,10 @@ void diagnose_on_interpreter(const Attempt& attempt, Result& result) {
   const uint32_t lanes = std::clamp(*real_lanes, 4U, 128U);
 
   Simulation simulation = simulate(attempt, lanes, kQuickSteps);
-  if (simulation.over_budget && first_unallowed(simulation.findings) == nullptr)
+  if (simulation.over_budget && std::ranges::none_of(simulation.findings, may_change_results))
     simulation = simulate(attempt, lanes, kMostSteps);
-  if (add_findings(std::move(simulation.findings), result) || result.diagnosis) return;
+  add_findings(std::move(simulation.findings), result);
+  if (result.diagnosis) return;
   if (simulation.is_right == false && simulation.usage.steps <= kMostStepsForEachSize &&
       simulation.usage.properties.contains(interpreter::Property::subgroup_size)) {
     result.diagnosis = depends_on_subgroup_size(attempt, lanes);
