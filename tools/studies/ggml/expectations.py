@@ -16,6 +16,7 @@ from typing import Any
 Json = dict[str, Any]
 
 FAILURES = ("fail", "crash", "timeout", "error")
+# An entry names a device by one of these words if it can, and otherwise by its whole name.
 DEVICES = ("CPU", "llvmpipe", "NVIDIA")
 
 # A pattern for "BACK-END OP STATUS ID KERNELS MESSAGE", and the fault that it means.
@@ -93,7 +94,8 @@ def main(files: list[str]) -> int:
     by_device: dict[str, dict[str, Json]] = defaultdict(dict)
     for file in files:
         run = json.loads(Path(file).read_text())
-        device = next(name for name in DEVICES if name in run["context"]["device"])
+        full_name = run["context"]["device"]
+        device = next((name for name in DEVICES if name in full_name), full_name)
         by_device[device] |= {result["id"]: result for result in run["results"]}
 
     entries, untraced = [], 0
