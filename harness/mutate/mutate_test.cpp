@@ -62,6 +62,19 @@ TEST_F(Mutate, ASoftwareDriverRunsTheCasesPastTheBudget) {
   EXPECT_EQ(fate("`at` narrowed to 16 bits"), is_software ? "a wrong result on the device" : "survived");
 }
 
+TEST_F(Mutate, AMutantThatIsEndlessOnlyInALargeCaseHangsOnASoftwareDriver) {
+  folder.write(
+      "cases.json",
+      R"({"name": "neg", "op": "neg", "inputs": [{"shape": ["$n"]}], "sweep": {"n": [5, 200, 700000]}})");
+  write_kernel(
+      "uint at = n * gl_NumWorkGroups.y;\nuint k = 0;\nwhile (at != n) { while (at != n) y[i] = x[++k % n]; "
+      "++k; }\nif (i < n) "
+      "y[i] = -x[i];");
+  mutate(0, "--steps 1e6");
+  const bool is_software = results().context.device.starts_with("llvmpipe");
+  EXPECT_EQ(fate("`at` narrowed to 16 bits"), is_software ? "a crash or a hang on the device" : "survived");
+}
+
 TEST_F(Mutate, CountsApartWhatGivesTheSameCodeOrDoesNotCompile) {
   write_kernel("#define UNUSED 3\nfloat v[1];\n#if 0\n y[i] = 7;\n#endif\nif (i < n) y[i] = -x[i];");
   mutate(0, "--backend interpreter");

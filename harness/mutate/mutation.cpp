@@ -112,14 +112,18 @@ class Mutation {
       if (!reach_.visits().contains(task) || !reach_.visits().at(task).passed) tasks.push_back(task);
     }
     if (tasks.empty()) return;
-    std::set<std::pair<int64_t, size_t>> by_size;
+    std::map<std::pair<int64_t, size_t>, UncheckedCase> by_size;
     pool.run(
         tasks.size(), [&](size_t index) { return workload_.job(tasks[index]); },
         [&](size_t index, const Reply& reply) {
-          if (reply.result.status == Status::pass) by_size.emplace(reply.result.elements, tasks[index]);
+          const Result& result = reply.result;
+          if (result.status == Status::pass) {
+            by_size[{result.elements, tasks[index]}] = {workload_.entry(tasks[index]).to_job(),
+                                                        result.seconds, result.device_us.value_or(0) * 1e-6};
+          }
           return !is_over();
         });
-    for (const auto& [elements, task] : by_size) unchecked_.push_back(workload_.entry(task).to_job());
+    for (auto& [size, each] : by_size) unchecked_.push_back(std::move(each));
   }
 
   bool is_over() const {
@@ -207,7 +211,7 @@ class Mutation {
   Clock::time_point start_;
   std::map<std::string, size_t> task_of_id_;
   std::vector<Change> changes_;
-  Json::Array unchecked_;  ///< The cases past the interpreter's budget that the shader passes on the device.
+  std::vector<UncheckedCase> unchecked_;
   std::map<size_t, double> catches_;  ///< By task.
   std::set<CodeId> codes_;
   std::vector<Mutant> mutants_;

@@ -16,6 +16,9 @@ using Kind = TrialOutcome::Kind;
 /// A mutant that takes this many times the steps of the shader, plus a margin, counts as endless.
 constexpr int64_t kEndlessFactor = 200;
 constexpr int64_t kEndlessMargin = 20'000'000;
+/// On a device the margin is this many times a second, and the case's whole time. It leaves room for
+/// compiling the mutant on a busy machine.
+constexpr double kHangMargin = 10;
 /// A large case is given up after this many more steps than the shader took, with no verdict.
 constexpr int64_t kMostExtraSteps = 1'000'000'000;
 
@@ -96,7 +99,7 @@ class Trial {
   /// Returns whether the mutant is caught.
   bool fails_on_backend(const Json& the_case) {
     const LoadedCase loaded = load(the_case);
-    session_.send_provisional(
+    session_.supervisor().send_provisional(
         {.id = loaded.the_case.id, .status = Status::fail, .message = "a crash or a hang on the device"});
     if (verify(loaded.the_case, session_.backend(), loaded.options).status != Status::fail) return false;
     outcome_ = {Kind::caught, loaded.the_case.id, "a wrong result on the device"};
@@ -109,7 +112,10 @@ class Trial {
     }
     if (changed_.empty()) return;
     for (const JsonReader& each : arguments_.at("unchecked").elements()) {
-      if (fails_on_backend(each.value())) return;
+      const double seconds = kEndlessFactor * each.at("device_seconds").number() +
+                             kHangMargin * (1 + each.at("seconds").number());
+      session_.supervisor().set_time_limit(static_cast<int64_t>(seconds));
+      if (fails_on_backend(each.at("case").value())) return;
     }
   }
 
@@ -129,13 +135,18 @@ class Trial {
 }  // namespace
 
 Job trial_job(Job job, const SourceEdit& edit, const std::vector<TrialCase>& cases, bool on_backend,
-              const Json::Array& unchecked) {
+              const std::vector<UncheckedCase>& unchecked) {
   Json::Array list;
   for (const TrialCase& trial : cases) {
     list.emplace_back(Json::Object{{"case", trial.the_case},
                                    {"steps", trial.steps},
                                    {"shaders", trial.shaders},
                                    {"on_all_devices", trial.on_all_devices}});
+  }
+  Json::Array large;
+  for (const UncheckedCase& each : unchecked) {
+    large.emplace_back(Json::Object{
+        {"case", each.the_case}, {"seconds", each.seconds}, {"device_seconds", each.device_seconds}});
   }
   job.action = "mutant";
   job.arguments = Json::Object{
@@ -144,7 +155,7 @@ Job trial_job(Job job, const SourceEdit& edit, const std::vector<TrialCase>& cas
            {"file", edit.file}, {"offset", edit.offset}, {"length", edit.length}, {"text", edit.text}}},
       {"cases", std::move(list)},
       {"on_backend", on_backend},
-      {"unchecked", unchecked}};
+      {"unchecked", std::move(large)}};
   return job;
 }
 

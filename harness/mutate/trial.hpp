@@ -19,6 +19,13 @@ struct TrialCase {
   bool on_all_devices = false;
 };
 
+/// A case past the interpreter's budget that the unchanged shader passes on the device.
+struct UncheckedCase {
+  Json the_case;
+  double seconds = 0;  ///< What its verdict took.
+  double device_seconds = 0;
+};
+
 /// What became of a mutant.
 struct TrialOutcome {
   enum class Kind : uint8_t { caught, survived, same_code, did_not_compile, undecided };
@@ -35,7 +42,7 @@ struct TrialOutcome {
 /// So do the `unchecked` cases, last. They may not end, so give them only for a backend that runs on the
 /// host.
 Job trial_job(Job job, const SourceEdit& edit, const std::vector<TrialCase>& cases, bool on_backend,
-              const Json::Array& unchecked);
+              const std::vector<UncheckedCase>& unchecked);
 
 /// The action "mutant".
 Reply try_mutant(const Job& job, Session& session);

@@ -69,8 +69,9 @@ int serve(Reply (*act)(const Job&, Session&)) {
   }
   if (!channel.send(to_json(backend->device()))) return EXIT_FAILURE;
 
-  // A provisional reply is sent in a list of one. It stands if this process is lost before the final reply.
-  Session session(*backend, [&](const Result& result) { channel.send(Json::Array{to_json(Reply{result})}); });
+  // A reply is an object. A provisional reply is sent in a list of one, and a time limit as a number.
+  Session session(*backend, {[&](const Result& result) { channel.send(Json::Array{to_json(Reply{result})}); },
+                             [&](int64_t seconds) { channel.send(seconds); }});
   while (const auto job = channel.receive()) {
     os::ParentChannel::discard_output();  // So that a crash shows only what this job printed.
     const auto start = std::chrono::steady_clock::now();

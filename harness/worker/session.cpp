@@ -9,7 +9,7 @@ namespace opgate {
 LoadedCase Session::load(const Job& job) {
   LoadedCase loaded{load_job(job.the_case), {.seed = job.seed}};
   loaded.options.diagnose = [this](const Attempt& attempt, const Observation& seen, Result& result) {
-    send_provisional_(result);
+    supervisor_.send_provisional(result);
     diagnose(attempt, seen, result);
   };
   if (job.kernel.empty()) return loaded;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
@@ -23,16 +24,18 @@ struct LoadedCase {
 /// What a worker keeps from job to job.
 class Session {
  public:
-  /// Receives a failure before it is diagnosed, in case the diagnosis crashes or hangs the worker.
-  using SendProvisional = std::function<void(const Result&)>;
+  /// What a job can tell the supervisor before its reply.
+  struct Supervisor {
+    /// Sends a result that stands if the worker is lost before its reply, as it may be in a diagnosis.
+    std::function<void(const Result&)> send_provisional;
+    /// Replaces the job's time limit with this many seconds from now.
+    std::function<void(int64_t seconds)> set_time_limit;
+  };
 
-  Session(Backend& backend, SendProvisional send_provisional)
-      : backend_(backend), send_provisional_(std::move(send_provisional)) {}
+  Session(Backend& backend, Supervisor supervisor) : backend_(backend), supervisor_(std::move(supervisor)) {}
 
   Backend& backend() const { return backend_; }
-
-  /// Sends a result that stands if the worker is lost before its reply.
-  void send_provisional(const Result& result) const { send_provisional_(result); }
+  const Supervisor& supervisor() const { return supervisor_; }
 
   /// The job's case, on its kernel and with its seed. Throws Error for a case that is not valid, and
   /// Unsupported for one that the kernel does not take.
@@ -40,7 +43,7 @@ class Session {
 
  private:
   Backend& backend_;
-  SendProvisional send_provisional_;
+  Supervisor supervisor_;
   std::map<std::string, std::shared_ptr<const Candidate>> candidates_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <utility>
 #include <vector>
 
@@ -82,10 +83,18 @@ void Worker::send(Job job) {
 }
 
 std::optional<std::string> Worker::next_reply() {
-  std::optional<std::string> line = process_.next_line();
-  for (; line && line->starts_with('['); line = process_.next_line())
-    early_verdict_ = line->substr(1, line->rfind(']') - 1);
-  return line;
+  while (std::optional<std::string> line = process_.next_line()) {
+    int64_t seconds = 0;
+    if (line->starts_with('[')) {
+      early_verdict_ = line->substr(1, line->rfind(']') - 1);
+    } else if (!limits_.empty() &&
+               std::from_chars(line->data(), line->data() + line->size(), seconds).ec == std::errc()) {
+      limits_.front() = seconds_waited() + static_cast<double>(seconds);
+    } else {
+      return line;
+    }
+  }
+  return std::nullopt;
 }
 
 std::optional<Reply> Worker::receive() {
