@@ -24,7 +24,8 @@ fp op_expm1(fp x) {
   int n;
   fp p = exp_parts(fp2(clamp(x, fp(-40), exp_limit(x)), 0), n);
   precise fp scaled = p + (fp(1) - times_two_to(fp(1), -n));
-  return odd(x, is_nan_or_plus_inf(x) ? fp(FLOAT_INFINITY) : times_two_to(scaled, n));
+  // The result already has the sign of x. On AVX-512, lavapipe 22.3 miscompiles `odd` here.
+  return is_nan_or_plus_inf(x) || is_zero(x) ? x : times_two_to(scaled, n);
 }
 
 // The logarithm to a base, given as log(2) and log(e) in that base.
