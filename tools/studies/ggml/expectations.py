@@ -98,6 +98,9 @@ def main(files: list[str]) -> int:
         device = next((name for name in DEVICES if name in full_name), full_name)
         by_device[device] |= {result["id"]: result for result in run["results"]}
 
+    if not any(by_device.values()):
+        sys.exit("there are no results: name the results file of a whole run")
+
     entries, untraced = [], 0
     for device, results in by_device.items():
         ids: dict[tuple[str, str], set[str]] = defaultdict(set)
