@@ -156,7 +156,7 @@ class Rounds {
     if (options_.against) old.emplace(options_.against->workers, options_);
     for (const size_t job : open_) {
       std::optional<Result>& result = timings_.results[job];
-      // A case that failed its proof is not timed. Its baseline is, because the gate asks whether it ran.
+      // A case that failed verification is not timed. Its baseline is, because the gate asks whether it ran.
       const bool is_disproved = result && result->status != Status::pass;
       if (old && (round % 2 == 0 || is_disproved)) take_baseline(*old, job);
       if (is_disproved) continue;

@@ -30,7 +30,7 @@ int check_cases(CheckArguments& arguments) {
   if (std::ranges::count(check.devices, "all") > 0) check.devices.clear();
   if (check.devices.size() == 1) run.pool.backend.device = check.devices.front();
   run.settings = Json::Array{check.devices, check.steps};
-  run.workload.telling_sizes = true;
+  run.workload.edge_sizes = true;
   run.verify = [&check](Workload& workload, Pool& pool, Run& results) {
     return check_all(workload, pool, results, check).ending;
   };

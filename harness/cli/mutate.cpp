@@ -26,7 +26,7 @@ int run_mutation(MutateArguments& arguments) {
     fail("--backend: mutants run on vulkan or on the interpreter, not on {}", backend);
   if (arguments.mutate.required_percent > 100) fail("--min-caught: a percentage can't be above 100");
   arguments.mutate.check.then_on_backend = backend == "vulkan";
-  run.workload.telling_sizes = true;
+  run.workload.edge_sizes = true;
   run.verify = [&options = arguments.mutate](Workload& workload, Pool& pool, Run& results) {
     return mutate::mutate_kernel(workload, pool, results, options);
   };

@@ -16,11 +16,15 @@ using Kind = TrialOutcome::Kind;
 /// A mutant that takes this many times the steps of the shader, plus a margin, counts as endless.
 constexpr int64_t kEndlessFactor = 200;
 constexpr int64_t kEndlessMargin = 20'000'000;
-/// On a device the margin is this many times a second, and the case's whole time. It leaves room for
-/// compiling the mutant on a busy machine.
-constexpr double kHangMargin = 10;
 /// A large case is given up after this many more steps than the shader took, with no verdict.
 constexpr int64_t kMostExtraSteps = 1'000'000'000;
+
+/// A mutant hangs on a device if it runs for longer than this. The margin leaves room to compile it and to
+/// compute the reference on a busy machine.
+int64_t seconds_to_hang(const UncheckedCase& unchanged) {
+  const double margin = 10 + 10 * unchanged.seconds;
+  return static_cast<int64_t>(kEndlessFactor * unchanged.device_seconds + margin);
+}
 
 std::string how_it_failed(const Result& result) {
   if (const Finding* finding = first_unallowed(result.findings)) return to_string(finding->kind);
@@ -112,9 +116,7 @@ class Trial {
     }
     if (changed_.empty()) return;
     for (const JsonReader& each : arguments_.at("unchecked").elements()) {
-      const double seconds = kEndlessFactor * each.at("device_seconds").number() +
-                             kHangMargin * (1 + each.at("seconds").number());
-      session_.supervisor().set_time_limit(static_cast<int64_t>(seconds));
+      session_.supervisor().set_time_limit(each.at("time_limit").integer());
       if (fails_on_backend(each.at("case").value())) return;
     }
   }
@@ -145,8 +147,7 @@ Job trial_job(Job job, const SourceEdit& edit, const std::vector<TrialCase>& cas
   }
   Json::Array large;
   for (const UncheckedCase& each : unchecked) {
-    large.emplace_back(Json::Object{
-        {"case", each.the_case}, {"seconds", each.seconds}, {"device_seconds", each.device_seconds}});
+    large.emplace_back(Json::Object{{"case", each.the_case}, {"time_limit", seconds_to_hang(each)}});
   }
   job.action = "mutant";
   job.arguments = Json::Object{

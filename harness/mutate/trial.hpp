@@ -22,8 +22,8 @@ struct TrialCase {
 /// A case past the interpreter's budget that the unchanged shader passes on the device.
 struct UncheckedCase {
   Json the_case;
-  double seconds = 0;  ///< What its verdict took.
-  double device_seconds = 0;
+  double seconds = 0;         ///< The time of the whole case, with compiling and the reference.
+  double device_seconds = 0;  ///< The time of one run on the device.
 };
 
 /// What became of a mutant.

@@ -17,13 +17,13 @@ constexpr double kGeneratedWork = 0x1p26;
 constexpr int kMostFailedSearches = 3;
 
 /// A size that an op's examples seldom have, and at which kernels go wrong.
-struct TellingSize {
+struct EdgeSize {
   int64_t size = 0;
   size_t searches = 8;  ///< Each search tries another dim first.
   bool slow = false;
 };
 
-constexpr std::array<TellingSize, 6> kTellingSizes{{
+constexpr std::array<EdgeSize, 6> kEdgeSizes{{
     {96},  // This and the next are whole subgroups, but no power of two.
     {192},
     {513},           // Past a grid that is folded at 512.
@@ -99,8 +99,8 @@ std::vector<Case> generate_cases(const Candidate& kernel, const Op& op, const Ge
     }
     keep(*std::move(found));
   }
-  if (!options.telling_sizes || (failed > 0 && cases.empty())) return cases;
-  for (const auto& [size, searches, slow] : kTellingSizes) {
+  if (!options.edge_sizes || (failed > 0 && cases.empty())) return cases;
+  for (const auto& [size, searches, slow] : kEdgeSizes) {
     for (size_t number = 0; number < searches && work < kGeneratedWork && (!slow || options.slow); ++number) {
       Random random = Random(2).fork(op.name).fork(size).fork(number);
       const SteerOptions steering{.elements = std::max<int64_t>((1 << 15) / size, 4),

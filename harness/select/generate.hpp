@@ -24,10 +24,10 @@ struct GenerateOptions {
   /// The first case is then the smallest that was found, and some later ones are up to 9 times as large.
   int64_t elements = 1 << 17;
   /// After those, add cases that each have one size at which kernels often go wrong, such as 513.
-  bool telling_sizes = false;
+  bool edge_sizes = false;
   /// Accepted nodes for those cases to resemble. They then differ from known cases only in their sizes.
   std::vector<Node> like;
-  bool slow = false;                     ///< Include the telling size that takes seconds.
+  bool slow = false;                     ///< Include the edge size that takes seconds.
   const manifest::Pass* pass = nullptr;  ///< If set, this pass of the manifest must run in every case.
   DeviceTraits device;  ///< For conditions that compare a size with a property of the device.
 };

@@ -156,11 +156,11 @@ TEST(GeneratedCases, ReachAPassThatNoShippedCaseDoes) {
       << last.id;
 }
 
-TEST(GeneratedCases, PutEachTellingSizeInEachDim) {
+TEST(GeneratedCases, PutEachEdgeSizeInEachDim) {
   const TempFolder folder;
   const Candidate kernel(write_neg_kernel(folder, "in0.dtype == 'f32' && in0.rank == 3 && contiguous"));
   std::set<std::pair<size_t, int64_t>> seen;
-  for (const Case& generated : generate_cases(kernel, find_op("neg"), {.count = 0, .telling_sizes = true})) {
+  for (const Case& generated : generate_cases(kernel, find_op("neg"), {.count = 0, .edge_sizes = true})) {
     const Shape& shape = generated.graph.nodes().at(0).call.in(0).shape;
     for (size_t dim = 0; dim < shape.size(); ++dim) seen.emplace(dim, shape[dim]);
   }
@@ -169,12 +169,12 @@ TEST(GeneratedCases, PutEachTellingSizeInEachDim) {
   }
 }
 
-TEST(GeneratedCases, OfTellingSizesBroadcastNothingThatTheirOriginalsDoNot) {
+TEST(GeneratedCases, OfEdgeSizesBroadcastNothingThatTheirOriginalsDoNot) {
   const TempFolder folder;
   const Candidate kernel(write_neg_kernel(folder, "in0.dtype == 'f32'", R"("op": "add")"));
   const Case original = case_of(R"({"op": "add", "inputs": [{"shape": [1, 3, 5]}, {"shape": [1, 3, 5]}]})");
   const std::vector<Case> cases = generate_cases(
-      kernel, find_op("add"), {.count = 0, .telling_sizes = true, .like = original.graph.nodes()});
+      kernel, find_op("add"), {.count = 0, .edge_sizes = true, .like = original.graph.nodes()});
   EXPECT_GE(cases.size(), 12);
   for (const Case& generated : cases) {
     const Call& call = generated.graph.nodes().at(0).call;

@@ -118,7 +118,8 @@ class Search {
     return trial;
   }
 
-  /// A case may ask for a sum in f64 and store it as f32. PyTorch can't, so no `when` thinks of rejecting it.
+  /// A case may ask for a sum in f64 and store it as f32. PyTorch can't, so manifests do not expect such a
+  /// case.
   static bool overrides_dtype_attr(Sketch sketch, const Call& call) {
     const auto is_optional_dtype = [](const AttrSpec& attr) { return attr.name == "dtype" && attr.fallback; };
     if (std::ranges::none_of(call.op->attrs, is_optional_dtype)) return false;

@@ -221,8 +221,8 @@ void Workload::add_generated_tasks(Survey& survey) {
   const manifest::Manifest& kernel = *kernels_[survey.kernel].user();
   for (const Op* op : kernel.ops) {
     const bool lacks_cases = survey.taken[op].size() < kEnoughCases;
-    if (!op->generate || !(lacks_cases || options_.all || options_.telling_sizes)) continue;
-    GenerateOptions generation{.telling_sizes = true, .slow = options_.all};
+    if (!op->generate || !(lacks_cases || options_.all || options_.edge_sizes)) continue;
+    GenerateOptions generation{.edge_sizes = true, .slow = options_.all};
     if (!lacks_cases) generation.count = 0;
     // The search for a value that the kernel reads on the host must start from the op's examples.
     if (!lacks_cases && kernel.read_values.empty()) {

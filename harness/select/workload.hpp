@@ -21,8 +21,8 @@ struct WorkloadOptions {
   Selection selection;
   bool all = false;         ///< Include the shipped suite's slow cases.
   bool benchmarks = false;  ///< From the shipped suite, take only the cases tagged `bench`.
-  /// Generate the cases of telling sizes for a manifest, even if it accepts enough shipped cases.
-  bool telling_sizes = false;
+  /// Generate cases with sizes such as 513, even for a manifest that accepts enough shipped cases.
+  bool edge_sizes = false;
   std::vector<std::string> kernels;
   uint64_t seed = 0;
   int64_t shard = 1;

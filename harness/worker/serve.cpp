@@ -69,7 +69,8 @@ int serve(Reply (*act)(const Job&, Session&)) {
   }
   if (!channel.send(to_json(backend->device()))) return EXIT_FAILURE;
 
-  // A reply is an object. A provisional reply is sent in a list of one, and a time limit as a number.
+  // The supervisor tells messages apart by their JSON type: a final reply is an object, a provisional reply
+  // is an array that holds one, and a new time limit is a number.
   Session session(*backend, {[&](const Result& result) { channel.send(Json::Array{to_json(Reply{result})}); },
                              [&](int64_t seconds) { channel.send(seconds); }});
   while (const auto job = channel.receive()) {

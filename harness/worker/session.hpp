@@ -26,7 +26,7 @@ class Session {
  public:
   /// What a job can tell the supervisor before its reply.
   struct Supervisor {
-    /// Sends a result that stands if the worker is lost before its reply, as it may be in a diagnosis.
+    /// Sends a provisional result, in case the work that follows crashes or hangs the worker.
     std::function<void(const Result&)> send_provisional;
     /// Replaces the job's time limit with this many seconds from now.
     std::function<void(int64_t seconds)> set_time_limit;
