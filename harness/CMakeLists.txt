@@ -10,7 +10,9 @@ add_custom_command(
   COMMAND "${FLATC_PROGRAM}" --cpp --scoped-enums -o "${generated}/harness/import/pte" "${schema}"
   DEPENDS "${schema}" "${FLATC_PROGRAM}"
   VERBATIM)
-target_sources(opgate_harness PRIVATE "${generated}/harness/import/pte/schema_generated.h")
+# A target of its own, because clang-tidy needs the header before anything is compiled.
+add_custom_target(generated_headers DEPENDS "${generated}/harness/import/pte/schema_generated.h")
+add_dependencies(opgate_harness generated_headers)
 target_include_directories(opgate_harness SYSTEM PUBLIC "${generated}" "${FLATBUFFERS_INCLUDE_DIR}")
 
 add_executable(opgate cli/main.cpp)

@@ -33,7 +33,7 @@ tidy() {
   local linter
   linter=$(llvm_tool clang-tidy)
   configure
-  cmake --build "$build_dir" --target build.ninja >/dev/null
+  cmake --build "$build_dir" --target generated_headers >/dev/null
   cpp_sources "$@" | grep -zv '\.h$' | xargs -0 dirname | sed 's|^\./||' | sort -u |
     grep -E '^(support|ops|backends|reports|harness|tests|tools|examples/library)(/|$)' |
     xargs -P "$jobs" -I{} "$linter" --quiet -p "$build_dir" --config-file=.clang-tidy --extra-arg=-Wno-error \
