@@ -60,8 +60,6 @@ Scale scale_of(const Call& call, const Axis& axis, const char* attr, bool aligne
   constexpr double kExtreme = 0x1p40;
   const auto inputs = static_cast<double>(axis.input);
   const auto outputs = static_cast<double>(axis.output);
-  // If an axis keeps its size, bilinear upsampling copies it, whatever scale is given.
-  if (axis.input == axis.output && call.attrs.has("align_corners")) return {};
   if (aligned) return axis.output > 1 ? Scale{inputs - 1, outputs - 1} : Scale{0, 1};
   if (!call.attrs.has(attr) || !(call.attrs.real(attr) > 0)) return {inputs, outputs};
   return {1, std::clamp(call.attrs.real(attr), 1 / kExtreme, kExtreme)};
@@ -78,7 +76,7 @@ Plan plan_nearest(const Request& request) {
 
 Plan plan_bilinear(const Request& request) {
   const Call& call = request.call;
-  const Resampling resampling = Resampling::of(call);
+  const Resampling resampling = Resampling::of(call).copying_kept_axes();
   DispatchBuilder builder("upsample_bilinear", "ops/window/bilinear.comp");
   add_frame(builder, resampling.geometry, call.in(0), call.out());
   for (const double value :
@@ -153,6 +151,13 @@ Resampling Resampling::of(const Call& call) {
   geometry.columns.output = call.out().size(-1);
   return {geometry, scale_of(call, geometry.rows, kScaleAttrs[0], aligned),
           scale_of(call, geometry.columns, kScaleAttrs[1], aligned), aligned ? 0 : 0.5};
+}
+
+Resampling Resampling::copying_kept_axes() const {
+  const auto kept = [](const Axis& axis, const Scale& scale) {
+    return axis.input == axis.output ? Scale{} : scale;
+  };
+  return {geometry, kept(geometry.rows, rows), kept(geometry.columns, columns), centre};
 }
 
 float nearest_scale(const Scale& scale) { return static_cast<float>(scale.as<double>()); }

@@ -26,6 +26,8 @@ struct Resampling {
   double centre = 0.5;
 
   static Resampling of(const Call& call);
+  /// PyTorch's bilinear upsampling on the CPU copies an axis that keeps its size, whatever scale is given.
+  Resampling copying_kept_axes() const;
 };
 
 /// The scale that PyTorch's nearest rule multiplies by in f32.

@@ -143,9 +143,9 @@ Ball<R> blend(const Evaluation<R>& e, const Geometry& geometry, const Place& pla
   return {value, carried + moved + kBlendUlps * (e.math.epsilon() * largest + e.math.tiny())};
 }
 
+/// Sets the results for these scales or, if they are not the `first` that pass, adds them.
 template <class R>
-void expect_bilinear(Evaluation<R>& e) {
-  const Resampling resampling = Resampling::of(e.call);
+void expect_blends(Evaluation<R>& e, const Resampling& resampling, bool first) {
   const Geometry& geometry = resampling.geometry;
   const auto sources = [&](const Axis& axis, const Scale& scale) {
     return along_axis(geometry, axis, [&](int64_t at) {
@@ -159,7 +159,7 @@ void expect_bilinear(Evaluation<R>& e) {
     return blend(e, geometry, place, rows[place.row], columns[place.column]);
   };
   Expected& y = e.out[0];
-  if (is_float(y.dtype())) {
+  if (is_float(y.dtype()) && first) {
     parallel_for(y.numel(), 4, [&](int64_t begin, int64_t end) {
       for (int64_t index = begin; index < end; ++index) y.set(index, blend_at(index));
     });
@@ -167,11 +167,28 @@ void expect_bilinear(Evaluation<R>& e) {
   }
   for (int64_t index = 0; index < y.numel(); ++index) {
     const Ball<R> number = blend_at(index);
-    const auto first = static_cast<int64_t>(std::max<R>(std::ceil(number.lower() - kIntegerSlack), 0));
-    const auto last = static_cast<int64_t>(std::min<R>(number.upper() + kIntegerSlack, UINT8_MAX));
-    y.set_integer(index, std::llround(number.value));
-    for (int64_t value = first; value <= last; ++value) y.allow_integer(index, value);
+    if (is_float(y.dtype())) {
+      y.allow(index, number);
+      continue;
+    }
+    const auto least = static_cast<int64_t>(std::max<R>(std::ceil(number.lower() - kIntegerSlack), 0));
+    const auto most = static_cast<int64_t>(std::min<R>(number.upper() + kIntegerSlack, UINT8_MAX));
+    if (first) y.set_integer(index, std::llround(number.value));
+    for (int64_t value = least; value <= most; ++value) y.allow_integer(index, value);
   }
+}
+
+template <class R>
+void expect_bilinear(Evaluation<R>& e) {
+  const Resampling given = Resampling::of(e.call);
+  const Resampling copying = given.copying_kept_axes();
+  expect_blends(e, copying, true);
+  const auto differs = [](const Axis& axis, const Scale& a, const Scale& b) {
+    return axis.input > 1 && a.as<double>() != b.as<double>();
+  };
+  if (differs(given.geometry.rows, given.rows, copying.rows) ||
+      differs(given.geometry.columns, given.columns, copying.columns))
+    expect_blends(e, given, false);
 }
 
 }  // namespace

@@ -202,6 +202,16 @@ TEST(Upsample, BilinearAlignsCentresOrCorners) {
   EXPECT_THAT(result("upsample_bilinear2d", attrs, {line({0, 12})}), ElementsAre(0, 4, 8, 12));
 }
 
+TEST(Upsample, BilinearMayCopyOrScaleAnAxisThatKeepsItsSize) {
+  const Expected y =
+      expect_of("upsample_bilinear2d", {{"scale_factors", std::vector{1.0, 1.25}}}, {line({0, 10})})[0];
+  EXPECT_TRUE(y.admits(1, 10));
+  EXPECT_TRUE(y.admits(1, 7));
+  EXPECT_FALSE(y.admits(1, 8.5));
+  EXPECT_FALSE(
+      expect_of("upsample_bilinear2d", {{"output_size", Shape{1, 2}}}, {line({0, 10})})[0].admits(1, 7));
+}
+
 TEST(Upsample, BilinearAllowsAnF32CoordinateAndNoWorse) {
   std::vector<double> stripes(1000);
   for (size_t i = 1; i < stripes.size(); i += 2) stripes[i] = 1;
