@@ -170,5 +170,16 @@ TEST_F(Check, APassingRunWarnsOfFindingsAndStillPasses) {
   EXPECT_THAT(exits(0, "run cases.json"), Not(HasSubstr("warning")));
 }
 
+TEST_F(Check, AWarningAboutAGeneratedCaseNamesAFileThatShowsTheFinding) {
+  write_kernel(stray_read, "", "in0.numel == 777");
+  exits(0, "run");
+  const Results all = results();
+  const auto warned =
+      std::ranges::find_if(all.results, [](const Result& result) { return !result.findings.empty(); });
+  ASSERT_NE(warned, all.results.end());
+  EXPECT_THAT(warned->rerun, AllOf(HasSubstr("/generated_"), Not(HasSubstr("--filter"))));
+  EXPECT_THAT(testing::shell(folder, warned->rerun).out, HasSubstr("1 case: 1 fail"));
+}
+
 }  // namespace
 }  // namespace opgate

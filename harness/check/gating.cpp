@@ -1,15 +1,38 @@
 #include "harness/check/gating.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 #include <utility>
 
 #include "harness/check/further_cases.hpp"
+#include "harness/gate/reproduce.hpp"
 #include "harness/gate/rerun.hpp"
 #include "reports/render/text.hpp"
+#include "support/files/files.hpp"
+#include "support/text/tell.hpp"
 
 namespace opgate {
 namespace {
+
+/// The command that checks one task. Which cases are generated depends on the selection, so a filter may not
+/// find such a case again. It is written to a file instead.
+std::string check_command(const Workload& workload, size_t task) {
+  const PoolOptions interpreter{.backend = {.backend = "interpreter"}};
+  const Entry& entry = workload.entry(task);
+  if (!entry.file().empty()) return rerun_command(workload, task, "check", interpreter);
+  const Job job = workload.job(task);
+  const std::string path =
+      std::filesystem::path(workload.options().out) / reproducer_name(entry.id, job, interpreter.backend);
+  try {
+    write_file(path, pretty_json(to_json(entry.load())));
+  } catch (const Error& error) {
+    tell(fmt::format("no reproducer for {}: {}", entry.id, error.what()));
+  }
+  return rerun_command(
+      {.file = path, .kernel = workload.kernel(task)->argument(), .seed = job.seed, .command = "check"},
+      interpreter);
+}
 
 /// For all the kernels of a passing run together.
 constexpr int64_t kStepsForWarnings = 600'000'000;
@@ -45,20 +68,19 @@ void warn_of_findings(const Workload& workload, Pool& pool, Run& run) {
   if (pool.options().backend.backend != "vulkan" || std::ranges::none_of(workload.kernels(), has_shader))
     return;
 
-  const PoolOptions interpreter{.backend = {.backend = "interpreter"}};
   std::set<const Candidate*> warned;
   const auto passed = [&](size_t task) {
     return run.result(task) != nullptr && run.result(task)->status == Status::pass;
   };
   const auto take = [&](size_t task, Result checked) {
-    const std::string rerun = rerun_command(workload, task, "check", interpreter);
+    const auto rerun = [&] { return check_command(workload, task); };
     if (first_unallowed(checked.findings) != nullptr) {
       run.result(task)->findings = std::move(checked.findings);
-      run.result(task)->rerun = rerun;
+      run.result(task)->rerun = rerun();
     } else if (checked.status == Status::fail && warned.insert(workload.kernel(task)).second) {
       run.add_note(fmt::format("warning: {} fails on a simulated device ({}); to see it, run: {}",
                                workload.id(task),
-                               checked.diagnosis ? checked.diagnosis->text : checked.message, rerun));
+                               checked.diagnosis ? checked.diagnosis->text : checked.message, rerun()));
     }
     return true;
   };
