@@ -88,12 +88,7 @@ std::vector<TensorType> infer_scatter(Call& call) {
 Example draw_scatter(Random& random, DType dtype) {
   const Shape shape = draw_shape(random, 0, 5, 1);
   const int64_t dim = draw_dim(random, shape.size());
-  Shape index = shape;
-  for (int64_t& size : index) size = random.chance(0.7) ? size : random.between(1, size);
-  if (!shape.empty()) {
-    int64_t& size = index[normalize_dim(dim, std::ssize(shape))];
-    size = draw_size(random, 0, 2 * size + 2);
-  }
+  const Shape index = draw_index_shape(random, shape, dim);
   Shape source = index;
   for (int64_t& size : source) size += random.chance(0.15) ? 1 : 0;
   return {{{"dim", dim}},

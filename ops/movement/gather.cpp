@@ -154,12 +154,7 @@ Op gather_op() {
   op.generate = [](Random& random, DType dtype) {
     const Shape shape = draw_shape(random, 0, 5, 1);
     const int64_t dim = draw_dim(random, shape.size());
-    Shape picked = shape;
-    for (int64_t& size : picked) size = random.chance(0.7) ? size : random.between(1, size);
-    if (!shape.empty()) {
-      int64_t& size = picked[normalize_dim(dim, std::ssize(shape))];
-      size = draw_size(random, 0, 2 * size + 2);
-    }
+    const Shape picked = draw_index_shape(random, shape, dim);
     return Example{{{"dim", dim}, {"sparse_grad", random.chance(0.1)}},
                    {TensorType{dtype, shape}, draw_indices(random, picked)}};
   };

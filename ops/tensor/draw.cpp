@@ -50,4 +50,14 @@ int64_t draw_dim(Random& random, size_t rank) {
   return random.between(-dims, dims - 1);
 }
 
+Shape draw_index_shape(Random& random, const Shape& shape, int64_t dim) {
+  Shape index = shape;
+  for (int64_t& size : index) size = random.chance(0.7) ? size : random.between(1, size);
+  if (!shape.empty()) {
+    int64_t& size = index[normalize_dim(dim, std::ssize(shape))];
+    size = draw_size(random, 0, 2 * size + 2);
+  }
+  return index;
+}
+
 }  // namespace opgate

@@ -21,4 +21,7 @@ Shape draw_broadcastable(Random& random, const Shape& shape);
 /// A valid dim for a tensor of this rank. Half of the results are negative.
 int64_t draw_dim(Random& random, size_t rank);
 
+/// The shape of the indices that gather from, or scatter into, this shape along `dim`.
+Shape draw_index_shape(Random& random, const Shape& shape, int64_t dim);
+
 }  // namespace opgate
