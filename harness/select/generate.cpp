@@ -63,7 +63,7 @@ bool outgrows_grid(const Entry& entry, const Plan& plan) {
   int64_t longest = 0;
   for (const Dispatch& dispatch : plan.dispatches)
     longest = std::max(longest, std::ranges::max(dispatch.live.workgroups));
-  if (longest <= DeviceTraits().max_workgroups[0]) return false;
+  if (longest <= kGuaranteedWorkgroups) return false;
   const Case the_case = entry.check();
   return std::ranges::any_of(the_case.graph.values(),
                              [&](const Value& value) { return value.desc.numel() >= longest; });

@@ -22,8 +22,6 @@
 namespace opgate {
 namespace {
 
-const int64_t kGuaranteedWorkgroups = DeviceTraits().max_workgroups[0];
-
 /// If a manifest accepts fewer shipped cases of an op than this, not counting empty ones, more are generated.
 constexpr size_t kEnoughCases = 8;
 

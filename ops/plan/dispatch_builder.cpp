@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ops/plan/block_macros.hpp"
+#include "ops/plan/kernel.hpp"
 
 namespace opgate {
 namespace {
@@ -135,8 +136,7 @@ Dispatch DispatchBuilder::grid(Grid workgroups) {
 }
 
 Dispatch DispatchBuilder::workgroups(int64_t count) {
-  constexpr int64_t kGuaranteed = 65535;
-  const int64_t rows = std::max<int64_t>(ceil_div(count, kGuaranteed), 1);
+  const int64_t rows = std::max<int64_t>(ceil_div(count, kGuaranteedWorkgroups), 1);
   return grid({ceil_div(count, rows), rows, 1});
 }
 

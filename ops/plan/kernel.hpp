@@ -23,6 +23,9 @@ struct MatrixTile {
   DType accumulator = DType::f32;
 };
 
+/// Every Vulkan device allows this many workgroups along each axis of a grid.
+constexpr int64_t kGuaranteedWorkgroups = 65535;
+
 /// What a plan may know about the device. A plan need not check features, because the backend reads the
 /// features that a shader needs from its SPIR-V.
 struct DeviceTraits {
@@ -32,7 +35,7 @@ struct DeviceTraits {
   bool subgroup_size_control = false;
   int64_t shared_memory = 16384;
   int64_t max_invocations = 128;  ///< In one workgroup.
-  std::array<int64_t, 3> max_workgroups{65535, 65535, 65535};
+  std::array<int64_t, 3> max_workgroups{kGuaranteedWorkgroups, kGuaranteedWorkgroups, kGuaranteedWorkgroups};
   /// Empty unless both the device and the compiler have KHR cooperative matrices.
   std::vector<MatrixTile> matrix_tiles;
   /// Both the device and the compiler have NV cooperative matrix 2, with workgroup scope, flexible sizes and
