@@ -4,8 +4,8 @@
 fp moderate(fp x) { return clamp(x, -exp_limit(x), exp_limit(x)); }
 fp2 moderate(fp2 x) { return abs(x.x) < exp_limit(x.x) ? x : fp2(moderate(x.x), 0); }
 
-// The value of an odd function at x, given its value at |x|.
-fp odd(fp x, fp size) { return is_nan(x) ? x : with_sign(size, sign_bit(x)); }
+// The value of an odd function at x, given its value at |x|. It selects before it sets the sign: see negated_if.
+fp odd(fp x, fp size) { return with_sign(is_nan(x) ? x : size, sign_bit(x)); }
 
 // e^x * 2^shift
 fp shifted_exp(fp2 x, int shift) {
@@ -24,7 +24,6 @@ fp op_expm1(fp x) {
   int n;
   fp p = exp_parts(fp2(clamp(x, fp(-40), exp_limit(x)), 0), n);
   precise fp scaled = p + (fp(1) - times_two_to(fp(1), -n));
-  // The result already has the sign of x. On AVX-512, lavapipe 22.3 miscompiles `odd` here.
   return is_nan_or_plus_inf(x) || is_zero(x) ? x : times_two_to(scaled, n);
 }
 
