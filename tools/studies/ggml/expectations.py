@@ -94,6 +94,8 @@ def main(files: list[str]) -> int:
     by_device: dict[str, dict[str, Json]] = defaultdict(dict)
     for file in files:
         run = json.loads(Path(file).read_text())
+        if not run["context"]["complete"]:
+            sys.exit(f"{file}: the run did not finish, so it may lack failures")
         full_name = run["context"]["device"]
         device = next((name for name in DEVICES if name in full_name), full_name)
         by_device[device] |= {result["id"]: result for result in run["results"]}
