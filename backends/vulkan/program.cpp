@@ -20,10 +20,24 @@ void dispatch_barrier(const vk::raii::CommandBuffer& commands, vk::AccessFlags o
   commands.pipelineBarrier(kStage, kStage, {}, barrier, {}, {});
 }
 
+/// lavapipe wakes all its rasteriser threads for each timestamp, which takes longer than a small dispatch.
+/// The host's clock does as well on such a driver, unless the submit also holds transfers.
+bool stamps_single_runs(const Device& device, std::span<const Launch> launches) {
+  const auto needs_transfers = [](const Launch& launch) {
+    return std::ranges::any_of(launch.tensors, [](const Resource* tensor) {
+      return tensor != nullptr && (tensor->desc().is_texture() || tensor->memory()->mapped() == nullptr);
+    });
+  };
+  return device.has_timestamps() &&
+         (!device.abilities().traits.software || std::ranges::any_of(launches, needs_transfers));
+}
+
 }  // namespace
 
 Program::Program(Device& device, std::span<const Launch> launches)
-    : device_(device), recording_(device.queue().lease()) {
+    : device_(device),
+      stamps_runs_(stamps_single_runs(device, launches)),
+      recording_(device.queue().lease()) {
   lay_out(launches);
   for (size_t i = 0; i < launches.size(); ++i) {
     commands_[i].set = allocate_set(*launches[i].pipeline);
@@ -183,11 +197,11 @@ void Program::record_dispatches(const vk::raii::CommandBuffer& target, Grids gri
 
 void Program::record(const vk::raii::CommandBuffer& target, uint32_t intervals, int runs, bool cold) {
   const auto stamp = [&](uint32_t query) {
-    if (device_.has_timestamps())
+    if (has_stamps(target))
       target.writeTimestamp(vk::PipelineStageFlagBits::eBottomOfPipe, device_.timestamps(), query);
   };
   target.begin({});
-  target.resetQueryPool(device_.timestamps(), 0, 2 * intervals);
+  if (has_stamps(target)) target.resetQueryPool(device_.timestamps(), 0, 2 * intervals);
   full_barrier(target);
   for (uint32_t interval = 0; interval < intervals; ++interval) {
     if (cold) device_.evict_caches(target);
@@ -221,7 +235,7 @@ void Program::finish_compiling() {
 double Program::measure(const vk::raii::CommandBuffer& target, uint32_t intervals,
                         std::span<const Resource* const> wanted, const Program* first) {
   finish_compiling();
-  const bool stamped = device_.has_timestamps();
+  const bool stamped = has_stamps(target);
   std::vector<vk::CommandBuffer> work;
   if (first != nullptr) work.push_back(*first->recording_);
   if (!stamped) device_.queue().submit(std::exchange(work, {}));
@@ -233,7 +247,7 @@ double Program::measure(const vk::raii::CommandBuffer& target, uint32_t interval
 }
 
 Timing Program::run(std::span<const Resource* const> wanted, const Program* first) {
-  return {measure(recording_, 1, wanted, first), device_.has_timestamps()};
+  return {measure(recording_, 1, wanted, first), stamps_runs_};
 }
 
 Timing Program::time(int runs, bool cold) {

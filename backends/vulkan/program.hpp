@@ -65,12 +65,16 @@ class Program {
   void place_barriers(std::span<const Launch> launches);
   void record_dispatches(const vk::raii::CommandBuffer& target, Grids grids) const;
   void finish_compiling();
+  bool has_stamps(const vk::raii::CommandBuffer& target) const {
+    return &target == &recording_ ? stamps_runs_ : device_.has_timestamps();
+  }
   /// Records `intervals` timed intervals, each with `runs` runs.
   void record(const vk::raii::CommandBuffer& target, uint32_t intervals, int runs, bool cold);
   double measure(const vk::raii::CommandBuffer& target, uint32_t intervals,
                  std::span<const Resource* const> wanted, const Program* first = nullptr);
 
   Device& device_;
+  bool stamps_runs_;  ///< Whether `recording_` has timestamps.
   std::vector<Command> commands_;
   /// Uniform reads, if a tensor is bound as a uniform block. They make each barrier 1 µs longer on an H100.
   vk::AccessFlags other_reads_;
