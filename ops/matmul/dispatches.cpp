@@ -85,7 +85,7 @@ Dispatch simple_dispatch(const std::string& kernel, const Product& product,
 Dispatch registers_dispatch(const std::string& kernel, const Product& product) {
   constexpr int64_t kLanes = 8;
   constexpr int64_t kRows = 16;
-  constexpr int64_t kColumns = 2;
+  constexpr int64_t kColumns = 4;
   return product_dispatch(kernel, "ops/matmul/registers.comp", product, 1)
       .define("LANES", std::to_string(kLanes))
       .define("ROWS", std::to_string(kRows))

@@ -17,13 +17,19 @@ void main() {
     [[unroll]] for (uint c = 0u; c < COLUMNS; ++c) sums[r][c] = Sum(0);
   }
   // Rows and columns past the end repeat the last one, and are not stored.
-  for (uint k = 0u; k < params.k; ++k) {
+  uint rows[ROWS];
+  uint columns[COLUMNS];
+  [[unroll]] for (uint r = 0u; r < ROWS; ++r) rows[r] = a + min(corner.x + r, params.m - 1u) * params.a_steps.x;
+  [[unroll]] for (uint c = 0u; c < COLUMNS; ++c) {
+    columns[c] = b + min(first_column + c * LANES, params.n - 1u) * params.b_steps.x;
+  }
+  uvec2 steps = uvec2(params.a_steps.y, params.b_steps.y);
+  uint terms = params.k;
+  for (uint k = 0u; k < terms; ++k) {
     Sum right[COLUMNS];
-    [[unroll]] for (uint c = 0u; c < COLUMNS; ++c) {
-      right[c] = Sum(load_b(b + min(first_column + c * LANES, params.n - 1u) * params.b_steps.x + k * params.b_steps.y));
-    }
+    [[unroll]] for (uint c = 0u; c < COLUMNS; ++c) right[c] = Sum(load_b(columns[c] + k * steps.y));
     [[unroll]] for (uint r = 0u; r < ROWS; ++r) {
-      Sum left = Sum(load_a(a + min(corner.x + r, params.m - 1u) * params.a_steps.x + k * params.a_steps.y));
+      Sum left = Sum(load_a(rows[r] + k * steps.x));
       [[unroll]] for (uint c = 0u; c < COLUMNS; ++c) sums[r][c] += left * right[c];
     }
   }

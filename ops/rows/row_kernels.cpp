@@ -13,6 +13,8 @@ constexpr int64_t kRowWorkgroup = 128;
 /// The number of elements for each invocation. With fewer, another invocation saves less than its barrier
 /// costs.
 constexpr int64_t kStepsPerLane = 16;
+/// A software driver's barriers cost more.
+constexpr int64_t kSoftwareStepsPerLane = 64;
 /// Each step waits for its load. So a GPU that would be partly idle takes as few steps as this.
 constexpr int64_t kFewestStepsPerLane = 2;
 /// The longest row for one workgroup. Two loops over it stay far below 65,535 iterations, after which
@@ -38,7 +40,7 @@ struct Stage {
 };
 
 int64_t steps_per_lane(const Rows& rows, const DeviceTraits& device) {
-  if (device.software) return kStepsPerLane;
+  if (device.software) return kSoftwareStepsPerLane;
   const int64_t busy_invocations = device.compute_units * 512;
   return std::clamp(rows.count() * rows.length() / busy_invocations, kFewestStepsPerLane, kStepsPerLane);
 }
