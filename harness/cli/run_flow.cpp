@@ -64,6 +64,7 @@ Finished run_cases(const RunArguments& arguments) {
   Pool pool(pool_for(arguments.workload.kernels, arguments.pool), chosen_devices(arguments));
   std::string contents = content_digest(inputs_of_run(arguments));
   Workload workload(arguments.gate.coverage.applied_to(arguments.workload));
+  pool.start_workers(workload.size());
   Run run(workload, pool, arguments.gate);
   Journal journal(arguments.workload.out, workload.size() > 0 ? journal_key(arguments, pool) : "",
                   std::move(contents));

@@ -176,6 +176,16 @@ Pool::Pool(const PoolOptions& options, const std::vector<std::string>& devices)
   }
 }
 
+void Pool::start_workers(size_t jobs) {
+  for (size_t i = 0; i < std::min(jobs, workers_.size()); ++i) {
+    try {
+      if (!workers_[i]) workers_[i] = std::make_unique<Worker>(devices_[i % devices_.size()].options);
+    } catch (const Error&) {
+      return;  // Out of processes or descriptors, which `run` deals with.
+    }
+  }
+}
+
 Pool::~Pool() {
   for (const auto& worker : workers_) {
     if (worker) worker->dismiss();

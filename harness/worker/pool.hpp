@@ -44,6 +44,9 @@ class Pool {
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
 
+  /// Starts the workers that `run` will need for this many jobs, so that they all open the backend at once.
+  void start_workers(size_t jobs);
+
   size_t device_count() const { return devices_.size(); }
   /// The number of the device that gave this result.
   size_t device_of(const Result& result) const;

@@ -94,6 +94,14 @@ TEST_F(PoolTest, AnswersEachJobOnceAndKeepsNeighboursTogether) {
   EXPECT_LT(changes, 40);
 }
 
+TEST_F(PoolTest, WorkersThatStartEarlyDoNotHideThatNoneCanOpenTheDevice) {
+  folder.write("broken", "");
+  options.jobs = 3;
+  Pool pool(options);
+  pool.start_workers(5);
+  EXPECT_THROW(pool.device(), NoDevice);
+}
+
 TEST_F(PoolTest, PrintsDoNotDisturbReplies) {
   run({"chatter", "work"});
   EXPECT_EQ(statuses(), std::vector(2, Status::pass));

@@ -19,10 +19,12 @@ constexpr int kPollMilliseconds = 100;
 constexpr std::chrono::seconds kLongestGap{1};
 
 os::Process start_worker_process(const std::string& program) {
-  // Without this, OpenBLAS's idle threads spin and take cores from the other workers.
+  // Without this, the idle threads of NumPy's or a plugin's OpenBLAS spin and take cores from the other
+  // workers.
   os::set_default_variable("OPENBLAS_THREAD_TIMEOUT", "4");
-  // With small pages, page faults take half of a large case's time.
-  os::set_default_variable("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
+  // With small pages, page faults take half of a large case's time. A small case frees hundreds of small
+  // blocks, which the next one needs again.
+  os::set_default_variable("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=256");
   return {program, kWorkerArgument};
 }
 
