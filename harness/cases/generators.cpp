@@ -7,6 +7,7 @@
 
 #include "harness/cases/numbers.hpp"
 #include "support/error.hpp"
+#include "support/os/simd.hpp"
 
 namespace opgate::cases {
 namespace {
@@ -18,7 +19,9 @@ Tensor tensor_of_reals(const TensorDesc& desc, const ValueAt& value_at) {
     std::array<double, 512> block{};
     for (int64_t first = begin; first < end; first += std::ssize(block)) {
       const std::span<double> values(block.data(), std::min(std::ssize(block), end - first));
-      for (size_t at = 0; at < values.size(); ++at) values[at] = value_at(first + at);
+      vectorised([=] {
+        for (size_t at = 0; at < values.size(); ++at) values[at] = value_at(first + at);
+      });
       tensor.set_reals(first, values);
     }
   });

@@ -7,6 +7,7 @@
 #include "harness/cli/command.hpp"
 #include "harness/cli/earlier_reports.hpp"
 #include "harness/worker/serve.hpp"
+#include "ops/matmul/dots.hpp"
 #include "support/error.hpp"
 #include "support/text/suggest.hpp"
 
@@ -97,6 +98,7 @@ int dispatch_command(int argc, char** argv) {
 }  // namespace opgate
 
 int main(int argc, char** argv) {
+  opgate::matmul::stop_blas_threads();
   const bool is_worker = argc == 2 && argv[1] == opgate::kWorkerArgument;
   return opgate::exit_status_of(
       [&] { return is_worker ? opgate::serve(opgate::perform) : opgate::dispatch_command(argc, argv); });

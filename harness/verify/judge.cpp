@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <mutex>
+#include <optional>
 
 #include "support/os/parallel.hpp"
+#include "support/os/simd.hpp"
 
 namespace opgate {
 namespace {
@@ -18,10 +21,14 @@ constexpr double kNoBudget = 1e30;
 constexpr size_t kMismatchesShown = 5;
 
 /// An element's error, divided by the error that its interval allows in that direction.
-double budget_used(const Interval& interval, double got) {
+double share_of_interval(const Interval& interval, double got) {
   const double error = got - interval.want;
-  const double allowed = (error > 0 ? interval.upper : interval.lower) - interval.want;
-  const double used = std::abs(error / allowed);
+  return std::abs(error / ((error > 0 ? interval.upper : interval.lower) - interval.want));
+}
+
+/// `share_of_interval`, with a finite result in every case.
+double budget_used(const Interval& interval, double got) {
+  const double used = share_of_interval(interval, got);
   if (used < kNoBudget) return used;
   return interval.admits(got) ? 0 : kNoBudget;
 }
@@ -30,26 +37,43 @@ double integer_error(const Expected& expected, const Tensor& got, int64_t index)
   return std::abs(static_cast<double>(got.integer(index)) - static_cast<double>(expected.integer(index)));
 }
 
+/// The largest `budget_used` of these values, if each is constrained and is inside its first interval.
+std::optional<double> budget_if_all_inside(const Expected& expected, int64_t first,
+                                           std::span<const double> values) {
+  return vectorised([&expected, first, values]() -> std::optional<double> {
+    int64_t others = 0;
+    // Positive floats are ordered as their bits, and only a maximum of integers is vectorised.
+    int64_t worst = 0;
+    for (int64_t k = 0; k < std::ssize(values); ++k) {
+      const Interval interval = expected.interval(first + k);
+      const double value = values[k];
+      const double used = share_of_interval(interval, value);
+      const int64_t unconstrained = expected.is_unconstrained(first + k) ? 1 : 0;
+      others += value >= interval.lower && value <= interval.upper ? unconstrained : 1;
+      others += std::isnan(interval.want) ? 1 : 0;
+      worst = std::max(worst, std::bit_cast<int64_t>(used < kNoBudget ? used : 0));
+    }
+    return others == 0 ? std::optional(std::bit_cast<double>(worst)) : std::nullopt;
+  });
+}
+
 Judgement judge_floats(const Expected& expected, const Tensor& got, int64_t begin, int64_t end) {
   Judgement judgement;
-  std::array<double, 512> values{};
-  for (int64_t first = begin; first < end; first += std::ssize(values)) {
-    const int64_t count = std::min(end - first, std::ssize(values));
-    got.get_reals(first, std::span(values).first(static_cast<size_t>(count)));
-    for (int64_t index = first; index < first + count; ++index) {
+  std::array<double, 512> block{};
+  for (int64_t first = begin; first < end; first += std::ssize(block)) {
+    const std::span<double> values(block.data(), std::min(end - first, std::ssize(block)));
+    got.get_reals(first, values);
+    if (const std::optional<double> used = budget_if_all_inside(expected, first, values)) {
+      judgement.budget_used = std::max(judgement.budget_used, *used);
+      continue;
+    }
+    for (int64_t index = first; index < first + std::ssize(values); ++index) {
       if (expected.is_unconstrained(index)) {
         ++judgement.unconstrained;
         continue;
       }
       const double value = values[static_cast<size_t>(index - first)];
-      const Interval& interval = expected.interval(index);
-      // Most elements are inside their interval, and no nearer to either end than the worst one so far.
-      const double error = value - interval.want;
-      const double share = std::min(judgement.budget_used, 0.999) * 0.999999;
-      if (error < share * (interval.upper - interval.want) &&
-          error > share * (interval.lower - interval.want) && value >= interval.lower &&
-          value <= interval.upper)
-        continue;
+      const Interval interval = expected.interval(index);
       if (!interval.admits(value)) {
         if (expected.admits(index, value)) continue;
         judgement.wrong.push_back(index);

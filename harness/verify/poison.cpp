@@ -7,6 +7,7 @@
 #include "ops/tensor/float_format.hpp"
 #include "ops/tensor/storage.hpp"
 #include "support/os/parallel.hpp"
+#include "support/os/simd.hpp"
 
 namespace opgate {
 namespace {
@@ -29,11 +30,14 @@ Pattern element_pattern(DType dtype, Poison poison) {
 /// A quick test that spares most float outputs a closer look: whether NaN or a huge number passes anywhere.
 bool may_admit_float_poison(const Expected& expected) {
   const double huge = float_format(expected.dtype()).max / 2;
-  for (int64_t index = 0; index < expected.numel(); ++index) {
-    const Interval& interval = expected.interval(index);
-    if (!(interval.lower > -huge && interval.upper < huge) || std::isnan(interval.want)) return true;
-  }
-  return false;
+  return vectorised([&expected, huge] {
+    int64_t found = 0;
+    for (int64_t index = 0; index < expected.numel(); ++index) {
+      const Interval interval = expected.interval(index);
+      found += interval.lower > -huge && interval.upper < huge && !std::isnan(interval.want) ? 0 : 1;
+    }
+    return found > 0;
+  });
 }
 
 }  // namespace
@@ -44,13 +48,15 @@ void fill_poison(std::span<std::byte> memory, DType dtype, Poison poison, Random
     word.set |= word.set << bits;
     word.clear |= word.clear << bits;
   }
-  const auto draw = [&](size_t at) { return (random.at(at) | word.set) & ~word.clear; };
+  const auto draw = [=](size_t at) { return (random.at(at) | word.set) & ~word.clear; };
   const size_t whole = memory.size() / 8 * 8;
   parallel_for(std::ssize(memory) / 8, 1, [&](int64_t begin, int64_t end) {
-    for (int64_t at = 8 * begin; at < 8 * end; at += 8) {
-      const uint64_t bits = draw(at);
-      std::memcpy(&memory[at], &bits, 8);
-    }
+    vectorised([=] {
+      for (int64_t index = begin; index < end; ++index) {
+        const uint64_t bits = draw(8 * index);
+        std::memcpy(&memory[8 * index], &bits, 8);
+      }
+    });
   });
   const uint64_t last = draw(whole);
   if (whole < memory.size()) std::memcpy(&memory[whole], &last, memory.size() - whole);

@@ -20,6 +20,7 @@ std::vector<Interval> sample_intervals(const Expected& expected) {
   constexpr int64_t kSampleSize = 512;
   const int64_t count = is_float(expected.dtype()) ? expected.numel() : 0;
   std::vector<Interval> sample;
+  sample.reserve(std::min(count, kSampleSize));
   for (int64_t turn = 0; turn < std::min(count, kSampleSize); ++turn) {
     const int64_t index = count <= kSampleSize ? turn : static_cast<int64_t>(Random(0).at(turn) % count);
     if (!expected.is_unconstrained(index)) sample.push_back(expected.interval(index));
@@ -44,14 +45,18 @@ double share_looser_than(const Expected& expected, double limit) {
   // Quantised blocks are judged by their fields, which is much stricter than their intervals.
   if (expected.predicate() && !expected.blocks().empty()) return 0;
   const std::vector<Interval> sample = sample_intervals(expected);
-  const double typical = median_magnitude(sample);
-  if (typical == 0) return 0;
+  if (sample.empty()) return 0;
   // No bound can be tighter for a result that underflows, as most results of a softmax with large logits do.
   const double underflow = float_format(expected.dtype()).min_normal;
-  const auto loose = std::ranges::count_if(sample, [&](const Interval& interval) {
-    return allowed_error(interval) > underflow + limit * std::max(typical, std::abs(interval.want));
-  });
-  return static_cast<double>(loose) / static_cast<double>(sample.size());
+  const auto count_loose = [&](double typical) {
+    return std::ranges::count_if(sample, [&](const Interval& interval) {
+      return allowed_error(interval) > underflow + limit * std::max(typical, std::abs(interval.want));
+    });
+  };
+  // The typical magnitude can only lower the count, and finding it takes most of the time.
+  if (count_loose(0) == 0) return 0;
+  const double typical = median_magnitude(sample);
+  return typical == 0 ? 0 : static_cast<double>(count_loose(typical)) / static_cast<double>(sample.size());
 }
 
 /// Whether outputs that are all zeros would pass, although the true outputs are not all zeros.
@@ -93,9 +98,7 @@ Weakness weakness_of(std::span<const Expected> expected) {
   double unconstrained = 0;
   double wide = 0;
   for (const Expected& output : expected) {
-    int64_t constrained = 0;
-    for (int64_t index = 0; index < output.numel(); ++index)
-      constrained += output.is_unconstrained(index) ? 0 : 1;
+    const int64_t constrained = output.numel() - output.count_unconstrained();
     elements += static_cast<double>(output.numel());
     unconstrained += static_cast<double>(output.numel() - constrained);
     wide += share_looser_than(output, kWideBound) * static_cast<double>(constrained);

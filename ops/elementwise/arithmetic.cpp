@@ -10,11 +10,6 @@
 namespace opgate::elementwise {
 namespace {
 
-template <class R>
-Ball<R> scaled_sum(const Arithmetic<R>& math, R a, R b, R alpha) {
-  return math.add({a}, std::abs(alpha) == 1 ? Ball<R>{alpha * b} : math.mul(math.constant(alpha), {b}));
-}
-
 constexpr auto kMul = []<class R>(const Arithmetic<R>& math, R a, R b) {
   const bool subnormal = std::min(std::abs(a), std::abs(b)) < math.tiny();
   return subnormal && a * b != 0 ? within(math, a * b, 1) : math.mul({a}, {b});
@@ -101,16 +96,28 @@ std::optional<Domain> small_powers(DType dtype, size_t input) {
   return Domain{input == 0 && is_signed_integer(dtype) ? -9.0 : 0.0, 9};
 }
 
-Row sum_row(std::string name, DTypeSet dtypes, Formula formula, std::vector<std::string> aliases) {
+/// An alpha of 1 or -1 only chooses between a sum and a difference.
+template <int kSign>
+void adapt_sum(const Call& call, Formula& formula) {
+  check_alpha(call, formula);
+  if (std::abs(call.attrs.real("alpha")) != 1) return;
+  formula.floats = [](auto& math, auto a, auto b, auto alpha) { return math.add({a}, {kSign * alpha * b}); };
+}
+
+template <int kSign>
+Row sum_row(std::string name, DTypeSet dtypes, std::vector<std::string> aliases) {
   return {
       .name = std::move(name),
       .dtypes = dtypes,
-      .formula = std::move(formula),
+      .formula = {[](auto& math, auto a, auto b, auto alpha) {
+                    return math.add({a}, math.mul(math.constant(kSign * alpha), {b}));
+                  },
+                  [](const Integers& n) { return n.x + kSign * wrapping_product(n.y, n.z); }},
       .bound =
           "1 ULP for the sum, plus 2 ULP for rounding alpha and multiplying by it; exact if no step rounds",
       .aliases = std::move(aliases),
       .attrs = {{"alpha", AttrType::scalar, int64_t{1}}},
-      .adapt = check_alpha};
+      .adapt = adapt_sum<kSign>};
 }
 
 Row division_row(std::string name, Formula formula, std::string bound) {
@@ -126,14 +133,8 @@ Row division_row(std::string name, Formula formula, std::string bound) {
 
 std::vector<Row> arithmetic_rows() {
   return {
-      sum_row("add", kAllDTypes,
-              {[](auto& math, auto a, auto b, auto alpha) { return scaled_sum(math, a, b, alpha); },
-               [](const Integers& n) { return n.x + wrapping_product(n.y, n.z); }},
-              {}),
-      sum_row("sub", kNumbers,
-              {[](auto& math, auto a, auto b, auto alpha) { return scaled_sum(math, a, b, -alpha); },
-               [](const Integers& n) { return n.x - wrapping_product(n.y, n.z); }},
-              {"subtract"}),
+      sum_row<1>("add", kAllDTypes, {}),
+      sum_row<-1>("sub", kNumbers, {"subtract"}),
       {"mul",
        kAllDTypes,
        {kMul, [](const Integers& n) { return wrapping_product(n.x, n.y); }},

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "ops/numerics/arithmetic.hpp"
+#include "ops/numerics/exponential.hpp"
 
 // The error of single functions on an exact argument: the entries of Vulkan's precision table that several
 // ops share. Unlike the operations of Arithmetic, these do not flush a subnormal argument, because the result
@@ -57,20 +58,14 @@ Ball<R> quotient(const Arithmetic<R>& math, R a, R b) {
   return std::abs(b) > 1 / math.tiny() ? Ball<R>::unconstrained(a / b) : within(math, a / b, 2.5);
 }
 
-/// tanh to a few ULP of R. The C library's takes three times as long as its exp.
-template <class R>
-R quick_tanh(R x) {
-  if (!std::is_same_v<R, double> || !(std::abs(x) >= R{0.5})) return std::tanh(x);
-  return std::copysign(1 - 2 / (std::exp(2 * std::abs(x)) + 1), x);
-}
-
 /// Under `vulkan` math, tanh is sinh / cosh, each computed from two exponentials. For |x| above 15, the error
 /// bound is the same as at 15.
 template <class R>
-Ball<R> tanh_of(const Arithmetic<R>& math, R x) {
-  if (math.strict()) return within(math, quick_tanh(x), kStrictUlps);
-  const R ulps = exp_ulps(math, std::min<R>(std::abs(x), 15));
-  return within(math, quick_tanh(x), ulps + 4.5, ulps * math.epsilon());
+[[gnu::always_inline]] inline Ball<R> tanh_of(const Arithmetic<R>& math, R x) {
+  const R value = quick_tanh(x);
+  if (math.strict()) return within(math, value, kStrictUlps);
+  const R ulps = math.exp_ulps(std::min<R>(std::abs(x), 15));
+  return within(math, value, ulps + 4.5, ulps * math.epsilon());
 }
 
 /// The absolute error of erf under `vulkan` math.

@@ -7,10 +7,12 @@
 #include <optional>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "ops/graph/op.hpp"
 #include "ops/tensor/wide_float.hpp"
+#include "support/os/simd.hpp"
 
 namespace opgate::elementwise {
 
@@ -36,6 +38,17 @@ bool same_value(R a, R b) {
   return a == b || (std::isnan(a) && std::isnan(b));
 }
 
+/// The arguments and the answers of consecutive elements.
+struct Run {
+  static constexpr size_t kMostElements = 256;
+
+  size_t count = 0;
+  Arguments<std::array<double, kMostElements>> values;
+  std::array<Ball<double>, kMostElements> numbers;
+  /// The second results, each with its position in the run.
+  std::vector<std::pair<size_t, Ball<double>>> others;
+};
+
 /// The float form of an op: a generic lambda that takes an `Arithmetic<R>` and exact arguments of type R, and
 /// returns anything that converts to an Answer. The caller handles flushed inputs and the inputs' error
 /// bounds.
@@ -44,7 +57,8 @@ class FloatRule {
   FloatRule() = default;
   template <class Lambda>
     requires std::is_empty_v<Lambda>
-  FloatRule(Lambda /*lambda*/) : narrow_(apply<Lambda, double>), wide_(apply<Lambda, WideFloat>) {}
+  FloatRule(Lambda /*lambda*/)
+      : narrow_(apply<Lambda, double>), wide_(apply<Lambda, WideFloat>), run_(apply_to_run<Lambda>) {}
 
   Answer<double> operator()(const Arithmetic<double>& math, const Arguments<double>& values) const {
     return narrow_(math, values);
@@ -52,10 +66,13 @@ class FloatRule {
   Answer<WideFloat> operator()(const Arithmetic<WideFloat>& math, const Arguments<WideFloat>& values) const {
     return wide_(math, values);
   }
+  /// Appends to `run.others`.
+  void operator()(const Arithmetic<double>& math, Run& run) const { run_(math, run); }
 
  private:
   template <class Lambda, class R>
-  static Answer<R> apply(const Arithmetic<R>& math, const Arguments<R>& values) {
+  [[gnu::always_inline, gnu::flatten]] static Answer<R> apply(const Arithmetic<R>& math,
+                                                              const Arguments<R>& values) {
     const auto [x, y, z, w] = values;
     if constexpr (std::invocable<Lambda, const Arithmetic<R>&, R>) {
       return Lambda{}(math, x);
@@ -68,10 +85,29 @@ class FloatRule {
     }
   }
 
+  template <class Lambda>
+  static void apply_to_run(const Arithmetic<double>& math, Run& run) {
+    vectorised([&math, &run] {
+      const auto& [x, y, z, w] = run.values;
+      // With local variables, the compiler sees that the loop's stores change nothing that it reads.
+      const Arithmetic<double> own = math;  // NOLINT(performance-unnecessary-copy-initialization)
+      std::array<double, Run::kMostElements> values;
+      std::array<double, Run::kMostElements> radii;
+      for (size_t k = 0; k < run.count; ++k) {
+        const Answer<double> answer = apply<Lambda, double>(own, {x[k], y[k], z[k], w[k]});
+        values[k] = answer.number.value;
+        radii[k] = answer.number.radius;
+        if (answer.other) run.others.emplace_back(k, *answer.other);
+      }
+      for (size_t k = 0, count = run.count; k < count; ++k) run.numbers[k] = {values[k], radii[k]};
+    });
+  }
+
   template <class R>
   using Pointer = Answer<R> (*)(const Arithmetic<R>&, const Arguments<R>&);
   Pointer<double> narrow_ = nullptr;
   Pointer<WideFloat> wide_ = nullptr;
+  void (*run_)(const Arithmetic<double>&, Run&) = nullptr;
 };
 
 /// The value of an integer that is stored in an int64_t. A u64 is stored by its bits.

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <mutex>
+#include <type_traits>
 #include <utility>
 
 #include "ops/elementwise/carry.hpp"
 #include "support/os/parallel.hpp"
+#include "support/os/simd.hpp"
 
 namespace opgate::elementwise {
 namespace {
@@ -36,6 +39,25 @@ class Source {
     return found;
   }
 
+  /// The elements of `input` for consecutive elements of the output, from `first` on.
+  void read(std::span<const double> input, int64_t first, std::span<double> values) const {
+    for (int64_t done = 0; done < std::ssize(values);) {
+      const int64_t index = first + done;
+      const int64_t left = std::ssize(values) - done;
+      const auto from = input.begin() + at(index);
+      const Dim inner = dims_.empty() ? Dim{UINT32_MAX, 1, 0} : dims_.back();
+      if (dense_ || inner.step == 1) {
+        const int64_t count = dense_ ? left : std::min(left, inner.size - index % inner.size);
+        std::copy_n(from, count, &values[done]);
+        done += count;
+      } else {
+        const int64_t count = std::min(left, inner.step - index % inner.step);
+        std::fill_n(&values[done], count, *from);
+        done += count;
+      }
+    }
+  }
+
  private:
   struct Dim {
     uint32_t step;
@@ -47,6 +69,15 @@ class Source {
   bool dense_;
   std::vector<Dim> dims_;
 };
+
+/// Whether some value is smaller than `limit`, and is not +0, which flushing leaves as it is.
+bool has_flushable(std::span<const double> values, double limit) {
+  return vectorised([=] {
+    return std::ranges::count_if(values, [=](double value) {
+             return std::abs(value) < limit && std::bit_cast<uint64_t>(value) != 0;
+           }) > 0;
+  });
+}
 
 std::vector<Source> sources_of(const Call& call) {
   std::vector<Source> sources;
@@ -155,11 +186,7 @@ class FloatMap {
     Others all;
     parallel_for(out_.numel(), 8, [&](int64_t begin, int64_t end) {
       Others others;
-      if (is_plain()) {
-        expect_plain(begin, end, others);
-      } else {
-        for (int64_t index = begin; index < end; ++index) expect(index, others);
-      }
+      expect_range(begin, end, others);
       const std::scoped_lock lock(mutex);
       all.insert(all.end(), others.begin(), others.end());
     });
@@ -258,22 +285,33 @@ class FloatMap {
            std::ranges::all_of(sources_, as_it_is);
   }
 
-  /// Does what `expect` does, in a fraction of the time, and leaves it the elements that may be flushed.
-  void expect_plain(int64_t begin, int64_t end, Others& others) {
-    Arguments<R> values = scalars_;
-    for (int64_t index = begin; index < end; ++index) {
-      bool small = false;
+  void expect_range(int64_t begin, int64_t end, Others& others) {
+    if constexpr (std::is_same_v<R, double>) {
+      if (is_plain()) return expect_in_runs(begin, end, others);
+    }
+    for (int64_t index = begin; index < end; ++index) expect(index, others);
+  }
+
+  /// Does what `expect` does, in a fraction of the time, and leaves it the runs that a kernel may flush.
+  void expect_in_runs(int64_t begin, int64_t end, Others& others) {
+    Run run{};
+    for (size_t slot = 0; slot < kMaxArity; ++slot) run.values[slot].fill(scalars_[slot]);
+    for (int64_t first = begin; first < end; first += Run::kMostElements) {
+      run.count = std::min<size_t>(end - first, Run::kMostElements);
+      bool flushes = false;
       for (const Source& source : sources_) {
-        const R value = values[source.slot()] = in_[source.slot()].values()[source.at(index)];
-        small |= std::abs(value) < flush_limits_[source.slot()];
+        const std::span<double> values(run.values[source.slot()].data(), run.count);
+        source.read(in_[source.slot()].values(), first, values);
+        flushes |= has_flushable(values, flush_limits_[source.slot()]);
       }
-      if (small) {
-        expect(index, others);
+      if (flushes) {
+        for (size_t k = 0; k < run.count; ++k) expect(first + static_cast<int64_t>(k), others);
         continue;
       }
-      const Answer<R> answer = formula_.floats(math_, values);
-      out_.set(index, answer.number);
-      if (answer.other) others.emplace_back(index, *answer.other);
+      formula_.floats(math_, run);
+      out_.set_run<double>(first, {run.numbers.data(), run.count});
+      for (const auto& [k, number] : run.others) others.emplace_back(first + static_cast<int64_t>(k), number);
+      run.others.clear();
     }
   }
 

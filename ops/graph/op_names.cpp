@@ -98,11 +98,12 @@ SpelledOp split_op_name(std::string_view name) {
 }
 
 void check_overload(const SpelledOp& spelled, std::string_view name) {
+  if (spelled.overload.empty()) return;
   const auto* row = std::ranges::find_if(
       kAtenOverloads, [&](const AtenOverloads& each) { return has_word(each.ops, spelled.base); });
   const std::string known =
       row == kAtenOverloads.end() ? "default out" : fmt::format("default out {}", row->overloads);
-  if (spelled.overload.empty() || has_word(known, spelled.overload)) return;
+  if (has_word(known, spelled.overload)) return;
   fail("unknown op \"{}\": {} has no such overload. Leave the overload out, or use one of these: {}", name,
        spelled.base, known);
 }

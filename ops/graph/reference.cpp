@@ -16,8 +16,8 @@ namespace opgate {
 namespace {
 
 template <class R>
-std::vector<R> decoded(const Tensor& tensor) {
-  std::vector<R> values(static_cast<size_t>(tensor.numel()));
+UnsetVector<R> decoded(const Tensor& tensor) {
+  UnsetVector<R> values(static_cast<size_t>(tensor.numel()));
   parallel_for(tensor.numel(), 1, [&](int64_t begin, int64_t end) {
     if constexpr (std::is_same_v<R, double>) {
       tensor.get_reals(begin, {values.begin() + begin, values.begin() + end});

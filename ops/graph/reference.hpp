@@ -12,6 +12,7 @@
 #include "ops/numerics/expected.hpp"
 #include "ops/tensor/tensor.hpp"
 #include "ops/tensor/wide_float.hpp"
+#include "ops/tensor/zeroed.hpp"
 
 namespace opgate {
 
@@ -70,7 +71,7 @@ class Input {
 
   const Tensor* tensor_ = nullptr;
   const Expected* carried_ = nullptr;  ///< Set only for integers.
-  std::vector<R> values_;
+  UnsetVector<R> values_;
   std::vector<R> radii_;
   std::vector<Narrowing> roundings_;
 };

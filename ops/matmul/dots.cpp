@@ -6,15 +6,30 @@
 #include <cmath>
 #include <mutex>
 #include <numeric>
+#include <tuple>
+#include <type_traits>
+
+#include "support/os/simd.hpp"
+
+/// Only the builds of OpenBLAS that start threads have this function.
+extern "C" [[gnu::weak]] int blas_thread_shutdown_();  // NOLINT(readability-identifier-naming)
 
 namespace opgate::matmul {
+
+void stop_blas_threads() {
+  openblas_set_num_threads(1);
+  if (blas_thread_shutdown_ != nullptr) blas_thread_shutdown_();
+}
 
 void add_dots(std::span<const double> left, std::span<const double> right, int64_t length,
               std::span<double> out) {
   if (left.empty() || right.empty()) return;
   // The callers already divide their work among threads.
   static std::once_flag configured;
-  std::call_once(configured, [] { openblas_set_num_threads(1); });
+  std::call_once(configured, [] {
+    // Setting the number starts the threads again after `stop_blas_threads`.
+    if (openblas_get_num_threads() != 1) openblas_set_num_threads(1);
+  });
   const auto k = static_cast<int>(length);
   const auto m = static_cast<int>(left.size() / length);
   const auto n = static_cast<int>(right.size() / length);
@@ -45,6 +60,7 @@ Rows<R>::Rows(const Slab& place)
 template <class R>
 Rows<R>::Rows(const Arithmetic<R>& math, const Input<R>& source, const Slab& place) : Rows(place) {
   input = &source;
+  if (gather_exact(math)) return;
   gather(math, [&](int64_t index) {
     const Ball<R> element = source[index];
     const bool has_bits = element.value != 0 && std::isfinite(element.value);
@@ -55,6 +71,34 @@ Rows<R>::Rows(const Arithmetic<R>& math, const Input<R>& source, const Slab& pla
 template <class R>
 Rows<R>::Rows(const Arithmetic<R>& math, const PartsReader<R>& read, const Slab& place) : Rows(place) {
   gather(math, read);
+}
+
+template <class R>
+bool Rows<R>::gather_exact(const Arithmetic<R>& math) {
+  if (!std::is_same_v<R, double> || !input->radii().empty()) return false;
+  for (int64_t row = 0; row < slab.rows; ++row) {
+    const auto [others, quantum, count] =
+        vectorised([from = input->values().data() + slab.index(row, 0), step = slab.step,
+                    length = slab.length, row_values = values.data() + row * slab.length,
+                    row_sizes = sizes.data() + row * slab.length, format = math.format()] {
+          int64_t unusual = 0;
+          int64_t nonzero = 0;
+          int least = INT_MAX;
+          for (int64_t k = 0; k < length; ++k) {
+            const auto value = static_cast<double>(from[k * step]);
+            row_values[k] = value;
+            row_sizes[k] = std::abs(value);
+            unusual += is_normal_or_zero(format, value) ? 0 : 1;
+            nonzero += value != 0 ? 1 : 0;
+            least = std::min(least, value != 0 ? lowest_bit(value) : INT_MAX);
+          }
+          return std::tuple(unusual, least, nonzero);
+        });
+    if (others > 0) return false;
+    quanta[row] = quantum;
+    nonzeros[row] = count;
+  }
+  return true;
 }
 
 template <class R>
@@ -74,6 +118,7 @@ void Rows<R>::gather(const Arithmetic<R>& math, const Read& read) {
     for (int64_t k = 0; k < length; ++k) {
       const Parts<R> element = read(start + k * step);
       if (!(element.size + element.number.radius <= largest)) {
+        row_values[k] = row_sizes[k] = 0;
         irregular[row] = 1;
         if (std::isnan(element.number.value) && !element.number.is_unconstrained()) has_nan[row] = 1;
         continue;
@@ -104,9 +149,31 @@ Dots<R>::Dots(const Rows<R>& left, const Rows<R>& right)
   // The error of a term is at most ra |b| + (|a| + ra) rb.
   radii_.resize(totals_.size());
   add_dots(left.radii, right.sizes, length, radii_);
-  std::vector<R> widened = left.sizes;
+  std::vector<R> widened(left.sizes.begin(), left.sizes.end());
   for (size_t index = 0; index < left.radii.size(); ++index) widened[index] += left.radii[index];
   add_dots(widened, right.radii, length, radii_);
+}
+
+template <class R>
+bool Dots<R>::all_exact() const {
+  return radii_.empty() && std::ranges::count(left_->irregular, 1) == 0 &&
+         std::ranges::count(right_->irregular, 1) == 0;
+}
+
+template <class R>
+void Dots<R>::bound_row(const FloatFormat& format, int64_t i, std::span<Ball<R>> row) const {
+  vectorised([format, row, totals = totals_.data() + i * row.size(),
+              magnitudes = magnitudes_.data() + i * row.size(), quanta = right_->quanta.data(),
+              counts = right_->nonzeros.data(), quantum = int64_t{left_->quanta[i]},
+              count = left_->nonzeros[i]] {
+    for (size_t j = 0; j < row.size(); ++j) {
+      const bool is_empty = magnitudes[j] == 0;
+      const int64_t least = std::min(count, int64_t{counts[j]});
+      const R total = totals[j];
+      row[j] = bound_short_sum<R>(format, {is_empty ? 0 : total, magnitudes[j], 0, is_empty ? 0 : least,
+                                           static_cast<int>(quantum + quanta[j])});
+    }
+  });
 }
 
 template <class R>

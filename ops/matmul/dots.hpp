@@ -13,6 +13,10 @@
 
 namespace opgate::matmul {
 
+/// OpenBLAS starts a thread for each core as it is loaded, and each spins for a tenth of a second. The
+/// references never use them. A program may call this first, before it has threads of its own.
+void stop_blas_threads();
+
 /// `out += left * transpose(right)`, for row-major matrices whose rows have `length` elements.
 void add_dots(std::span<const double> left, std::span<const double> right, int64_t length,
               std::span<double> out);
@@ -44,8 +48,8 @@ struct Rows {
 
   const Input<R>* input = nullptr;
   Slab slab;
-  std::vector<R> values;
-  std::vector<R> sizes;  ///< The magnitudes of the values, or of their parts.
+  UnsetVector<R> values;
+  UnsetVector<R> sizes;  ///< The magnitudes of the values, or of their parts.
   /// The error bound of each value. For a subnormal value it is the whole value. Empty when every radius is
   /// zero.
   std::vector<R> radii;
@@ -56,6 +60,8 @@ struct Rows {
 
  private:
   explicit Rows(const Slab& place);
+  /// A faster `gather`, which returns false unless every element is exact, and is zero or a normal number.
+  bool gather_exact(const Arithmetic<R>& math);
   template <class Read>
   void gather(const Arithmetic<R>& math, const Read& read);
 };
@@ -76,6 +82,11 @@ class Dots {
     if (magnitudes_[at] == 0) return {0, 0, radius, radius == 0 ? 0 : left_->slab.length};
     return {totals_[at], magnitudes_[at], radius, left_->slab.length, left_->quanta[i] + right_->quanta[j]};
   }
+
+  /// Whether every product is regular, and its factors are exact.
+  bool all_exact() const;
+  /// The bounds of row i's products, if `all_exact` and if they suit `bound_short_sum`.
+  void bound_row(const FloatFormat& format, int64_t i, std::span<Ball<R>> row) const;
 
   /// At most this many terms differ from zero.
   int64_t nonzero_terms(int64_t i, int64_t j) const {

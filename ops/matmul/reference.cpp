@@ -27,7 +27,7 @@ class Epilogue {
       : math_(math), alpha_(scale(attrs, "alpha")), beta_(scale(attrs, "beta")) {}
 
   Ball<R> regular(Terms<R> terms, const std::optional<Ball<R>>& addend) const {
-    if (!is_one(alpha_)) {
+    if (scales()) {
       const Ball<R> dot = bound_sum(math_, terms);
       if (!is_regular(dot) || !is_regular(alpha_)) return irregular(dot, addend);
       // A term that underflows before it is scaled loses more than one that underflows after.
@@ -44,6 +44,7 @@ class Epilogue {
                                      std::min(terms.quantum, last.quantum)});
   }
 
+  bool scales() const { return !is_one(alpha_); }
   R addend_size(Ball<R> addend) const { return addend.magnitude() * beta_.magnitude(); }
 
   /// Use this if some operand is NaN, infinite or unconstrained.
@@ -82,11 +83,11 @@ template <class R>
 Terms<R> counted_terms(const Arithmetic<R>& math, const Dots<R>& dots, int64_t i, int64_t j,
                        bool from_parts) {
   Terms<R> terms = dots.terms(i, j);
-  const FloatFormat& format = float_format(math.working());
-  const bool may_be_exact =
-      terms.radius == 0 &&
-      terms.magnitude <= std::ldexp(R{1}, std::min(terms.quantum, format.max_exponent) + format.digits);
-  const int64_t weight_of_term = math.precision().cooperative_matrices && may_be_exact ? 8 : 1;
+  const auto may_be_exact = [&] {
+    const int exponent = std::min(terms.quantum, math.format().max_exponent) + math.format().digits;
+    return terms.radius == 0 && terms.magnitude <= std::ldexp(R{1}, exponent);
+  };
+  const int64_t weight_of_term = math.precision().cooperative_matrices && may_be_exact() ? 8 : 1;
   terms.count = std::min(terms.count, weight_of_term * dots.nonzero_terms(i, j));
   if (!from_parts || terms.count == 0) return terms;
   if (terms.quantum < float_format(DType::f32).min_exponent)
@@ -161,19 +162,29 @@ void expect_dots(Evaluation<R>& e, const Operands<R>& operands, const Block& blo
     // An infinite term may give infinity or NaN, depending on how the kernel groups the parts.
     return (a.has_nan[i] | b.has_nan[j]) != 0 ? Ball<R>{NAN} : Ball<R>::unconstrained();
   };
+  const auto bound = [&](int64_t i, int64_t j) {
+    std::optional<Ball<R>> c;
+    if (operands.c) c = math.operand(e.in[*operands.c][block.c.index(i, j)]);
+    Ball<R> result = dots.is_regular(i, j) ? epilogue.regular(counted_terms(math, dots, i, j, from_parts), c)
+                                           : epilogue.irregular(irregular_dot(i, j), c);
+    // The dot product may be wider than the steps after it: its conversion, two scales and the addend.
+    if (math.epsilon() < e.math.epsilon() && std::isfinite(result.value))
+      result.radius +=
+          e.math.rounded({result.magnitude() + (c ? 2 * epilogue.addend_size(*c) : 0)}, 4).radius;
+    return result;
+  };
+  // Most products are only a short sum of exact factors, for which `bound_row` gives the same bounds sooner.
+  const bool is_only_sum = !operands.c && !epilogue.scales() && math.epsilon() >= e.math.epsilon() &&
+                           !from_parts && !math.precision().cooperative_matrices &&
+                           is_short_sum(math, block.a.length) && dots.all_exact();
+  std::vector<Ball<R>> row(block.y.length);
   for (int64_t i = 0; i < block.y.rows; ++i) {
-    for (int64_t j = 0; j < block.y.length; ++j) {
-      std::optional<Ball<R>> c;
-      if (operands.c) c = math.operand(e.in[*operands.c][block.c.index(i, j)]);
-      Ball<R> result = dots.is_regular(i, j)
-                           ? epilogue.regular(counted_terms(math, dots, i, j, from_parts), c)
-                           : epilogue.irregular(irregular_dot(i, j), c);
-      // The dot product may be wider than the steps after it: its conversion, two scales and the addend.
-      if (math.epsilon() < e.math.epsilon() && std::isfinite(result.value))
-        result.radius +=
-            e.math.rounded({result.magnitude() + (c ? 2 * epilogue.addend_size(*c) : 0)}, 4).radius;
-      e.out[0].set(block.y.index(i, j), result);
+    if (is_only_sum) {
+      dots.bound_row(math.format(), i, row);
+    } else {
+      for (int64_t j = 0; j < block.y.length; ++j) row[j] = bound(i, j);
     }
+    e.out[0].template set_run<R>(block.y.index(i, 0), row, block.y.step);
   }
 }
 

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <span>
+#include <vector>
 
 #include "ops/graph/reference.hpp"
+#include "support/os/simd.hpp"
 
 namespace opgate::norm {
 
@@ -41,23 +44,30 @@ struct Normalization {
   /// The bound holds for any order of the products, and for the folded form x * gain + (bias - center *
   /// gain).
   Ball<R> apply(const Arithmetic<R>& math, Ball<R> x) const {
+    const Ball<R> y = within_range(math.format(), x);
+    return is_in_range(math.format(), x) ? y : beyond_range(math, x, y.value);
+  }
+
+  bool is_in_range(const FloatFormat& format, Ball<R> x) const {
+    return reach(x) + bias.magnitude() <= format.max;
+  }
+
+  /// `apply`, if `is_in_range`.
+  Ball<R> within_range(const FloatFormat& format, Ball<R> x) const {
     const R deviation = x.value - center.value;
     const R value = deviation * rstd.value * weight.value + bias.value;
-    // No intermediate result is larger than this, and flushing one adds an error of at most `tiny` times
-    // this.
-    const R reach = (1 + x.magnitude() + center.magnitude()) * amplification();
-    if (!(reach + bias.magnitude() <= math.max())) return beyond_range(math, x, value);
-
-    const R epsilon = math.epsilon();
+    const R epsilon = format.epsilon;
     const R gain = rstd.magnitude() * weight.magnitude();
     const R gain_error = rstd.radius * weight.magnitude() + weight.radius * rstd.value + 4 * epsilon * gain;
     const R deviation_error = x.radius + center.radius + 3 * epsilon * std::abs(center.value);
     return {value, deviation_error * gain * (1 + 4 * epsilon) + std::abs(deviation) * gain_error +
-                       bias.radius + 2 * epsilon * bias.magnitude() + 4 * math.tiny() * reach};
+                       bias.radius + 2 * epsilon * bias.magnitude() + 4 * R{format.min_normal} * reach(x)};
   }
 
  private:
   R amplification() const { return (1 + rstd.magnitude()) * (1 + weight.magnitude()); }
+  /// No intermediate result is larger than this, and flushing one adds an error of at most `tiny` times this.
+  R reach(Ball<R> x) const { return (1 + x.magnitude() + center.magnitude()) * amplification(); }
 
   /// NaN gives NaN. An infinite x gives the true result, unless the gain may have been flushed. For other
   /// infinities and overflows the result depends on the kernel's formula, so it is unconstrained.
@@ -73,6 +83,25 @@ struct Normalization {
     return rstd.magnitude() == 0 || least_gain >= 2 * math.tiny() ? Ball<R>{value} : unknown;
   }
 };
+
+/// Normalises a row whose elements have a weight and a bias each.
+template <class R>
+std::vector<Ball<R>> normalize_row(const Arithmetic<R>& math, Ball<R> center, Ball<R> rstd,
+                                   std::span<const Ball<R>> x, std::span<const Ball<R>> weights,
+                                   std::span<const Ball<R>> biases) {
+  std::vector<Ball<R>> row(x.size());
+  const auto step = [=](size_t k) { return Normalization<R>{center, rstd, weights[k], biases[k]}; };
+  const bool all_in_range = vectorised([=, format = math.format(), y = row.data()] {
+    int64_t others = 0;
+    for (size_t k = 0; k < x.size(); ++k) {
+      others += step(k).is_in_range(format, x[k]) ? 0 : 1;
+      y[k] = step(k).within_range(format, x[k]);
+    }
+    return others == 0;
+  });
+  for (size_t k = 0; k < x.size() && !all_in_range; ++k) row[k] = step(k).apply(math, x[k]);
+  return row;
+}
 
 /// An element of an optional input.
 template <class R>

@@ -109,20 +109,28 @@ void expect_row_norm(Evaluation<R>& e, RowNorm norm) {
   const bool by_channel = norm.along != Along::trailing_dims;
   const int64_t run = by_channel ? channel_size(e.call) : 1;
   const int64_t channels = by_channel ? e.call.in(0).size(1) : 1;
-  norm.rows(e.call).for_each([&](int64_t row, reduce::Indices indices) {
+  const Rows rows = norm.rows(e.call);
+  const auto parameters = [&](size_t input, R absent, reduce::Indices indices) {
+    std::vector<Ball<R>> values(rows.count() == 0 ? 0 : rows.length());
+    for (int64_t k = 0; k < std::ssize(values); ++k)
+      values[k] = element_or<R>(e, input, by_channel ? indices[k] / run % channels : k, absent);
+    return values;
+  };
+  // Along the trailing dims, every row has the same parameters.
+  const std::vector<Ball<R>> weights = by_channel ? std::vector<Ball<R>>() : parameters(kWeight, 1, {});
+  const std::vector<Ball<R>> biases = by_channel ? std::vector<Ball<R>>() : parameters(kBias, 0, {});
+  rows.for_each([&](int64_t row, reduce::Indices indices) {
     const std::vector<Ball<R>> x = reduce::read_row(e, indices);
     const auto moments = norm.rms ? moments_about_zero<R>(e.math, x) : reduce::bound_moments<R>(e.math, x);
-    Normalization<R> step{moments.mean,
-                          inverse_deviation(e.math, moments.variance, moments.least_variance, eps)};
-    for (size_t k = 0; k < x.size(); ++k) {
-      const int64_t parameter = by_channel ? indices[k] / run % channels : static_cast<int64_t>(k);
-      step.weight = element_or<R>(e, kWeight, parameter, 1);
-      step.bias = element_or<R>(e, kBias, parameter, 0);
-      e.out[0].set(indices[k], step.apply(e.math, x[k]));
-    }
+    const Ball<R> rstd = inverse_deviation(e.math, moments.variance, moments.least_variance, eps);
+    reduce::set_row(e.out[0], indices,
+                    by_channel
+                        ? normalize_row<R>(e.math, moments.mean, rstd, x, parameters(kWeight, 1, indices),
+                                           parameters(kBias, 0, indices))
+                        : normalize_row<R>(e.math, moments.mean, rstd, x, weights, biases));
     if (!norm.statistics) return;
-    e.out[1].set(row, step.center);
-    e.out[2].set(row, x.empty() ? Ball<R>::unconstrained() : step.rstd);
+    e.out[1].set(row, moments.mean);
+    e.out[2].set(row, x.empty() ? Ball<R>::unconstrained() : rstd);
   });
 }
 

@@ -42,9 +42,8 @@ Op softmax_op(const std::string& op_name, bool logarithm) {
     reduce::rows_along_dim(e.call).for_each([&](int64_t, reduce::Indices indices) {
       const std::vector<Ball<R>> logits = reduce::read_row(e, indices);
       const SoftmaxRow<R> row(math, logits);
-      for (size_t k = 0; k < indices.size(); ++k) {
-        e.out[0].set(indices[k], logarithm ? row.log_weight(k) : row.weight(k));
-      }
+      if (!logarithm) return reduce::set_row(e.out[0], indices, row.weights());
+      for (size_t k = 0; k < indices.size(); ++k) e.out[0].set(indices[k], row.log_weight(k));
     });
   };
   op.domain = [](const Call&, size_t) { return Domain{-4, 4}; };

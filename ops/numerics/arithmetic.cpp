@@ -2,8 +2,6 @@
 
 #include <numbers>
 
-#include <array>
-
 #include "ops/numerics/sum.hpp"
 
 namespace opgate {
@@ -24,35 +22,11 @@ bool may_be_zero(Ball<R> x) {
 
 template <class R>
 Arithmetic<R>::Arithmetic(DType working, const Precision& precision)
-    : working_(working),
-      precision_(precision),
-      epsilon_(float_format(working).epsilon),
-      tiny_(float_format(working).min_normal),
-      max_(float_format(working).max) {}
-
-template <class R>
-Ball<R> Arithmetic<R>::exact_if_representable(R value, bool held_exactly) const {
-  const bool normal = value == 0 || std::abs(value) >= tiny_;
-  // Whether a sum of random numbers is exact is random too, so a branch on it would be slow.
-  const bool exact = held_exactly && normal && round_to(working_, value) == value;
-  const std::array<R, 2> radii{rounded({value}).radius, 0};
-  return {value, radii[exact ? 1 : 0]};
-}
+    : working_(working), precision_(precision), format_(float_format(working)) {}
 
 template <class R>
 Ball<R> Arithmetic<R>::constant(R value) const {
   return exact_if_representable(value, true);
-}
-
-template <class R>
-Ball<R> Arithmetic<R>::add(Number a, Number b) const {
-  a = operand(a);
-  b = operand(b);
-  const R value = a.value + b.value;
-  if (either_unconstrained(a, b)) return Number::unconstrained(value);
-  if (!std::isfinite(value)) return {value};
-  if (a.radius + b.radius > 0) return rounded({value, a.radius + b.radius});
-  return exact_if_representable(value, value - a.value == b.value && value - b.value == a.value);
 }
 
 template <class R>
@@ -80,7 +54,7 @@ Ball<R> Arithmetic<R>::div(Number a, Number b) const {
   if (std::isnan(a.value) || std::isnan(b.value)) return {value};
   if (may_be_zero(b) || (b.value == 0 && may_be_zero(a))) return Number::unconstrained(value);
   if (std::isinf(b.value)) return {value};
-  if (!strict() && b.magnitude() > 1 / tiny_) return Number::unconstrained(value);
+  if (!strict() && b.magnitude() > 1 / tiny()) return Number::unconstrained(value);
   if (!std::isfinite(value) || a.magnitude() == 0) return {value};
   const R radius = (a.radius + std::abs(value) * b.radius) / (std::abs(b.value) - b.radius);
   return rounded({value, radius}, strict() ? R{2} : R{2.5});
@@ -114,8 +88,8 @@ Ball<R> Arithmetic<R>::exp(Number x) const {
   if (!std::isfinite(x.value)) return {value};
   // The result overflows the working dtype, and may overflow R too. Any number above the largest float
   // represents it.
-  if (value > 2 * max_)
-    return std::exp(x.lower()) > 2 * max_ ? Number{2 * max_} : Number::unconstrained(value);
+  if (value > 2 * max())
+    return std::exp(x.lower()) > 2 * max() ? Number{2 * max()} : Number::unconstrained(value);
   // e^r - 1 <= r + r^2 for r up to 1.
   const R radius = x.radius <= 1 ? value * x.radius * (1 + x.radius) : std::exp(x.upper()) - value;
   return rounded({value, radius}, exp_ulps(x.magnitude()));
@@ -141,11 +115,11 @@ Ball<R> Arithmetic<R>::sine_like(Number x, R value) const {
   if (!std::isfinite(x.value)) return strict() ? Number{value} : Number::unconstrained(value);
   // The slope is at most 1, and so is the value.
   const R carried = std::min<R>(x.radius, 2);
-  if (strict()) return rounded({value, carried + epsilon_}, 4);
+  if (strict()) return rounded({value, carried + epsilon()}, 4);
   const bool large = x.magnitude() > std::numbers::pi_v<R>;
   if (large && !precision_.assumes.large_angles) return Number::unconstrained(value);
   const R table = size_of(working_) == 2 ? R{0x1p-7} : R{0x1p-11};
-  return {value, carried + table + (large ? 4 * epsilon_ * x.magnitude() : 0)};
+  return {value, carried + table + (large ? 4 * epsilon() * x.magnitude() : 0)};
 }
 
 template <class R>

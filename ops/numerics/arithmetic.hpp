@@ -28,16 +28,17 @@ class Arithmetic {
   const Precision& precision() const { return precision_; }
   bool strict() const { return precision_.math == Math::strict; }
   /// Constants of the working dtype: one ULP of 1, the smallest normal number and the largest finite number.
-  R epsilon() const { return epsilon_; }
-  R tiny() const { return tiny_; }
-  R max() const { return max_; }
+  R epsilon() const { return format_.epsilon; }
+  R tiny() const { return format_.min_normal; }
+  R max() const { return format_.max; }
+  const FloatFormat& format() const { return format_; }
 
   /// A constant or an attribute. The kernel rounds it to the working dtype.
   Number constant(R value) const;
 
   /// Adds the error of an operation whose result is within `ulps` of the true result.
   Number rounded(Number exact, R ulps = 1) const {
-    if (std::isfinite(exact.value)) exact.radius += ulps * epsilon_ * exact.magnitude() + tiny_;
+    if (std::isfinite(exact.value)) exact.radius += ulps * epsilon() * exact.magnitude() + tiny();
     return exact;
   }
 
@@ -45,14 +46,22 @@ class Arithmetic {
   /// be subnormal, and is unconstrained if the number may have overflowed.
   Number operand(Number x) const {
     const R size = std::abs(x.value);
-    if (size + x.radius > max_ && std::isfinite(x.value)) return Number::unconstrained(x.value);
-    if (size - x.radius < tiny_) x.radius = std::max(x.radius, size);
+    if (size + x.radius > max() && std::isfinite(x.value)) return Number::unconstrained(x.value);
+    if (size - x.radius < tiny()) x.radius = std::max(x.radius, size);
     return x;
   }
 
   /// These three add no error if their operands are exact and the true result is a normal number of the
   /// working dtype.
-  Number add(Number a, Number b) const;
+  [[gnu::always_inline]] Number add(Number a, Number b) const {
+    a = operand(a);
+    b = operand(b);
+    const R value = a.value + b.value;
+    if (a.is_unconstrained() || b.is_unconstrained()) return Number::unconstrained(value);
+    if (!std::isfinite(value)) return {value};
+    if (a.radius + b.radius > 0) return rounded({value, a.radius + b.radius});
+    return exact_if_representable(value, value - a.value == b.value && value - b.value == a.value);
+  }
   Number sub(Number a, Number b) const { return add(a, -b); }
   Number mul(Number a, Number b) const;
 
@@ -65,7 +74,7 @@ class Arithmetic {
   /// `strict`: 3 ULP. `vulkan`: 3 + 2|x| ULP, or 1 + 2|x| ULP in 16-bit arithmetic.
   Number exp(Number x) const;
   /// The error of exp and exp2 in ULP, for an argument of this magnitude.
-  R exp_ulps(R size) const { return strict() ? 3 : (size_of(working_) == 2 ? 1 : 3) + 2 * size; }
+  R exp_ulps(R size) const { return strict() ? 3 : (format_.digits < 16 ? 1 : 3) + 2 * size; }
   /// Whether dividing by this integer adds no error.
   bool divides_exactly(uint64_t divisor) const {
     return precision_.assumes.exact_division && std::has_single_bit(divisor);
@@ -84,16 +93,20 @@ class Arithmetic {
  private:
   /// Gives the result of an operation on exact operands. `held_exactly` is false if computing `value` in R
   /// has already rounded it.
-  Number exact_if_representable(R value, bool held_exactly) const;
+  Number exact_if_representable(R value, bool held_exactly) const {
+    const auto narrow = static_cast<double>(value);
+    if (!held_exactly || narrow != value || !is_normal_or_zero(format_, narrow)) return rounded({value});
+    // Whether a sum of random numbers is exact is random too, so a branch on it would be slow.
+    const bool rounds = (std::bit_cast<uint64_t>(narrow) & dropped_bits(format_)) != 0;
+    return {value, rounded({value}).radius * static_cast<R>(rounds)};
+  }
 
   /// `value` is the true sine or cosine of x.
   Number sine_like(Number x, R value) const;
 
   DType working_;
   Precision precision_;
-  R epsilon_;
-  R tiny_;
-  R max_;
+  FloatFormat format_;
 };
 
 /// The magnitude below which a kernel may flush a float of this dtype to zero, when it converts it or

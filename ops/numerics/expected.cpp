@@ -1,8 +1,12 @@
 #include "ops/numerics/expected.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <type_traits>
 #include <utility>
+
+#include "support/os/simd.hpp"
 
 namespace opgate {
 namespace {
@@ -20,8 +24,40 @@ Expected::Expected(DType dtype, Shape shape)
     : dtype_(dtype),
       shape_(std::move(shape)),
       unconstrained_(static_cast<size_t>(opgate::numel(shape_))),
-      intervals_(is_float(dtype) ? unconstrained_.size() : 0),
+      wants_(is_float(dtype) ? unconstrained_.size() : 0),
+      lowers_(wants_.size()),
+      uppers_(wants_.size()),
       integers_(is_float(dtype) ? 0 : unconstrained_.size()) {}
+
+template <class R>
+void Expected::set_run(int64_t first, std::span<const Ball<R>> numbers, int64_t step) {
+  if constexpr (std::is_same_v<R, double>) {
+    if (step == 1 && set_normal_run(first, numbers)) return;
+  }
+  for (int64_t k = 0; k < std::ssize(numbers); ++k) set(first + k * step, numbers[k]);
+}
+
+bool Expected::set_normal_run(int64_t first, std::span<const Ball<double>> numbers) {
+  std::fill_n(unconstrained_.begin() + first, numbers.size(), 0);
+  return vectorised([numbers, format = float_format(dtype_), wants = wants_.data() + first,
+                     lowers = lowers_.data() + first, uppers = uppers_.data() + first] {
+    const uint64_t dropped = dropped_bits(format);
+    int64_t others = 0;
+    for (size_t k = 0; k < numbers.size(); ++k) {
+      const Ball<double> number = numbers[k];
+      others += is_normal_or_zero(format, number.lower()) ? 0 : 1;
+      others += is_normal_or_zero(format, number.upper()) ? 0 : 1;
+      wants[k] = number.value;
+      lowers[k] = round_normal(number.lower(), dropped, Rounding::down);
+      uppers[k] = round_normal(number.upper(), dropped, Rounding::up);
+    }
+    return others == 0;
+  });
+}
+
+int64_t Expected::count_unconstrained() const {
+  return vectorised([this] { return std::ranges::count(unconstrained_, uint8_t{1}); });
+}
 
 void Expected::set_integer(int64_t index, int64_t value) {
   integers_[static_cast<size_t>(index)] = wrap_integer(dtype_, value);
@@ -71,8 +107,9 @@ IntegerRange Expected::integer_range(int64_t index) const {
 
 bool Expected::admits(int64_t index, double got) const {
   const auto holds = [&](const Interval& allowed) {
-    return allowed.admits(got) ||
-           (got == 0 && allowed.lower < flushed_below_ && allowed.upper > -flushed_below_);
+    const bool may_flush =
+        !std::isnan(allowed.want) && allowed.lower < flushed_below_ && allowed.upper > -flushed_below_;
+    return allowed.admits(got) || (got == 0 && may_flush);
   };
   return holds(interval(index)) || is_unconstrained(index) ||
          std::ranges::any_of(other_intervals(index), holds);
@@ -98,6 +135,8 @@ Tensor Expected::rounded() const {
   return tensor;
 }
 
+template void Expected::set_run(int64_t, std::span<const Ball<double>>, int64_t);
+template void Expected::set_run(int64_t, std::span<const Ball<WideFloat>>, int64_t);
 template void Expected::allow(int64_t, Ball<double>);
 template void Expected::allow(int64_t, Ball<WideFloat>);
 

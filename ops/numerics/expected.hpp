@@ -49,9 +49,17 @@ class Expected {
   template <class R>
   void set(int64_t index, Ball<R> number) {
     unconstrained_[static_cast<size_t>(index)] = number.is_unconstrained() ? 1 : 0;
-    intervals_[static_cast<size_t>(index)] = rounded_outward(number);
+    set_interval(index, rounded_outward(number));
   }
-  void set_interval(int64_t index, Interval interval) { intervals_[static_cast<size_t>(index)] = interval; }
+  /// `set` for the elements `first`, `first + step` and so on. It is several times faster if `step` is 1.
+  template <class R>
+  void set_run(int64_t first, std::span<const Ball<R>> numbers, int64_t step = 1);
+  void set_interval(int64_t index, Interval interval) {
+    const auto at = static_cast<size_t>(index);
+    wants_[at] = interval.want;
+    lowers_[at] = interval.lower;
+    uppers_[at] = interval.upper;
+  }
   /// For an integer or bool dtype. The value is wrapped to it.
   void set_integer(int64_t index, int64_t value);
   /// Lets any value pass, because the op is undefined there or the kernel promises nothing.
@@ -77,8 +85,12 @@ class Expected {
   void set_blocks(Bytes blocks) { blocks_ = std::move(blocks); }
   std::span<const std::byte> blocks() const { return blocks_; }
 
+  int64_t count_unconstrained() const;
   bool is_unconstrained(int64_t index) const { return unconstrained_[static_cast<size_t>(index)] != 0; }
-  const Interval& interval(int64_t index) const { return intervals_[static_cast<size_t>(index)]; }
+  Interval interval(int64_t index) const {
+    const auto at = static_cast<size_t>(index);
+    return {wants_[at], lowers_[at], uppers_[at]};
+  }
   int64_t integer(int64_t index) const { return integers_[static_cast<size_t>(index)]; }
   const Predicate& predicate() const { return predicate_; }
   /// The results that `allow` and `allow_integer` added for an element, and the ends of its ranges.
@@ -103,10 +115,16 @@ class Expected {
             round_to(dtype_, number.upper(), Rounding::up)};
   }
 
+  /// Returns false, and leaves wrong values, unless both ends of every ball are zero or normal numbers.
+  bool set_normal_run(int64_t first, std::span<const Ball<double>> numbers);
+
   DType dtype_;
   Shape shape_;
   ZeroedVector<uint8_t> unconstrained_;
-  ZeroedVector<Interval> intervals_;
+  // The members of the intervals have an array each, so that loops over them can be vectorised.
+  ZeroedVector<double> wants_;
+  ZeroedVector<double> lowers_;
+  ZeroedVector<double> uppers_;
   ZeroedVector<int64_t> integers_;
   std::multimap<int64_t, Interval> other_intervals_;
   std::multimap<int64_t, IntegerRange> other_integers_;

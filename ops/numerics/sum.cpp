@@ -19,14 +19,6 @@ void add_term(Terms<R>& terms, Ball<R> term) {
   ++terms.count;
 }
 
-/// Avoids a call to ldexp for each sum.
-template <class R>
-R power_of_two(int exponent) {
-  constexpr int kBias = 1023;
-  if (exponent <= -kBias || exponent > kBias) return std::ldexp(R{1}, exponent);
-  return std::bit_cast<double>(static_cast<uint64_t>(exponent + kBias) << 52);
-}
-
 /// One cooperative matrix multiply-add takes at least this many terms.
 constexpr int64_t kTermsPerMatrixStep = 8;
 /// Allows for the multiply-adds on the zeros that pad a tile, and for an error of one ULP in each product.
@@ -35,10 +27,9 @@ constexpr int64_t kExtraMatrixSteps = 16;
 /// The error of `count` roundings of numbers up to `size`.
 template <class R>
 R repeated_rounding(const Arithmetic<R>& arithmetic, int64_t count, R size) {
-  // (1 + epsilon)^count - 1, which is at most g + g^2 for g = count * epsilon up to 1.
-  const R steps = static_cast<R>(count) * arithmetic.epsilon();
-  const R growth = steps <= 1 ? steps * (1 + steps) : std::expm1(steps);
-  return growth * size + static_cast<R>(count) * arithmetic.tiny();
+  const auto roundings = static_cast<R>(count);
+  if (is_short_sum(arithmetic, count)) return few_roundings(arithmetic.format(), roundings, size);
+  return std::expm1(roundings * arithmetic.epsilon()) * size + roundings * arithmetic.tiny();
 }
 
 /// `exact` says that every partial sum is representable. docs/bounds/matmul.md derives the error that
@@ -69,17 +60,8 @@ int lowest_bit(WideFloat value) {
 
 template <class R>
 Ball<R> bound_sum(const Arithmetic<R>& arithmetic, const Terms<R>& terms) {
-  const Ball<R> carried{terms.total, terms.radius};
-  if (carried.is_unconstrained()) return Ball<R>::unconstrained(terms.total);
-  if (std::isnan(terms.total) || terms.count == 0) return {terms.total};
-
-  const FloatFormat& format = float_format(arithmetic.working());
-  const R size = terms.magnitude + terms.radius;
-  const bool exact = terms.radius == 0 && terms.quantum >= format.min_exponent &&
-                     size <= power_of_two<R>(std::min(terms.quantum, format.max_exponent) + format.digits);
-  const R rounding = rounding_error(arithmetic, terms, exact);
-  if (size + rounding > arithmetic.max()) return Ball<R>::unconstrained(terms.total);
-  return {terms.total, std::isinf(terms.total) ? 0 : terms.radius + rounding};
+  const bool exact = is_exact_sum(arithmetic.format(), terms);
+  return sum_with_error(arithmetic.format(), terms, rounding_error(arithmetic, terms, exact));
 }
 
 template <class R>

@@ -36,6 +36,44 @@ struct Terms {
 template <class R>
 Ball<R> bound_sum(const Arithmetic<R>& arithmetic, const Terms<R>& terms);
 
+// The steps of `bound_sum` that make no call, for loops that are vectorised.
+
+template <class R>
+bool is_exact_sum(const FloatFormat& format, const Terms<R>& terms) {
+  const int exponent = std::min(std::max(terms.quantum, format.min_exponent), format.max_exponent);
+  const R quantum = std::bit_cast<double>(static_cast<uint64_t>(exponent + 1023) << 52);
+  return terms.radius == 0 && terms.quantum >= format.min_exponent &&
+         terms.magnitude <= quantum * (2 / format.epsilon);
+}
+
+template <class R>
+bool is_short_sum(const Arithmetic<R>& arithmetic, int64_t count) {
+  return static_cast<R>(count) * arithmetic.epsilon() <= 1;
+}
+
+/// The error of `count` roundings of numbers up to `size`, in a short sum.
+template <class R>
+R few_roundings(const FloatFormat& format, R count, R size) {
+  // (1 + epsilon)^count - 1 is at most g + g^2 for g = count * epsilon up to 1.
+  const R steps = count * format.epsilon;
+  return steps * (1 + steps) * size + count * format.min_normal;
+}
+
+template <class R>
+Ball<R> sum_with_error(const FloatFormat& format, const Terms<R>& terms, R rounding) {
+  if (Ball<R>{terms.total, terms.radius}.is_unconstrained()) return Ball<R>::unconstrained(terms.total);
+  if (std::isnan(terms.total) || terms.count == 0) return {terms.total};
+  if (terms.magnitude + terms.radius + rounding > format.max) return Ball<R>::unconstrained(terms.total);
+  return {terms.total, std::isinf(terms.total) ? 0 : terms.radius + rounding};
+}
+
+/// `bound_sum` for a short sum in a kernel with no cooperative matrices.
+template <class R>
+Ball<R> bound_short_sum(const FloatFormat& format, const Terms<R>& terms) {
+  const R rounding = few_roundings(format, static_cast<R>(terms.count), terms.magnitude + terms.radius);
+  return sum_with_error(format, terms, is_exact_sum(format, terms) ? 0 : rounding);
+}
+
 /// Collects the terms of a sum one by one. `result` may be called after any term, as a prefix sum needs.
 template <class R>
 class Sum {

@@ -33,6 +33,14 @@ std::vector<Ball<R>> read_row(const Evaluation<R>& e, Indices indices) {
   return row;
 }
 
+template <class R>
+void set_row(Expected& output, Indices indices, const std::vector<Ball<R>>& row) {
+  // A row's indices ascend.
+  if (!row.empty() && indices.back() - indices.front() + 1 == std::ssize(row))
+    return output.set_run<R>(indices.front(), row);
+  for (size_t k = 0; k < row.size(); ++k) output.set(indices[k], row[k]);
+}
+
 /// The relative error after `steps` roundings, for a product or for a sum of terms with the same sign.
 template <class R>
 R growth(const Arithmetic<R>& math, R steps) {

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "ops/numerics/exponential.hpp"
+#include "support/os/simd.hpp"
+
 namespace opgate::norm {
 namespace {
 
@@ -24,6 +27,13 @@ R compound(R a, R b) {
   return a + b + a * b;
 }
 
+/// A term divided by the sum. Both errors are relative.
+template <class R>
+Ball<R> divided(R term, R term_error, R sum, R sum_error, R tiny) {
+  const R value = term / sum;
+  return {value, value * compound(term_error, sum_error) + 2 * tiny};
+}
+
 }  // namespace
 
 template <class R>
@@ -35,14 +45,22 @@ SoftmaxRow<R>::SoftmaxRow(const Arithmetic<R>& math, std::span<const Ball<R>> lo
 
 template <class R>
 void SoftmaxRow<R>::find_maximum() {
+  // Local variables stay in registers.
+  R top = top_;
+  R floor = floor_;
   bool any_nan = false;
+  bool unconstrained = false;
+  const R largest = math_->max();
   for (const Ball<R>& x : logits_) {
+    top = std::max(top, x.value);
+    floor = std::max(floor, x.lower());
+    if (x.magnitude() <= largest) continue;
     any_nan |= std::isnan(x.value);
-    unconstrained_ |= x.is_unconstrained() || (std::isfinite(x.value) && x.upper() > math_->max());
-    top_ = std::max(top_, x.value);
-    floor_ = std::max(floor_, x.lower());
+    unconstrained |= x.is_unconstrained() || (std::isfinite(x.value) && x.upper() > largest);
   }
-  if (any_nan) top_ = std::numeric_limits<R>::quiet_NaN();
+  top_ = any_nan ? std::numeric_limits<R>::quiet_NaN() : top;
+  floor_ = floor;
+  unconstrained_ = unconstrained;
 }
 
 // A `vulkan` kernel may scale x and the maximum by log2(e) before it subtracts, and its exp2 loses more the
@@ -56,25 +74,44 @@ R SoftmaxRow<R>::argument_error(Ball<R> x) const {
 }
 
 template <class R>
-void SoftmaxRow<R>::sum_terms() {
+int64_t SoftmaxRow<R>::find_terms() {
   const R epsilon = math_->epsilon();
   // Below this, an exponential is under a quarter of the smallest subnormal.
   const R vanishing = std::log(math_->tiny()) + std::log(epsilon) - 2;
+  const R exp_error = math_->exp_ulps(0) * epsilon;
   terms_.resize(logits_.size());
-  R live = 0;
-  R spread = 0;
+  vectorised([top = top_, logits = logits_, terms = terms_.data()] {
+    for (size_t k = 0; k < logits.size(); ++k) terms[k].value = quick_exp(logits[k].value - top);
+  });
+  int64_t live = 0;
   for (size_t k = 0; k < terms_.size(); ++k) {
     const Ball<R> x = logits_[k];
     const R error = argument_error(x);
-    if (!(x.value - floor_ + error >= vanishing)) continue;
+    if (!(x.value - floor_ + error >= vanishing)) {
+      terms_[k] = {};
+      continue;
+    }
     unconstrained_ |= error > kLargestArgumentError;
+    if (x.value - top_ < -kLargestQuickArgument) terms_[k].value = std::exp(x.value - top_);
     // An argument with no error is exactly 0, and exp(0) is assumed to be exactly 1.
     const bool is_one = error == 0 && math_->precision().assumes.exact_exp;
-    terms_[k] = {std::exp(x.value - top_), is_one ? 0 : expm1_above(error + math_->exp_ulps(0) * epsilon)};
-    sum_ += terms_[k].value;
-    spread += terms_[k].value * terms_[k].error;
-    live += 1;
+    terms_[k].error = is_one ? 0 : expm1_above(error + exp_error);
+    ++live;
   }
+  return live;
+}
+
+template <class R>
+void SoftmaxRow<R>::sum_terms() {
+  const R epsilon = math_->epsilon();
+  const auto live = static_cast<R>(find_terms());
+  R sum = 0;
+  R spread = 0;
+  for (const Term& term : terms_) {
+    sum += term.value;
+    spread += term.value * term.error;
+  }
+  sum_ = sum;
   const bool counts_ones = spread == 0 && sum_ == live && live * epsilon <= 2;
   const R sum_error = counts_ones ? 0 : compound(spread / sum_, std::expm1(kUlpsPerTerm * live * epsilon));
   unconstrained_ |= !(sum_ * (1 + sum_error) <= math_->max());
@@ -98,9 +135,23 @@ Ball<R> SoftmaxRow<R>::irregular(R value) const {
 template <class R>
 Ball<R> SoftmaxRow<R>::weight(size_t k) const {
   if (!std::isfinite(top_) || terms_.empty()) return irregular(std::numeric_limits<R>::quiet_NaN());
-  const R value = terms_[k].value / sum_;
-  if (unconstrained_) return irregular(value);
-  return {value, value * compound(terms_[k].error, weight_error_) + 2 * math_->tiny()};
+  const Ball<R> result = divided(terms_[k].value, terms_[k].error, sum_, weight_error_, math_->tiny());
+  return unconstrained_ ? irregular(result.value) : result;
+}
+
+template <class R>
+std::vector<Ball<R>> SoftmaxRow<R>::weights() const {
+  std::vector<Ball<R>> all(logits_.size());
+  if (!has_regular_weights()) {
+    for (size_t k = 0; k < all.size(); ++k) all[k] = weight(k);
+    return all;
+  }
+  vectorised(
+      [y = std::span(all), terms = terms_.data(), sum = sum_, error = weight_error_, tiny = math_->tiny()] {
+        for (size_t k = 0; k < y.size(); ++k)
+          y[k] = divided(terms[k].value, terms[k].error, sum, error, tiny);
+      });
+  return all;
 }
 
 template <class R>

@@ -21,19 +21,25 @@ class SoftmaxRow {
 
   /// exp(x[k] - max) / sum. It is NaN if the row holds NaN or +inf, or only -inf.
   Ball<R> weight(size_t k) const;
+  /// Every `weight`.
+  std::vector<Ball<R>> weights() const;
   /// x[k] - max - log(sum), with the same NaNs.
   Ball<R> log_weight(size_t k) const;
   /// max + log(sum). It is -inf for an empty row.
   Ball<R> log_sum_exp() const;
 
  private:
+  /// Both members are zero for a term that vanishes in every kernel.
   struct Term {
     R value = 0;  ///< exp(x - max)
     R error = 0;  ///< The relative error that the kernel's term may have.
   };
 
   void find_maximum();
+  /// Returns how many terms do not vanish.
+  int64_t find_terms();
   void sum_terms();
+  bool has_regular_weights() const { return std::isfinite(top_) && !terms_.empty() && !unconstrained_; }
   /// The error that the kernel's x - max may have.
   R argument_error(Ball<R> x) const;
   /// The result when the maximum is not finite, or the row is unconstrained.

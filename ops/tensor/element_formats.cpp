@@ -11,6 +11,7 @@
 #include "ops/tensor/dtype.hpp"
 #include "ops/tensor/float_format.hpp"
 #include "ops/tensor/foreign_formats.hpp"
+#include "support/os/simd.hpp"
 
 namespace opgate {
 namespace {
@@ -32,13 +33,14 @@ struct F16Codec {
   }
 
   static Stored encode(const double* value) {
-    const double rounded = round_to(DType::f16, *value);
-    const Stored sign = std::signbit(rounded) ? 0x8000 : 0;
-    const double size = std::abs(rounded);
-    if (std::isnan(size)) return sign | 0x7e00;
-    if (std::isinf(size)) return sign | 0x7c00;
-    if (size < 0x1p-14) return sign | static_cast<Stored>(size * 0x1p24);
-    return sign | static_cast<Stored>((std::bit_cast<uint64_t>(size) >> 42) - (uint64_t{1023 - 15} << 10));
+    const uint64_t sign = std::bit_cast<uint64_t>(*value) >> 48 & 0x8000;
+    // Any larger number rounds to infinity too, whose bits follow those of the largest float.
+    const double size = std::min(std::abs(*value), 0x1p16);
+    const double rounded = round_normal(size, dropped_bits({.digits = 11}), Rounding::nearest_even);
+    const uint64_t normal = (std::bit_cast<uint64_t>(rounded) >> 42) - (uint64_t{1023 - 15} << 10);
+    // The last bit of this sum has the value of the least subnormal.
+    const uint64_t subnormal = std::bit_cast<uint64_t>(size + 0x1p28) & 0x7ff;
+    return static_cast<Stored>(sign | (std::isnan(size) ? 0x7e00 : size < 0x1p-14 ? subnormal : normal));
   }
 };
 
@@ -71,21 +73,23 @@ struct BoolCodec : NativeCodec<uint8_t> {
 
 template <class Codec>
 void decode_elements(const ElementFormat& /*format*/, const std::byte* bytes, std::span<double> values) {
-  for (double& value : values) {
-    typename Codec::Stored stored;
-    std::memcpy(&stored, bytes, sizeof(stored));
-    Codec::decode(stored, &value);
-    bytes += sizeof(stored);
-  }
+  vectorised([=] {
+    for (size_t index = 0; index < values.size(); ++index) {
+      typename Codec::Stored stored;
+      std::memcpy(&stored, bytes + index * sizeof(stored), sizeof(stored));
+      Codec::decode(stored, &values[index]);
+    }
+  });
 }
 
 template <class Codec>
 void encode_elements(const ElementFormat& /*format*/, std::span<const double> values, std::byte* bytes) {
-  for (const double& value : values) {
-    const typename Codec::Stored stored = Codec::encode(&value);
-    std::memcpy(bytes, &stored, sizeof(stored));
-    bytes += sizeof(stored);
-  }
+  vectorised([=] {
+    for (size_t index = 0; index < values.size(); ++index) {
+      const typename Codec::Stored stored = Codec::encode(&values[index]);
+      std::memcpy(bytes + index * sizeof(stored), &stored, sizeof(stored));
+    }
+  });
 }
 
 void decode_by_scheme(const ElementFormat& format, const std::byte* blocks, std::span<double> values) {

@@ -19,12 +19,22 @@ TEST(FloatFormat, EverySixteenBitNumberAndEveryTieRoundsRight) {
       const double tie = (low + high) / 2;
       ASSERT_EQ(encode_float(dtype, -low), bits | 0x8000);
       ASSERT_EQ(encode_float(dtype, tie), bits + bits % 2);
+      ASSERT_EQ(encode_float(dtype, std::nextafter(tie, high)), bits + 1);
+      ASSERT_EQ(encode_float(dtype, std::nextafter(tie, low)), bits);
       ASSERT_EQ(round_to(dtype, std::nextafter(tie, high)), high);
       ASSERT_EQ(round_to(dtype, tie, Rounding::down), low);
       ASSERT_EQ(round_to(dtype, -tie, Rounding::down), -high);
       ASSERT_EQ(ulp(dtype, low), high - low);
     }
   }
+}
+
+TEST(FloatFormat, EncodesTheEndsOfF16) {
+  EXPECT_EQ(encode_float(DType::f16, std::nextafter(65520.0, 0)), 0x7bff);
+  for (const double size : {65520.0, 1e5, 1e300, double{INFINITY}})
+    EXPECT_EQ(encode_float(DType::f16, -size), 0xfc00);
+  EXPECT_EQ(encode_float(DType::f16, -1e-310), 0x8000);
+  EXPECT_EQ(encode_float(DType::f16, NAN), 0x7e00);
 }
 
 TEST(FloatFormat, AgreesWithTheHardwareOnFloats) {
