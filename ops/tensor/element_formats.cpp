@@ -71,9 +71,17 @@ struct BoolCodec : NativeCodec<uint8_t> {
   static Stored encode(const double* value) { return std::abs(*value) >= 1 ? 1 : 0; }
 };
 
+/// Many callers convert a single element, for which choosing the vector instructions would take most of the
+/// time.
+template <class Loop>
+void convert(size_t elements, const Loop& loop) {
+  if (elements == 1) return loop();
+  vectorised(loop);
+}
+
 template <class Codec>
 void decode_elements(const ElementFormat& /*format*/, const std::byte* bytes, std::span<double> values) {
-  vectorised([=] {
+  convert(values.size(), [=] {
     for (size_t index = 0; index < values.size(); ++index) {
       typename Codec::Stored stored;
       std::memcpy(&stored, bytes + index * sizeof(stored), sizeof(stored));
@@ -84,7 +92,7 @@ void decode_elements(const ElementFormat& /*format*/, const std::byte* bytes, st
 
 template <class Codec>
 void encode_elements(const ElementFormat& /*format*/, std::span<const double> values, std::byte* bytes) {
-  vectorised([=] {
+  convert(values.size(), [=] {
     for (size_t index = 0; index < values.size(); ++index) {
       const typename Codec::Stored stored = Codec::encode(&values[index]);
       std::memcpy(bytes + index * sizeof(stored), &stored, sizeof(stored));
