@@ -1,6 +1,7 @@
 #include "ops/rows/softmax_row.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "ops/numerics/exponential.hpp"
 #include "support/os/simd.hpp"
@@ -14,10 +15,16 @@ constexpr int kUlpsPerTerm = 5;
 /// If its argument has a larger error than this, an exponential may overflow, or the sum may be zero.
 constexpr double kLargestArgumentError = 40;
 
-/// An upper bound of exp(x) - 1 that is fast for the usual very small x.
+/// Below this, x * (1 + x) is a close upper bound of exp(x) - 1.
+constexpr double kSmallError = 0x1p-10;
+
+/// The error that the kernel's x - max may have. A `vulkan` kernel may scale x and the maximum by log2(e)
+/// before it subtracts, and its exp2 loses more the larger the argument is.
 template <class R>
-R expm1_above(R x) {
-  return x < R{0x1p-10} ? x * (1 + x) : std::expm1(x);
+R argument_error(Ball<R> x, R top, R epsilon, bool strict) {
+  const R gap = top - x.value + x.radius;
+  if (strict) return x.radius + epsilon * gap;
+  return x.radius + epsilon * x.magnitude() + epsilon * std::abs(top) + 5 * epsilon * gap;
 }
 
 /// The relative error of a product of two numbers with relative errors a and b. Computing (1 + a) * (1 + b) -
@@ -63,40 +70,43 @@ void SoftmaxRow<R>::find_maximum() {
   unconstrained_ = unconstrained;
 }
 
-// A `vulkan` kernel may scale x and the maximum by log2(e) before it subtracts, and its exp2 loses more the
-// larger the argument is.
-template <class R>
-R SoftmaxRow<R>::argument_error(Ball<R> x) const {
-  const R epsilon = math_->epsilon();
-  const R gap = top_ - x.value + x.radius;
-  if (math_->strict()) return x.radius + epsilon * gap;
-  return x.radius + epsilon * x.magnitude() + epsilon * std::abs(top_) + 5 * epsilon * gap;
-}
-
 template <class R>
 int64_t SoftmaxRow<R>::find_terms() {
   const R epsilon = math_->epsilon();
+  const bool strict = math_->strict();
   // Below this, an exponential is under a quarter of the smallest subnormal.
   const R vanishing = std::log(math_->tiny()) + std::log(epsilon) - 2;
   const R exp_error = math_->exp_ulps(0) * epsilon;
+  const auto vanishes = [vanishing, floor = floor_](Ball<R> x, R error) {
+    return !(x.value - floor + error >= vanishing);
+  };
+  // An argument with no error is exactly 0, and exp(0) is assumed to be exactly 1.
+  const R error_of_one = math_->precision().assumes.exact_exp ? 0 : exp_error;
   terms_.resize(logits_.size());
-  vectorised([top = top_, logits = logits_, terms = terms_.data()] {
-    for (size_t k = 0; k < logits.size(); ++k) terms[k].value = quick_exp(logits[k].value - top);
-  });
-  int64_t live = 0;
-  for (size_t k = 0; k < terms_.size(); ++k) {
-    const Ball<R> x = logits_[k];
-    const R error = argument_error(x);
-    if (!(x.value - floor_ + error >= vanishing)) {
-      terms_[k] = {};
-      continue;
+  const auto [live, unusual] = vectorised([=, top = top_, logits = logits_, terms = terms_.data()] {
+    int64_t count = 0;
+    int64_t others = 0;
+    for (size_t k = 0; k < logits.size(); ++k) {
+      const Ball<R> x = logits[k];
+      const R error = argument_error(x, top, epsilon, strict);
+      const R total = error == 0 ? error_of_one : error + exp_error;
+      const R value = quick_exp(x.value - top);
+      const int64_t counts = vanishes(x, error) ? 0 : 1;
+      terms[k].value = counts == 0 ? 0 : value;
+      terms[k].error = counts == 0 ? 0 : total * (1 + total);
+      count += counts;
+      others += total < kSmallError && x.value - top >= -kLargestQuickArgument ? 0 : counts;
     }
+    return std::pair(count, others);
+  });
+  for (size_t k = 0; k < terms_.size() && unusual > 0; ++k) {
+    const Ball<R> x = logits_[k];
+    const R error = argument_error(x, top_, epsilon, strict);
+    if (vanishes(x, error)) continue;
     unconstrained_ |= error > kLargestArgumentError;
-    if (x.value - top_ < -kLargestQuickArgument) terms_[k].value = std::exp(x.value - top_);
-    // An argument with no error is exactly 0, and exp(0) is assumed to be exactly 1.
-    const bool is_one = error == 0 && math_->precision().assumes.exact_exp;
-    terms_[k].error = is_one ? 0 : expm1_above(error + exp_error);
-    ++live;
+    terms_[k].value = std::exp(x.value - top_);
+    if (const R total = error == 0 ? error_of_one : error + exp_error; !(total < kSmallError))
+      terms_[k].error = std::expm1(total);
   }
   return live;
 }
@@ -160,7 +170,8 @@ Ball<R> SoftmaxRow<R>::log_weight(size_t k) const {
   const Ball<R> x = logits_[k];
   const R value = x.value - top_ - log_sum_.value;
   if (unconstrained_ || std::isinf(x.value)) return irregular(value);
-  const Ball<R> result = math_->rounded({value, argument_error(x) + log_sum_.radius + 2 * math_->tiny()});
+  const R error = argument_error(x, top_, math_->epsilon(), math_->strict());
+  const Ball<R> result = math_->rounded({value, error + log_sum_.radius + 2 * math_->tiny()});
   // Scaling by log2(e) first overflows sooner.
   const R reach = std::max(result.magnitude(), x.magnitude()) * (math_->strict() ? 1 : R{1.5});
   return reach <= math_->max() ? result : Ball<R>::unconstrained(value);

@@ -40,8 +40,6 @@ class SoftmaxRow {
   int64_t find_terms();
   void sum_terms();
   bool has_regular_weights() const { return std::isfinite(top_) && !terms_.empty() && !unconstrained_; }
-  /// The error that the kernel's x - max may have.
-  R argument_error(Ball<R> x) const;
   /// The result when the maximum is not finite, or the row is unconstrained.
   Ball<R> irregular(R value) const;
 
