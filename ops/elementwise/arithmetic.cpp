@@ -105,9 +105,9 @@ void adapt_sum(const Call& call, Formula& formula) {
 }
 
 template <int kSign>
-Row sum_row(std::string name, DTypeSet dtypes, std::vector<std::string> aliases) {
+Row sum_row(const std::string& name, DTypeSet dtypes, const std::vector<std::string>& aliases) {
   return {
-      .name = std::move(name),
+      .name = name,
       .dtypes = dtypes,
       .formula = {[](auto& math, auto a, auto b, auto alpha) {
                     return math.add({a}, math.mul(math.constant(kSign * alpha), {b}));
@@ -115,7 +115,7 @@ Row sum_row(std::string name, DTypeSet dtypes, std::vector<std::string> aliases)
                   [](const Integers& n) { return n.x + kSign * wrapping_product(n.y, n.z); }},
       .bound =
           "1 ULP for the sum, plus 2 ULP for rounding alpha and multiplying by it; exact if no step rounds",
-      .aliases = std::move(aliases),
+      .aliases = aliases,
       .attrs = {{"alpha", AttrType::scalar, int64_t{1}}},
       .adapt = adapt_sum<kSign>};
 }

@@ -39,7 +39,7 @@ bool same_value(R a, R b) {
 }
 
 /// The arguments and the answers of consecutive elements.
-struct Run {
+struct ElementRun {
   static constexpr size_t kMostElements = 256;
 
   size_t count = 0;
@@ -67,7 +67,7 @@ class FloatRule {
     return wide_(math, values);
   }
   /// Appends to `run.others`.
-  void operator()(const Arithmetic<double>& math, Run& run) const { run_(math, run); }
+  void operator()(const Arithmetic<double>& math, ElementRun& run) const { run_(math, run); }
 
  private:
   template <class Lambda, class R>
@@ -86,13 +86,13 @@ class FloatRule {
   }
 
   template <class Lambda>
-  static void apply_to_run(const Arithmetic<double>& math, Run& run) {
+  static void apply_to_run(const Arithmetic<double>& math, ElementRun& run) {
     vectorised([&math, &run] {
       const auto& [x, y, z, w] = run.values;
       // With local variables, the compiler sees that the loop's stores change nothing that it reads.
       const Arithmetic<double> own = math;  // NOLINT(performance-unnecessary-copy-initialization)
-      std::array<double, Run::kMostElements> values;
-      std::array<double, Run::kMostElements> radii;
+      std::array<double, ElementRun::kMostElements> values;
+      std::array<double, ElementRun::kMostElements> radii;
       for (size_t k = 0; k < run.count; ++k) {
         const Answer<double> answer = apply<Lambda, double>(own, {x[k], y[k], z[k], w[k]});
         values[k] = answer.number.value;
@@ -107,7 +107,7 @@ class FloatRule {
   using Pointer = Answer<R> (*)(const Arithmetic<R>&, const Arguments<R>&);
   Pointer<double> narrow_ = nullptr;
   Pointer<WideFloat> wide_ = nullptr;
-  void (*run_)(const Arithmetic<double>&, Run&) = nullptr;
+  void (*run_)(const Arithmetic<double>&, ElementRun&) = nullptr;
 };
 
 /// The value of an integer that is stored in an int64_t. A u64 is stored by its bits.

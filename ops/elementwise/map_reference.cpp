@@ -294,10 +294,10 @@ class FloatMap {
 
   /// Does what `expect` does, in a fraction of the time, and leaves it the runs that a kernel may flush.
   void expect_in_runs(int64_t begin, int64_t end, Others& others) {
-    Run run{};
+    ElementRun run{};
     for (size_t slot = 0; slot < kMaxArity; ++slot) run.values[slot].fill(scalars_[slot]);
-    for (int64_t first = begin; first < end; first += Run::kMostElements) {
-      run.count = std::min<size_t>(end - first, Run::kMostElements);
+    for (int64_t first = begin; first < end; first += ElementRun::kMostElements) {
+      run.count = std::min<size_t>(end - first, ElementRun::kMostElements);
       bool flushes = false;
       for (const Source& source : sources_) {
         const std::span<double> values(run.values[source.slot()].data(), run.count);

@@ -75,7 +75,7 @@ Rows<R>::Rows(const Arithmetic<R>& math, const PartsReader<R>& read, const Slab&
 
 template <class R>
 bool Rows<R>::gather_exact(const Arithmetic<R>& math) {
-  if (!std::is_same_v<R, double> || !input->radii().empty()) return false;
+  if (!std::is_same_v<R, double> || input->values().empty() || !input->radii().empty()) return false;
   for (int64_t row = 0; row < slab.rows; ++row) {
     const auto [others, quantum, count] =
         vectorised([from = input->values().data() + slab.index(row, 0), step = slab.step,
