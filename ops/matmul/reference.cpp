@@ -162,27 +162,22 @@ void expect_dots(Evaluation<R>& e, const Operands<R>& operands, const Block& blo
     // An infinite term may give infinity or NaN, depending on how the kernel groups the parts.
     return (a.has_nan[i] | b.has_nan[j]) != 0 ? Ball<R>{NAN} : Ball<R>::unconstrained();
   };
-  const auto bound = [&](int64_t i, int64_t j) {
-    std::optional<Ball<R>> c;
-    if (operands.c) c = math.operand(e.in[*operands.c][block.c.index(i, j)]);
-    Ball<R> result = dots.is_regular(i, j) ? epilogue.regular(counted_terms(math, dots, i, j, from_parts), c)
-                                           : epilogue.irregular(irregular_dot(i, j), c);
-    // The dot product may be wider than the steps after it: its conversion, two scales and the addend.
-    if (math.epsilon() < e.math.epsilon() && std::isfinite(result.value))
-      result.radius +=
-          e.math.rounded({result.magnitude() + (c ? 2 * epilogue.addend_size(*c) : 0)}, 4).radius;
-    return result;
-  };
   // Most products are only a short sum of exact factors, for which `bound_row` gives the same bounds sooner.
   const bool is_only_sum = !operands.c && !epilogue.scales() && math.epsilon() >= e.math.epsilon() &&
                            !from_parts && !math.precision().cooperative_matrices &&
                            is_short_sum(math, block.a.length) && dots.all_exact();
   std::vector<Ball<R>> row(block.y.length);
   for (int64_t i = 0; i < block.y.rows; ++i) {
-    if (is_only_sum) {
-      dots.bound_row(math.format(), i, row);
-    } else {
-      for (int64_t j = 0; j < block.y.length; ++j) row[j] = bound(i, j);
+    if (is_only_sum) dots.bound_row(math.format(), i, row);
+    for (int64_t j = 0; j < block.y.length && !is_only_sum; ++j) {
+      std::optional<Ball<R>> c;
+      if (operands.c) c = math.operand(e.in[*operands.c][block.c.index(i, j)]);
+      row[j] = dots.is_regular(i, j) ? epilogue.regular(counted_terms(math, dots, i, j, from_parts), c)
+                                     : epilogue.irregular(irregular_dot(i, j), c);
+      // The dot product may be wider than the steps after it: its conversion, two scales and the addend.
+      if (math.epsilon() < e.math.epsilon() && std::isfinite(row[j].value))
+        row[j].radius +=
+            e.math.rounded({row[j].magnitude() + (c ? 2 * epilogue.addend_size(*c) : 0)}, 4).radius;
     }
     e.out[0].template set_run<R>(block.y.index(i, 0), row, block.y.step);
   }
