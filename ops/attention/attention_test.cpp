@@ -37,6 +37,17 @@ std::vector<Tensor> with_mask(Tensor mask) {
   return inputs;
 }
 
+TEST(Attention, ARowOfInfiniteScoresIsUnconstrainedEvenIfItsMaskIsRounded) {
+  const Tensor one = f32_tensor({1, 1, 1}, {1});
+  const Attrs alibi{{"max_bias", 2.5}};
+  const auto result_for = [&](double query) {
+    return testing::expect_of("flash_attention", alibi, {f32_tensor({1, 1, 1}, {query}), one, one, one})[0];
+  };
+  EXPECT_TRUE(result_for(-HUGE_VAL).is_unconstrained(0));
+  EXPECT_FALSE(result_for(HUGE_VAL).admits(0, 0));
+  EXPECT_FALSE(result_for(1).admits(0, 0));
+}
+
 TEST(Attention, GivesHandWorkedValues) {
   const auto near = [](const std::vector<double>& values) { return Pointwise(DoubleNear(1e-6), values); };
   EXPECT_THAT(values_of(attend({}, one_to_three()).rounded()), near({7, 7}));

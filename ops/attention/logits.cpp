@@ -65,9 +65,11 @@ Ball<R> Logits<R>::logit(Ball<R> score, int64_t row, int64_t j) const {
   if (added.magnitude() == 0) return score;
   // For a key that is masked out, one kernel reads nothing, while another adds -inf to a NaN.
   if (added.value == kHidden) return score.upper() < -kHidden ? Ball<R>{kHidden} : Ball<R>::unconstrained();
-  const R size = std::abs(score.value) + std::abs(added.value);
-  const R rounding = 2 * math_->epsilon() * size;
-  return {score.value + added.value, score.radius + added.radius + (std::isfinite(rounding) ? rounding : 0)};
+  const Ball<R> sum{score.value + added.value, score.radius + added.radius};
+  if (sum.is_unconstrained()) return sum;
+  // No finite error changes an infinity.
+  if (!std::isfinite(sum.value)) return {sum.value};
+  return {sum.value, sum.radius + 2 * math_->epsilon() * (std::abs(score.value) + std::abs(added.value))};
 }
 
 template <class R>
