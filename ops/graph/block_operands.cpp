@@ -4,6 +4,7 @@
 #include <cmath>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include "ops/tensor/quantise_rule.hpp"
@@ -32,15 +33,24 @@ double decoding_radius(const BlockScheme& scheme, const Block& block, int index,
   return rounds ? radius + ulp(DType::f32, value) : radius;
 }
 
-/// Everything that passes for one float element. It is not finite if anything does.
-Bounds passing_values(const Expected& expected, int64_t index) {
-  const Interval& first = expected.interval(index);
-  if (expected.is_unconstrained(index) || std::isnan(first.want)) return {-HUGE_VAL, HUGE_VAL};
-  Bounds bounds{first.lower, first.upper};
-  for (const Interval& other : expected.other_intervals(index))
-    bounds = {std::min(bounds.lower, other.lower), std::max(bounds.upper, other.upper)};
-  if (expected.admits(index, 0)) bounds = {std::min(bounds.lower, 0.0), std::max(bounds.upper, 0.0)};
+/// The least and the greatest number that pass for a constrained float element. Nothing if only NaN passes.
+std::optional<Bounds> passing_numbers(const Expected& expected, int64_t index) {
+  std::optional<Bounds> bounds;
+  const auto include = [&](const Interval& more) {
+    if (std::isnan(more.want)) return;
+    const Bounds old = bounds.value_or(Bounds{more.lower, more.upper});
+    bounds = {std::min(old.lower, more.lower), std::max(old.upper, more.upper)};
+  };
+  include(expected.interval(index));
+  for (const Interval& other : expected.other_intervals(index)) include(other);
+  if (expected.admits(index, 0)) include({});
   return bounds;
+}
+
+/// What may be quantised for one element of a block. It is not finite if NaN passes.
+Bounds passing_values(const Expected& expected, int64_t index) {
+  constexpr Bounds kAny{-HUGE_VAL, HUGE_VAL};
+  return expected.admits(index, NAN) ? kAny : passing_numbers(expected, index).value_or(kAny);
 }
 
 /// The neighbour of `value` among the numbers of an fp8 format, in the direction of `sign`.
@@ -60,14 +70,17 @@ void expect_small_float(const Expected& values, const CodeField& codes, const Qu
   };
   const double want = codes.level(codes.nearest(values.interval(index).want));
   stored.set_interval(index, {want, want, want});
-  if (values.is_unconstrained(index)) stored.set_unconstrained(index);
-  if (values.is_unconstrained(index) || std::isnan(want)) return;
-  const Bounds bounds = passing_values(values, index);
-  stored.set_interval(index, {want, rounded(bounds.lower, -1), rounded(bounds.upper, 1)});
+  if (values.is_unconstrained(index)) return stored.set_unconstrained(index);
+  const std::optional<Bounds> bounds = passing_numbers(values, index);
+  if (!bounds) return;
+  const double lower = rounded(bounds->lower, -1);
+  const double upper = rounded(bounds->upper, 1);
+  if (std::isnan(want)) return stored.allow_interval(index, {lower, lower, upper});
+  stored.set_interval(index, {want, lower, upper});
   // e4m3fn has no infinity. Some converters saturate, and others give NaN.
   const double overflow = slack.rounds_either_way ? 448 : 464;
-  if (codes.coding == Coding::e4m3 && std::max(-bounds.lower, bounds.upper) > overflow)
-    stored.allow(index, Ball<double>{NAN});
+  const bool overflows = codes.coding == Coding::e4m3 && std::max(-bounds->lower, bounds->upper) > overflow;
+  if (overflows || values.admits(index, NAN)) stored.allow(index, Ball<double>{NAN});
 }
 
 /// Integers saturate.

@@ -1,5 +1,8 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
+
+#include "ops/graph/block_operands.hpp"
 #include "ops/graph/op.hpp"
 #include "tests/helpers/calls.hpp"
 
@@ -18,6 +21,24 @@ Expected expected_as(DType result, std::string_view op, const Attrs& attrs, DTyp
   const std::vector<OutputRequest> outputs{{.dtype = result}};
   const std::vector<Argument> arguments{{&x}};
   return evaluate(make_call(find_op(op), attrs, {TensorDesc{dtype, x.shape()}}, outputs), arguments, {})[0];
+}
+
+TEST(Conversions, AnOutputInABlockFormatKeepsTheResultsOfFlushedInputs) {
+  const auto stored = [](std::string_view format, double first, double second) {
+    Expected expected(DType::f32, {32});
+    expected.set(0, Ball<double>{first});
+    expected.allow(0, Ball<double>{second});
+    expect_blocks(expected, parse_format(format), 0, {}, {});
+    return expected;
+  };
+  for (const Expected& fp8 : {stored("f8_e5m2", 2, NAN), stored("f8_e5m2", NAN, 2)}) {
+    EXPECT_TRUE(fp8.admits(0, NAN));
+    EXPECT_TRUE(fp8.admits(0, 2));
+    EXPECT_FALSE(fp8.admits(0, 1));
+  }
+  EXPECT_FALSE(stored("f8_e5m2", 2, 4).admits(0, NAN));
+  EXPECT_TRUE(stored("q8_0", 2, NAN).is_unconstrained(0));
+  EXPECT_FALSE(stored("q8_0", 2, 4).is_unconstrained(0));
 }
 
 TEST(Conversions, MayFlushWhenTheDTypeAttributeAsksForF64) {
