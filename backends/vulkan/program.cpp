@@ -21,7 +21,7 @@ void dispatch_barrier(const vk::raii::CommandBuffer& commands, vk::AccessFlags o
 }
 
 /// lavapipe wakes all its rasteriser threads for each timestamp, which takes longer than a small dispatch.
-/// The host's clock does as well on such a driver, unless the submit also holds transfers.
+/// So a software driver's single run is timed by the host's clock, unless its submit also holds transfers.
 bool stamps_single_runs(const Device& device, std::span<const Launch> launches) {
   const auto needs_transfers = [](const Launch& launch) {
     return std::ranges::any_of(launch.tensors, [](const Resource* tensor) {

@@ -9,8 +9,8 @@
 
 #include "ops/tensor/wide_float.hpp"
 
-// Exponentials for the references' inner loops. Those for double are within 4 ULP of it. They make no call,
-// so a loop over them can be vectorised.
+// Exponentials for the references' inner loops. Those for double have an error of at most 4 ULP. They call
+// no library function, so a loop over them can be vectorised.
 
 namespace opgate {
 
@@ -59,7 +59,6 @@ inline double quick_tanh(double x) {
 }
 
 inline WideFloat quick_exp(WideFloat x) { return std::exp(x); }
-inline WideFloat quick_expm1(WideFloat x) { return std::expm1(x); }
 inline WideFloat quick_tanh(WideFloat x) { return std::tanh(x); }
 
 }  // namespace opgate
